@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 project('sqttd', 'c',
   version: '0.1.0',
   license: 'MIT',

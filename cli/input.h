@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
 /* What the commands that read a file have in common. Each function that gives an exit code has
@@ -6,7 +7,7 @@
 #include <getopt.h>
 
 #include "cli/cli.h"
-#include "trace/filter.h"
+#include "trace/query/filter.h"
 
 enum {
 	OPTION_SHADER = 0x100,

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 cli_sources = files(
   'annotate.c',
   'check.c',

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "cli/values.h"
 
 #include <getopt.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include <spawn.h>
 #include <stdio.h>
 #include <sys/wait.h>

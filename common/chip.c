@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "common/chip.h"
 
 #include <stdio.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "common/chip_json.h"
 
 #include <string.h>

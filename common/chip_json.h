@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
 /* The kernel's answers as the device.json that `sqttd-sim --chip` takes. */

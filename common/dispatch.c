@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "common/dispatch.h"
 
 #include <string.h>

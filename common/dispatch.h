@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
 /* A small compute dispatch that needs no driver or compiler, for the self-test. Each group is one

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
 /* In generation order, so that levels can be compared. CDNA counts as GFX9. */

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 common_sources = files(
   'chip.c',
   'chip_json.c',

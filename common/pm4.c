@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "common/pm4.h"
 
 #include <string.h>

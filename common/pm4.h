@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
 /* Building command buffers for the GPU's command processor. Registers are byte addresses. */

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
 /* One capture as the GPU sees it: where things lie in memory, the command buffers that start and

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "common/sqtt_hardware.h"
 
 #define GCN_CTRL 0x30cd4

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
 /* Private to sqtt*.c: the registers of each generation, and the results page. */

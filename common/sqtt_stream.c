@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "common/sqtt_hardware.h"
 
 #define GCN_PERF_MASK 0x30cd0

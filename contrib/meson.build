@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 datadir = get_option('datadir')
 docdir = datadir / 'doc/sqttd'
 

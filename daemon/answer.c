@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include <inttypes.h>
 
 #include "common/util/io.h"
@@ -6,7 +7,7 @@
 #include "daemon/failure.h"
 #include "daemon/log.h"
 #include "daemon/values.h"
-#include "daemon/worker/process.h"
+#include "daemon/worker/target/process.h"
 
 /* The system bus drops a connection that sends more than 32 MiB at once, and the bus's form of an
  * answer is up to three times its JSON. */

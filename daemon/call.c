@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include <fcntl.h>
 #include <stdio.h>
 
@@ -5,7 +6,7 @@
 #include "common/util/text.h"
 #include "daemon/answer.h"
 #include "daemon/failure.h"
-#include "daemon/gate.h"
+#include "daemon/vgem_fence.h"
 
 /* Each call has one question open, and the system bus allows a connection 128. */
 #define MAX_CALLS 96
@@ -25,7 +26,7 @@ static void call_free(struct call *call) {
 	polkit_cancel(&call->polkit);
 	sd_bus_slot_unref(call->departure);
 	sd_bus_slot_unref(call->credentials);
-	event_freep(&call->gate_timer);
+	event_freep(&call->fence_timer);
 	safe_close(call->order.fds[ORDER_CALLER]);
 	message_done(&call->outcome);
 	sd_bus_message_unref(call->message);
@@ -47,36 +48,36 @@ static void fail(struct call *call, int code, const struct error *error) {
 	finish(call, NULL);
 }
 
-static void open_gate(struct call *call) {
-	(void)evtimer_del(call->gate_timer);
-	call->gate = safe_close(call->gate);
+static void signal_fence(struct call *call) {
+	(void)evtimer_del(call->fence_timer);
+	call->fence = safe_close(call->fence);
 }
 
-static void on_gate_timer(evutil_socket_t fd, short what, void *userdata) {
-	open_gate(userdata);
+static void on_fence_timer(evutil_socket_t fd, short what, void *userdata) {
+	signal_fence(userdata);
 }
 
-static void shut_gate(struct call *call, uint64_t longest) {
+static void create_fence(struct call *call, uint64_t longest) {
 	_cleanup_(message_done) struct message reply = MESSAGE(MESSAGE_REPLY);
 
-	open_gate(call);
-	reply.code = gate_shut(&call->gate, &reply.fds[0], &reply.error);
-	timer_set(call->gate_timer, longest);
+	signal_fence(call);
+	reply.code = vgem_fence_create(&call->fence, &reply.fds[0], &reply.error);
+	timer_set(call->fence_timer, longest);
 	child_send(call->worker, &reply);
 }
 
-static void take_claim(struct call *call, struct pci_address *text) {
+static void take_gpu_lock(struct call *call, struct pci_address *text) {
 	struct message reply = MESSAGE(MESSAGE_REPLY);
 	struct pci_address gpu;
 
 	text->text[sizeof(text->text) - 1] = '\0';
-	reply.code = call->claim ? error_set(&reply.error, -EALREADY, "one claim is enough")
+	reply.code = call->gpu_lock ? error_set(&reply.error, -EALREADY, "one claim is enough")
 				 : pci_address_parse(text->text, &gpu, &reply.error);
 	if (reply.code >= 0)
-		reply.code = claim_take(call->service, &gpu, &call->claim, &reply.error);
+		reply.code = gpu_lock_take(call->service, &gpu, &call->gpu_lock, &reply.error);
 	if (reply.code >= 0) {
-		call->claim->ending = call->cancelled;
-		memcpy(reply.fds, call->claim->fds, sizeof(reply.fds));
+		call->gpu_lock->ending = call->cancelled;
+		memcpy(reply.fds, call->gpu_lock->fds, sizeof(reply.fds));
 	}
 	child_send(call->worker, &reply);
 }
@@ -109,8 +110,8 @@ static void enter_phase(struct call *call, enum phase phase, uint64_t length) {
 		call->window_start = now_ns(CLOCK_MONOTONIC);
 		call->window_length = length;
 	}
-	if (phase == PHASE_WRITING && call->claim)
-		call->claim->ending = true;
+	if (phase == PHASE_WRITING && call->gpu_lock)
+		call->gpu_lock->ending = true;
 	child_expect(call->worker, length);
 }
 
@@ -121,14 +122,14 @@ static void on_worker_message(void *userdata, struct message *message) {
 	case MESSAGE_AUTHORISE:
 		authorise(call, message->value == PERMISSION_OWN ? PERMISSION_OWN : PERMISSION_ANY);
 		break;
-	case MESSAGE_CLAIM:
-		take_claim(call, &message->gpu);
+	case MESSAGE_GPU_LOCK:
+		take_gpu_lock(call, &message->gpu);
 		break;
-	case MESSAGE_SHUT_GATE:
-		shut_gate(call, message->value);
+	case MESSAGE_CREATE_FENCE:
+		create_fence(call, message->value);
 		break;
-	case MESSAGE_OPEN_GATE:
-		open_gate(call);
+	case MESSAGE_SIGNAL_FENCE:
+		signal_fence(call);
 		break;
 	case MESSAGE_ACCEPTED:
 		answer_announce(call);
@@ -149,12 +150,12 @@ static void on_worker_ended(void *userdata, struct message *outcome) {
 	call->phase = PHASE_CLEANING;
 	call->outcome = TAKE(*outcome, MESSAGE(MESSAGE_DONE));
 	polkit_cancel(&call->polkit);
-	open_gate(call);
+	signal_fence(call);
 	/* The caller need not wait for a GPU that is stuck. */
-	if (call->claim && call->outcome.code == -ETIME)
-		claim_release(TAKE_PTR(call->claim), NULL, NULL);
-	if (call->claim)
-		claim_release(TAKE_PTR(call->claim), finish, call);
+	if (call->gpu_lock && call->outcome.code == -ETIME)
+		gpu_lock_release(TAKE_PTR(call->gpu_lock), NULL, NULL);
+	if (call->gpu_lock)
+		gpu_lock_release(TAKE_PTR(call->gpu_lock), finish, call);
 	else
 		finish(call, NULL);
 }
@@ -325,14 +326,14 @@ int call_start(struct service *service, sd_bus_message *message, enum task task,
 			MESSAGE_ORDER,
 			.order = {.task = task, .request = *request, .config = service->config}),
 		.as_job = as_job,
-		.gate = -EBADF,
-		.gate_timer = evtimer_new(service->loop.base, on_gate_timer, call),
+		.fence = -EBADF,
+		.fence_timer = evtimer_new(service->loop.base, on_fence_timer, call),
 		.outcome = MESSAGE(MESSAGE_DONE),
 	};
 	call->order.fds[ORDER_OUTPUT] = output;
 	call->order.fds[ORDER_TARGET] = request->pidfd;
 	LIST_INSERT_HEAD(&service->calls, call, link);
-	if (!call->gate_timer)
+	if (!call->fence_timer)
 		return error_oom(error);
 
 	r = identify(call);
@@ -351,8 +352,8 @@ void call_cancel(struct call *call, const char *reason) {
 	if (call->cancelled)
 		return;
 	call->cancelled = reason;
-	if (call->claim)
-		call->claim->ending = true;
+	if (call->gpu_lock)
+		call->gpu_lock->ending = true;
 
 	if (call->worker)
 		child_send(call->worker, &MESSAGE(MESSAGE_CANCEL));

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
 /* One method call on its way: who is calling, what polkit says, the worker, and the answer. After
@@ -19,9 +20,9 @@ struct call {
 	sd_bus_slot *departure, *credentials;
 	struct polkit_query polkit;
 	struct child *worker;
-	struct claim *claim;
-	int gate;
-	struct event *gate_timer;
+	struct gpu_lock *gpu_lock;
+	int fence;
+	struct event *fence_timer;
 
 	enum phase phase;
 	uint64_t window_start, window_length;

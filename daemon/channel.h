@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
 /* What the main process and a worker say to each other, over a SOCK_SEQPACKET socket. Both run the
@@ -48,20 +49,20 @@ enum phase {
 
 enum message_type {
 	/* To a worker. */
-	MESSAGE_ORDER, /* order, and the descriptors of enum order_fd or enum claim_fd */
+	MESSAGE_ORDER, /* order, and the descriptors of enum order_fd or enum gpu_lock_fd */
 	MESSAGE_REPLY, /* code, error, and what the question says */
 	MESSAGE_STOP,
 	MESSAGE_CANCEL,
 
 	/* From a worker, which waits for the reply. */
 	MESSAGE_AUTHORISE, /* value: a permission */
-	MESSAGE_CLAIM,     /* gpu. Gives the descriptors of enum claim_fd, or -EAGAIN. */
-	MESSAGE_SHUT_GATE, /* value: the longest that it may stay shut. Gives a sync file. */
+	MESSAGE_GPU_LOCK,     /* gpu. Gives the descriptors of enum gpu_lock_fd, or -EAGAIN. */
+	MESSAGE_CREATE_FENCE, /* value: the longest that it may stay shut. Gives a sync file. */
 
 	/* From a worker. */
 	MESSAGE_ACCEPTED,
 	MESSAGE_PHASE, /* code: the phase; value: how long it is meant to last */
-	MESSAGE_OPEN_GATE,
+	MESSAGE_SIGNAL_FENCE,
 	MESSAGE_DONE, /* code and error, or a memfd with the answer as JSON */
 
 	/* Left unread, to keep DRM files alive: the descriptors of enum park_fd. */
@@ -73,10 +74,10 @@ enum order_fd {
 	ORDER_TARGET,
 	ORDER_CALLER
 };
-enum claim_fd {
-	CLAIM_LEDGER,
-	CLAIM_PARK_IN,
-	CLAIM_PARK_OUT
+enum gpu_lock_fd {
+	GPU_LOCK_UNDO_LOG,
+	GPU_LOCK_PARK_IN,
+	GPU_LOCK_PARK_OUT
 };
 enum park_fd {
 	PARKED_OWN,

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "daemon/failure.h"
 
 #define STANDARD "org.freedesktop.DBus.Error."

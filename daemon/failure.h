@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
 /* The failures that callers can tell apart. They lie beyond the errno values, so that no answer of

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
 /* What a caller asks for, checked as far as it can be without knowing the GPU. */

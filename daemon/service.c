@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include <signal.h>
 #include <sys/resource.h>
 #include <systemd/sd-daemon.h>
@@ -95,18 +96,18 @@ static int start(struct service *service, bool idle_exit, struct error *error) {
 	if (r < 0)
 		return error_errno(error, r, "cannot take the bus name " BUS_NAME);
 
-	r = claims_recover(service, error);
+	r = gpu_locks_recover(service, error);
 	if (r < 0)
 		return r;
 	(void)sd_notify(false, "READY=1");
 	return 0;
 }
 
-/* A claim that could not be cleaned up holds the power level, so it keeps the daemon here too. */
+/* A GPU lock that could not be cleaned up holds the power level, so it keeps the daemon here too. */
 static void time_idleness(struct service *service, bool called) {
 	if (!service->idle)
 		return;
-	if (!LIST_EMPTY(&service->calls) || !LIST_EMPTY(&service->claims))
+	if (!LIST_EMPTY(&service->calls) || !LIST_EMPTY(&service->gpu_locks))
 		(void)evtimer_del(service->idle);
 	else if (called || !evtimer_pending(service->idle, NULL))
 		timer_set(service->idle, service->config.service.idle_timeout);
@@ -114,11 +115,11 @@ static void time_idleness(struct service *service, bool called) {
 
 static bool finished(const struct service *service) {
 	return service->state >= SERVICE_RETIRED && LIST_EMPTY(&service->calls) &&
-	       !claims_cleaning(service);
+	       !gpu_locks_cleaning(service);
 }
 
 static void service_done(struct service *service) {
-	claims_abandon(service);
+	gpu_locks_abandon(service);
 	for (size_t i = 0; i < ELEMENTSOF(service->signals); i++)
 		event_freep(&service->signals[i]);
 	event_freep(&service->watchdog);

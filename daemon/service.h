@@ -1,8 +1,9 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
 /* The main process. It serves the bus, never blocks and never opens a GPU. */
 
-#include "daemon/claim.h"
+#include "daemon/gpu_lock.h"
 
 #define BUS_NAME "org.sqttd.Tracer1"
 #define MANAGER_PATH "/org/sqttd/Tracer1"
@@ -14,7 +15,7 @@ struct service {
 	struct config config;
 	struct loop loop;
 	LIST_HEAD(, call) calls;
-	LIST_HEAD(, claim) claims;
+	LIST_HEAD(, gpu_lock) gpu_locks;
 	uint64_t last_call_id;
 
 	enum {

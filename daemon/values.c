@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "daemon/values.h"
 #include "daemon/failure.h"
 

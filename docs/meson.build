@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 install_subdir('.', install_dir: docdir, exclude_directories: 'man', exclude_files: 'meson.build')
 
 man_pages = ['sqttctl.1']

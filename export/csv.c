@@ -1,10 +1,11 @@
+/* SPDX-License-Identifier: MIT */
 #include <math.h>
 
 #include "common/util/text.h"
 #include "export/csv.h"
 #include "export/number.h"
 #include "export/report/summary.h"
-#include "trace/wave.h"
+#include "trace/model/wave.h"
 
 /* Cells go to a buffer of our own, since a call to stdio for each would take most of the time. */
 struct csv {

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
 /* Tables for spreadsheets and scripts, each with a header. See docs/reports.md. What is not known
@@ -5,7 +6,7 @@
 
 #include <stdio.h>
 
-#include "trace/filter.h"
+#include "trace/query/filter.h"
 
 enum csv_table {
 	CSV_EVENTS,

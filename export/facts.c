@@ -1,9 +1,10 @@
+/* SPDX-License-Identifier: MIT */
 #include <inttypes.h>
 
 #include "export/facts.h"
 #include "export/table.h"
 #include "export/verdict.h"
-#include "trace/filter.h"
+#include "trace/query/filter.h"
 
 static const char *container_name(const struct model *model) {
 	if (!model->capture)

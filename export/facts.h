@@ -1,9 +1,10 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
 /* What an input is and what it holds: all of `check`, and the head of `report`. */
 
 #include "export/emit.h"
-#include "trace/model.h"
+#include "trace/model/model.h"
 
 /* The version of the JSON of `check` and `report`. Adding a key does not change it. */
 #define REPORT_SCHEMA 1

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "export/facts.h"
 #include "export/isa_rows.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "export/isa_rows.h"
 #include "common/util/array.h"
 

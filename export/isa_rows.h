@@ -1,8 +1,9 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
 #include "export/isa.h"
 #include "trace/disasm/disasm.h"
-#include "trace/group.h"
+#include "trace/query/group.h"
 
 /* The instructions that a view shows, in its order. */
 

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 export_sources = files(
   'csv.c',
   'diff_json.c',

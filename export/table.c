@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include <libsmartcols.h>
 #include <stdarg.h>
 

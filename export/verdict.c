@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "export/verdict.h"
 #include "common/util/text.h"
 

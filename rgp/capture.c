@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "rgp/capture.h"
 
 #include "common/util/array.h"

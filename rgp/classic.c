@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "rgp/classic.h"
 #include "common/util/text.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
 /* The classic container as it lies in a file. Shared by the reader and the writer. */

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
 /* Fills a new capture with what was measured on this machine, as Mesa would. */

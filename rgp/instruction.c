@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "rgp/instruction.h"
 #include "rgp/bytes.h"
 

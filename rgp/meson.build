@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 rgp_sources = files(
   'capture.c',
   'classic.c',

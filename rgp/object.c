@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* libelf is of no use here: tinygrad's code objects leave the byte order, the version and the size
  * of a section header at zero. */
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include <msgpack.h>
 
 #include "common/util/array.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
 /* Between the framing of the RDF container and the meaning of its chunks. */

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
 /* What the readers of the two containers share. Their functions return 0 for damage, which they

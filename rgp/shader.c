@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "rgp/code.h"
 #include "rgp/instruction.h"
 

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 sim_dir = get_option('libexecdir') / 'sqttd'
 
 subdir('gpu')

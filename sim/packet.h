@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Packets that carry at most one descriptor. Raw system calls, which no library interposes. */
 #pragma once
 

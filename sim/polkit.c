@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A stand-in for polkitd: sqttd-sim-polkit POLICY DELAY_MS. Each answer is logged on stderr. */
 #include "sim/polkit.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The policies of the stand-in polkit. */
 #pragma once
 

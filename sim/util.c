@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "sim/util.h"
 
 #include <ctype.h>

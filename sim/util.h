@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Small helpers. The simulator shares no code with what it tests, so it has its own. */
 #pragma once
 

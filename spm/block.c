@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "spm/block.h"
 
 #include "common/pm4.h"

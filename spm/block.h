@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
 /* Private to spm/: the hardware blocks that can stream counters, and how to address them. */

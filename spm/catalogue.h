@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
 /* Every counter that is known by name. Raw counters are events of a hardware block; derived ones

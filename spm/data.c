@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "spm/data.h"
 
 /* An instance counts as busy from this many events. */

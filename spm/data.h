@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
 /* Raw samples, as they come from a ring or from a file's raw chunk. */

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "spm/derived.h"
 
 #include "spm/formula.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
 /* Hit rates, bandwidth and busy shares, in the shape of the container's derived chunk. */

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
 /* Private to spm/: the counters by number, and how the derived ones are made. */

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "spm/layout.h"
 
 #include <strings.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
 /* Which hardware counter counts what, and where its value lands in a sample. */

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 spm_sources = files(
   'block.c',
   'catalogue.c',

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "spm/ring.h"
 
 #include <inttypes.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
 /* The ring that the RLC streams samples into: a line of header, then samples of whole lines. A line

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Options and fixtures for every test. The built programs are put on PATH."""
 
 import os

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 test_deps = [export_dep, timeline_dep]
 if with_daemon
   test_deps += request_dep

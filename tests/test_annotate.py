@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """`sqttctl annotate`, on real captures whose markers were taken out."""
 
 import json

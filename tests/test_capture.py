@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """sqttctl capture, gpus and ps, through the real bus and daemon on the simulator."""
 
 import contextlib

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """`sqttctl check`, and what every reading command makes of cut, damaged and foreign files."""
 
 import gzip

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The daemon's configuration file, as people save and mistype it."""
 
 import re

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Reading and writing both containers, against the files of RADV and tinygrad."""
 
 import gzip

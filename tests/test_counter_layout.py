@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The counter layout, read back from command streams as the hardware would read it."""
 
 import json

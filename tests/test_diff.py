@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """`sqttctl diff` on made-up frames, whose times are known, and on real captures."""
 
 import functools

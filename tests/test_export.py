@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """`sqttctl waves`, the CSV tables, and the options of `export` and `view`."""
 
 import csv

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """What `meson install` puts where, and the files that tie the service into a system.
 
 tests/vm/run tries them under the real systemd, D-Bus and polkit.

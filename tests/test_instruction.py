@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Our lengths and kinds of instructions are LLVM's."""
 
 import random

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """`sqttctl isa` on made-up traces: what no recording shows, and how it is presented."""
 
 import os

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """`sqttctl isa` on traces from real GPUs, against what other decoders made of them."""
 
 import json

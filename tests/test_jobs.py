@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Kernel jobs from text and from tracefs's binary pages."""
 
 import json

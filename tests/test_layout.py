@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Data flows one way through the folders, as docs/architecture.md describes."""
 
 import re

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The programs, their help, the man pages and the completions agree, and links lead somewhere."""
 
 import os

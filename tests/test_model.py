@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """How engines, clocks, markers and the result file become one model."""
 
 import csv

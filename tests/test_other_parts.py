@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Parts of which there is no recording: our facts against those that real RADV derives."""
 
 import struct

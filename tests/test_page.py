@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The HTML page, in Chromium with the network off."""
 
 import pytest

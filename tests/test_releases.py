@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """What a release wrote still opens, and what it printed is still there.
 
 For a new release, make tests/releases/VERSION, and in it run

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """`sqttctl report`, on captures whose figures are known and on real ones."""
 
 import json

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """sqttctl run: with real RADV on the simulator, and a script that writes files as Mesa does."""
 
 import glob

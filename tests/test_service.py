@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The bus interface, as a program that was written against its manual sees it."""
 
 import os

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Our start and stop streams against those that RADV submitted."""
 
 import re

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The Perfetto and Sysprof exports, as those programs' own readers see them."""
 
 import json

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Runs each cmocka program of tests/unit."""
 
 import subprocess

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Every wave of the real traces, against what other decoders found in them."""
 
 import collections

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """capture --all, counters as data, stat, doctor and selftest, on the simulator."""
 
 import csv

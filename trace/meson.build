@@ -1,62 +1,13 @@
-trace_sources = files(
-  'activity.c',
-  'align.c',
-  'block.c',
-  'build.c',
-  'clock.c',
-  'context.c',
-  'counter.c',
-  'engine.c',
-  'events.c',
-  'filter.c',
-  'group.c',
-  'lanes.c',
-  'launch.c',
-  'limiter.c',
-  'load.c',
-  'marker.c',
-  'model.c',
-  'parallel.c',
-  'places.c',
-  'scan.c',
-  'shaders.c',
-  'spans.c',
-  'storage.c',
-  'sweep.c',
-  'timeline.c',
-  'token.c',
-  'token_format.c',
-  'verdict.c',
-  'wave.c',
-  'annotate/annotate.c',
-  'annotate/arena.c',
-  'annotate/fit.c',
-  'annotate/index_map.c',
-  'annotate/launches.c',
-  'annotate/markers.c',
-  'annotate/pack.c',
-  'annotate/raw.c',
-  'annotate/shaders.c',
-  'compare/bundle.c',
-  'compare/compare.c',
-  'compare/conditions.c',
-  'compare/labels.c',
-  'compare/measure.c',
-  'compare/pair.c',
-  'compare/position.c',
-  'isa/profile.c',
-  'isa/stitch.c',
-  'isa/tally.c',
-  'isa/timing_gcn.c',
-  'isa/timing_rdna.c',
-  'isa/walk.c',
-  'jobs/explain.c',
-  'jobs/jobs.c',
-  'jobs/owners.c',
-  'jobs/pair.c',
-  'jobs/store.c',
-  'jobs/text.c',
-)
+# SPDX-License-Identifier: MIT
+trace_sources = []
+subdir('tokens')
+subdir('scan')
+subdir('jobs')
+subdir('model')
+subdir('annotate')
+subdir('query')
+subdir('isa')
+subdir('compare')
 
 trace_deps = [rgp_dep, threads]
 trace_dep = declare_dependency(

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
 /* Calls to the daemon, with arguments and answers as JSON. As everywhere in cli/client, a function

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
 /* Takes the captures that Mesa writes for the session's program out of the temporary directory.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include <sys/utsname.h>
 
 #include "cli/client/bus.h"

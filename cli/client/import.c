@@ -1,10 +1,11 @@
+/* SPDX-License-Identifier: MIT */
 #include "cli/client/import.h"
 
 #include <sys/mman.h>
 
 #include "common/util/io.h"
 #include "rgp/read.h"
-#include "trace/verdict.h"
+#include "trace/model/verdict.h"
 
 static void describe(json_object *result, const struct collected *file,
 		     const struct mesa_tracing *tracing, const struct rgp_capture *capture) {

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "cli/client/job.h"
 
 #include "common/util/io.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "cli/client/launch.h"
 
 #include "cli/client/options.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The commands that print one of the daemon's lists: gpus, ps and counters. */
 
 #include <inttypes.h>

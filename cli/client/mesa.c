@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "cli/client/mesa.h"
 
 #include <fnmatch.h>

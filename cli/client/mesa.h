@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
 /* Arming the tracing of Mesa's drivers, from 22.3 to 26.2, through the environment. */

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "cli/client/options.h"
 
 #include "common/util/text.h"

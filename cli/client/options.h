@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
 /* Command-line options that become options of the bus call. The daemon has the last word on them;

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
 /* Naming a new capture, saving it with its result, and telling the user about it. */

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include <strings.h>
 
 #include "cli/client/bus.h"

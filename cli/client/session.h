@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
 /* What a command that takes a while must keep an eye on: signals, and a program that it started.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "cli/client/stat_view.h"
 
 #include <math.h>

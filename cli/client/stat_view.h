@@ -1,8 +1,9 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
 /* The totals of a capture that holds only counters. */
 
-#include "trace/model.h"
+#include "trace/model/model.h"
 
 /* Derived counters are always shown. Raw ones are if all are wanted, or if they were named. */
 struct stat_choice {

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 # bash completion for sqttctl(1)
 # shellcheck shell=bash
 

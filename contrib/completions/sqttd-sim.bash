@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 # bash completion for sqttd-sim(1)
 # shellcheck shell=bash
 

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 # bash completion for sqttd(8)
 # shellcheck shell=bash
 

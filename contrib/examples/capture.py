@@ -1,4 +1,5 @@
 #!/usr/bin/python3
+# SPDX-License-Identifier: MIT
 """A client of sqttd, on PyGObject. As a command it captures one window; as a module, a block:
 
     with Capture(Path("step.rgp"), pid=os.getpid(), duration="5s") as capture:

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Paste this into a C or C++ engine, so that it can capture itself. Link with -pthread -lsystemd.
  *
  *	static struct self_capture capture;

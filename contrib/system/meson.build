@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 # All beneath the prefix. The directories that pkg-config names for systemd and D-Bus are not.
 configure_file(
   input: 'sqttd.service.in',

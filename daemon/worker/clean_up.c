@@ -1,61 +1,62 @@
-/* The task that undoes what another worker's ledger still lists. */
+/* SPDX-License-Identifier: MIT */
+/* The task that undoes what another worker's undo log still lists. */
 
 #include <sys/pidfd.h>
 #include <sys/socket.h>
 
-#include "daemon/recorder.h"
-#include "daemon/worker/lease.h"
-#include "daemon/worker/target.h"
+#include "daemon/worker/capture/recorder.h"
+#include "daemon/worker/device/session.h"
+#include "daemon/worker/target/target.h"
 
 /* After the daemon died too, nothing is parked, but the target may still have the file. Leaves
  * -EBADF if the file is gone, and all that was made on it with it. */
-static int borrow_again(struct lease *lease, struct error *error) {
-	const struct ledger *ledger = lease->ledger;
-	_cleanup_close_ int pidfd = pidfd_open((pid_t)ledger->pid, 0);
+static int borrow_again(struct session *session, struct error *error) {
+	const struct undo_log *undo_log = session->undo_log;
+	_cleanup_close_ int pidfd = pidfd_open((pid_t)undo_log->pid, 0);
 	_cleanup_(clients_done) struct clients clients = {0};
-	struct client wanted = {.facts = {.gpu = lease->gpu->node.pci, .id = ledger->client}};
+	struct client wanted = {.fdinfo = {.gpu = session->gpu->node.pci, .id = undo_log->client}};
 	int r;
 
 	if (pidfd < 0)
 		return errno == ESRCH || errno == EINVAL
 			       ? 0
 			       : error_errno(error, -errno, "cannot open the former target");
-	r = clients_scan(&clients, (pid_t)ledger->pid, error);
+	r = clients_scan(&clients, (pid_t)undo_log->pid, error);
 	for (size_t i = 0; r >= 0 && i < clients.count; i++)
-		if (clients.list[i].process.start_time == ledger->start_time &&
+		if (clients.list[i].process.start_time == undo_log->start_time &&
 		    clients_share_file(&clients.list[i], &wanted))
-			r = lease->borrowed.fd = borrow_file(pidfd, &clients.list[i], error);
+			r = session->borrowed.fd = borrow_file(pidfd, &clients.list[i], error);
 	return r < 0 && process_alive(pidfd) ? r : 0;
 }
 
-static int find_files(struct lease *lease, struct error *error) {
+static int find_files(struct session *session, struct error *error) {
 	struct message parked = MESSAGE(MESSAGE_PARKED);
-	struct ledger *ledger = lease->ledger;
+	struct undo_log *undo_log = session->undo_log;
 	int r;
 
 	/* They stay parked, in case this worker dies too. */
-	r = channel_receive(lease->claim[CLAIM_PARK_OUT], MSG_PEEK, &parked);
+	r = channel_receive(session->gpu_lock[GPU_LOCK_PARK_OUT], MSG_PEEK, &parked);
 	if (r < 0 && r != -EAGAIN)
 		return error_errno(error, r, "cannot take the parked GPU files");
-	holdings_settle(&ledger->borrowed);
-	holdings_settle(&ledger->own);
-	holdings_settle(&ledger->clocks);
+	holdings_settle(&undo_log->borrowed);
+	holdings_settle(&undo_log->own);
+	holdings_settle(&undo_log->clocks);
 
-	lease->borrowed.fd = parked.fds[PARKED_BORROWED];
-	if (lease->borrowed.fd < 0 && !holdings_empty(&ledger->borrowed)) {
-		r = borrow_again(lease, error);
+	session->borrowed.fd = parked.fds[PARKED_BORROWED];
+	if (session->borrowed.fd < 0 && !holdings_empty(&undo_log->borrowed)) {
+		r = borrow_again(session, error);
 		if (r < 0)
 			return r;
 	}
-	if (lease->borrowed.fd < 0)
-		ledger->borrowed = (struct holdings){0};
+	if (session->borrowed.fd < 0)
+		undo_log->borrowed = (struct holdings){0};
 
-	lease->own.fd = lease->clocks.fd = parked.fds[PARKED_OWN];
-	if (lease->own.fd < 0) {
-		lease->own.fd = lease->clocks.fd = lease->gpu->fd;
-		ledger->own = ledger->clocks = (struct holdings){0};
-	} else if (ledger->tracing) {
-		lease->spare.fd = gpu_open_file(&lease->gpu->node, NULL);
+	session->own.fd = session->clocks.fd = parked.fds[PARKED_OWN];
+	if (session->own.fd < 0) {
+		session->own.fd = session->clocks.fd = session->gpu->fd;
+		undo_log->own = undo_log->clocks = (struct holdings){0};
+	} else if (undo_log->tracing) {
+		session->spare.fd = gpu_open_file(&session->gpu->node, NULL);
 	}
 	return 0;
 }
@@ -64,42 +65,42 @@ int task_clean_up(struct worker *worker, json_object *answer, struct error *erro
 	const struct pci_address *pci = &worker->order.request.gpu;
 	_cleanup_(gpu_close) struct gpu gpu = GPU_NONE;
 	struct gpu_node node;
-	struct ledger *ledger;
-	struct lease lease;
+	struct undo_log *undo_log;
+	struct session session;
 	int r, removed = 0;
 
-	lease_init(&lease, worker, &gpu);
-	r = lease_adopt(&lease, worker->fds, error);
+	session_init(&session, worker, &gpu);
+	r = session_adopt(&session, worker->fds, error);
 	if (r < 0)
 		return r;
-	ledger = lease.ledger;
+	undo_log = session.undo_log;
 
 	/* An instance that someone has open records nothing, and is replaced by the next. */
-	if (ledger->tracefs)
+	if (undo_log->tracefs)
 		removed = recorder_remove(TRACEFS_ROOT, instance_name(pci).text, error);
-	ledger->tracefs = removed < 0 && removed != -EBUSY;
-	if (ledger_gpu_is_clean(ledger))
+	undo_log->tracefs = removed < 0 && removed != -EBUSY;
+	if (undo_log_gpu_is_clean(undo_log))
 		return removed;
 
 	r = gpu_find(pci, &node, error);
 	if (r == FAILURE_NO_GPU) {
-		*ledger = (struct ledger){.magic = ledger->magic};
+		*undo_log = (struct undo_log){.magic = undo_log->magic};
 		return 0;
 	}
 	if (r >= 0)
 		r = gpu_open(&gpu, &node, error);
 	if (r >= 0)
-		r = power_open(&lease.power, &gpu, error);
+		r = power_open(&session.power, &gpu, error);
 	if (r >= 0)
-		r = find_files(&lease, error);
+		r = find_files(&session, error);
 	if (r >= 0)
 		r = drop_privileges(error);
 	if (r < 0)
 		return r;
 
 	/* The level went with the dead worker's file. Stop the trace even if it cannot be had. */
-	if (ledger->tracing && ledger->clocks.ids[HELD_CONTEXT] == 0)
-		(void)power_pin(&lease.clocks, CLOCKS_PEAK, false, NULL);
-	r = lease_return(&lease, error);
+	if (undo_log->tracing && undo_log->clocks.ids[HELD_CONTEXT] == 0)
+		(void)power_pin(&session.clocks, CLOCKS_PEAK, false, NULL);
+	r = session_return(&session, error);
 	return r < 0 ? r : removed;
 }

@@ -1,17 +1,18 @@
+/* SPDX-License-Identifier: MIT */
 /* The tasks that only answer questions. */
 
 #include "common/chip_json.h"
 #include "common/util/text.h"
-#include "daemon/recorder.h"
-#include "daemon/worker/findings.h"
-#include "daemon/worker/power.h"
-#include "daemon/worker/report.h"
+#include "daemon/worker/capture/recorder.h"
+#include "daemon/worker/device/obstacles.h"
+#include "daemon/worker/device/power.h"
+#include "daemon/worker/capture/report.h"
 #include "spm/layout.h"
 
 #define MEASURE_NS (100 * NSEC_PER_MSEC)
 
-static bool is_claimed(const struct gpu *gpu) {
-	return access(ledger_path(&gpu->node.pci).text, F_OK) == 0;
+static bool is_locked(const struct gpu *gpu) {
+	return access(undo_log_path(&gpu->node.pci).text, F_OK) == 0;
 }
 
 static void describe_gpu(const struct gpu *gpu, const struct error *unsupported,
@@ -29,58 +30,58 @@ static void describe_gpu(const struct gpu *gpu, const struct error *unsupported,
 	}
 	if (power_open(&power, gpu, NULL) >= 0 && power_read_level(&power, &now, NULL) >= 0)
 		json_set_string(entry, "power_level", now.level);
-	json_set_bool(entry, "busy", is_claimed(gpu));
+	json_set_bool(entry, "busy", is_locked(gpu));
 	json_set_bool(entry, "supported", !unsupported);
 	if (unsupported)
 		json_set_string(entry, "reason", unsupported->message);
 }
 
 /* What only trying tells. Trying would get in the way of a capture of ours. */
-static void probe_holders(const struct gpu *gpu, struct findings *findings) {
+static void probe_holders(const struct gpu *gpu, struct obstacles *obstacles) {
 	struct holdings holdings = {0};
 	struct drm_file file = {gpu->fd, &holdings};
 	static const char remedy[] = "End the other profiler, or the program that it traces";
 
-	if (is_claimed(gpu)) {
-		findings_add(findings, "busy", FAILURE_BUSY, "Wait for it to end",
+	if (is_locked(gpu)) {
+		obstacles_add(obstacles, "busy", FAILURE_BUSY, "Wait for it to end",
 			     "a capture is running on this GPU");
 		return;
 	}
 	if (drm_reserve_vmid(&file, NULL) == FAILURE_BUSY)
-		findings_add(findings, "vmid-held", FAILURE_BUSY, remedy,
+		obstacles_add(obstacles, "vmid-held", FAILURE_BUSY, remedy,
 			     "another profiler holds the reserved VMID");
 	(void)drm_unreserve_vmid(&file, NULL);
 	if (power_pin(&file, CLOCKS_PEAK, true, NULL) == FAILURE_BUSY)
-		findings_add(findings, "power-held", FAILURE_BUSY, remedy,
+		obstacles_add(obstacles, "power-held", FAILURE_BUSY, remedy,
 			     "another profiler holds the power level");
 	(void)drm_release_all(&file, NULL);
 }
 
-static void describe_route(enum route route, const struct findings *findings, json_object *entry) {
+static void describe_route(enum route route, const struct obstacles *obstacles, json_object *entry) {
 	const char *state =
 		route == ROUTE_ALL || route == ROUTE_COUNTERS ? "experimental" : "ready";
 	json_object *list;
 
-	for (size_t i = 0; i < findings->count; i++)
-		if (findings->list[i].blocks)
+	for (size_t i = 0; i < obstacles->count; i++)
+		if (obstacles->list[i].blocks)
 			state = "blocked";
 	json_set_string(entry, "route", route_name(route));
 	json_set_string(entry, "state", state);
 	list = json_set_array(entry, "findings");
-	for (size_t i = 0; i < findings->count; i++) {
+	for (size_t i = 0; i < obstacles->count; i++) {
 		json_object *item = json_set_object(list, NULL);
 
-		json_set_string(item, "id", findings->list[i].id);
-		json_set_bool(item, "blocks", findings->list[i].blocks != 0);
-		json_set_string(item, "message", findings->list[i].message);
-		json_set_string(item, "remedy", findings->list[i].remedy);
+		json_set_string(item, "id", obstacles->list[i].id);
+		json_set_bool(item, "blocks", obstacles->list[i].blocks != 0);
+		json_set_string(item, "message", obstacles->list[i].message);
+		json_set_string(item, "remedy", obstacles->list[i].remedy);
 	}
 }
 
 static void diagnose_gpu(const struct gpu *gpu, const struct error *unsupported,
 			 const struct config *config, json_object *entry) {
 	_cleanup_json_ json_object *device = NULL;
-	struct findings common = {0};
+	struct obstacles common = {0};
 	struct error no_jobs;
 	json_object *routes;
 	bool jobs = recorder_probe(TRACEFS_ROOT, &no_jobs) >= 0;
@@ -91,7 +92,7 @@ static void diagnose_gpu(const struct gpu *gpu, const struct error *unsupported,
 		json_set_string(entry, "device", json_object_to_json_string(device));
 	}
 	if (unsupported)
-		findings_add(&common, "unsupported", FAILURE_UNSUPPORTED,
+		obstacles_add(&common, "unsupported", FAILURE_UNSUPPORTED,
 			     "sqttd needs a GPU from GFX8 to GFX12 with a gfx ring, under amdgpu",
 			     "%.300s", unsupported->message);
 	else
@@ -99,17 +100,17 @@ static void diagnose_gpu(const struct gpu *gpu, const struct error *unsupported,
 
 	routes = json_set_array(entry, "routes");
 	for (enum route route = 0; route < ROUTE_COUNT; route++) {
-		struct findings findings = common;
+		struct obstacles obstacles = common;
 
 		if (!unsupported)
-			findings_collect(&findings, gpu, route, config, NULL);
+			obstacles_collect(&obstacles, gpu, route, config, NULL);
 		if (!unsupported && !jobs && route != ROUTE_DRIVER)
-			findings_add(&findings, "tracefs", 0,
+			obstacles_add(&obstacles, "tracefs", 0,
 				     "Mount tracefs at " TRACEFS_ROOT
 				     ", and turn off kernel lockdown's "
 				     "confidentiality mode",
 				     "captures will lack kernel jobs: %.250s", no_jobs.message);
-		describe_route(route, &findings, json_set_object(routes, NULL));
+		describe_route(route, &obstacles, json_set_object(routes, NULL));
 	}
 }
 
@@ -165,11 +166,11 @@ int task_list_processes(struct worker *worker, json_object *answer, struct error
 		json_set_u64(entry, "uid", client->process.uid);
 		json_set_string(entry, "name", client->process.name);
 		json_set_string(entry, "comm", client->process.comm);
-		json_set_string(entry, "gpu", client->facts.gpu.text);
-		json_set_u64(entry, "client", client->facts.id);
+		json_set_string(entry, "gpu", client->fdinfo.gpu.text);
+		json_set_u64(entry, "client", client->fdinfo.id);
 		json_set_double(entry, "gfx", client->gfx);
 		json_set_double(entry, "compute", client->compute);
-		json_set_u64(entry, "vram_bytes", client->facts.vram_bytes);
+		json_set_u64(entry, "vram_bytes", client->fdinfo.vram_bytes);
 		json_set_bool(entry, "compositor", client->compositor);
 		json_set_bool(entry, "rocm", client->rocm);
 	}

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
 /* A worker: a fresh process that carries out one order. It opens all that needs privilege first,

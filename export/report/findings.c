@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include <math.h>
 
 #include "export/report/text.h"
@@ -81,13 +82,13 @@ static void explain_idle(struct phrase *why, const struct summary *summary) {
 			   format_model_time(summary->model, summary->gaps[0].duration_ns).text);
 }
 
-static void print_finding(FILE *out, bool *first, const char *subject, const char *joint,
+static void print_finding(FILE *out, bool *first, const char *subject, const char *restart,
 			  const struct phrase *why) {
 	if (why->length == 0)
 		return;
 	if (TAKE(*first, false))
 		text_heading(out, "Why");
-	text_field(out, BULLET_MARGIN, "-", "%s%s%s.", subject, joint, why->text);
+	text_field(out, BULLET_MARGIN, "-", "%s%s%s.", subject, restart, why->text);
 }
 
 void report_print_findings(FILE *out, const struct summary *summary) {
@@ -97,7 +98,7 @@ void report_print_findings(FILE *out, const struct summary *summary) {
 
 	for (size_t i = 0; i < MIN(summary->shaders.n_groups, MAX_SHADERS); i++) {
 		const struct group *group = &summary->shaders.groups[i];
-		struct phrase why = {.joint = "; "};
+		struct phrase why = {.restart = "; "};
 
 		if (!(group->cost_ns > summary->shaders.cost_ns * NOTABLE_SHARE))
 			break;

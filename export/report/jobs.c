@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include <math.h>
 
 #include "common/util/array.h"
@@ -257,7 +258,7 @@ int job_summary_print(FILE *out, const struct job_summary *summary, size_t top) 
 
 static void cause_cell(struct table *table, const struct job_summary *summary,
 		       const struct job_gap *gap) {
-	struct phrase cause = {.joint = " "};
+	struct phrase cause = {.restart = " "};
 
 	phrase_add(&cause, "%s", job_gap_cause_name(gap->cause));
 	if (gap->cause == JOB_GAP_OTHER_PROCESS)

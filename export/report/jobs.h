@@ -1,9 +1,10 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
 /* The part of a report that tells of kernel jobs. */
 
 #include "export/emit.h"
-#include "trace/filter.h"
+#include "trace/query/filter.h"
 #include "trace/jobs/jobs.h"
 
 struct job_tally {

@@ -1,10 +1,11 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
 /* Where the GPU's time went, and why. See docs/reports.md. */
 
 #include <stdio.h>
 
-#include "trace/filter.h"
+#include "trace/query/filter.h"
 
 enum report_table {
 	/* The first rows of every table, on one screen. */

@@ -1,10 +1,11 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
 /* The figures of a report, before they are put in words or in JSON. */
 
 #include "export/report/jobs.h"
 #include "export/report/report.h"
-#include "trace/group.h"
+#include "trace/query/group.h"
 
 /* The counters that the text speaks of. */
 enum key_counter {

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include <math.h>
 
 #include "common/util/text.h"
@@ -206,7 +207,7 @@ static void size_cell(struct table *table, bool known, uint32_t x, uint32_t y, u
 /* Its shader says more about an event than "vkCmdDraw" does. */
 static void event_cell(struct table *table, const struct model *model, uint32_t index) {
 	const struct model_event *event = &model->events[index];
-	struct phrase name = {.joint = " "};
+	struct phrase name = {.restart = " "};
 
 	phrase_add(&name, "#%u", index);
 	phrase_add(&name, "%s",

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include <math.h>
 
 #include "export/facts.h"
@@ -103,7 +104,7 @@ static void print_occupancy(FILE *out, const struct summary *summary) {
 	uint64_t start = summary->active.start_ns, length = summary->active.duration_ns;
 	double mean = mean_resident_waves(model, start, start + length);
 	double columns[CHART_WIDTH], peak = 0;
-	struct phrase chart = {.joint = ""};
+	struct phrase chart = {.restart = ""};
 
 	for (unsigned i = 0; i < CHART_WIDTH; i++) {
 		columns[i] = fmax(mean_resident_waves(model, start + length / CHART_WIDTH * i,

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
 /* The parts of a report for people. Those that give an int fail only with -ENOMEM. */

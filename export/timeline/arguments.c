@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* What there is to say about a slice. The names are promised in docs/timelines.md. */
 #include <math.h>
 

@@ -1,4 +1,5 @@
 #!/usr/bin/env python3
+# SPDX-License-Identifier: MIT
 """embed.py OUT.c PAGE FILE...: compiles the page into the two strings that go around its data.
 
 In PAGE, @NAME@ stands for the text of the FILE of that name.

@@ -1,8 +1,9 @@
+/* SPDX-License-Identifier: MIT */
 #include <math.h>
 
 #include "common/util/io.h"
 #include "export/timeline/html.h"
-#include "trace/group.h"
+#include "trace/query/group.h"
 #include "trace/jobs/jobs.h"
 
 #define MAX_GAPS 1000

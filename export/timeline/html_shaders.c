@@ -1,7 +1,8 @@
+/* SPDX-License-Identifier: MIT */
 #include "common/util/array.h"
 #include "export/timeline/html.h"
 #include "trace/disasm/disasm.h"
-#include "trace/group.h"
+#include "trace/query/group.h"
 
 #define MAX_GROUPS 5000
 /* In all listings together. A shader that does not fit keeps only the lines that were reached. */

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "common/util/array.h"
 #include "common/util/text.h"
 #include "export/timeline/html.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "export/timeline/lanes.h"
 #include "common/util/array.h"
 

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 if not fs.exists(get_option('d3'))
   error('D3 is not at @0@. Install node-d3, or give its d3.min.js with -Dd3=PATH.'.format(get_option('d3')))
 endif

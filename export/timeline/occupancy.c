@@ -1,5 +1,6 @@
+/* SPDX-License-Identifier: MIT */
 #include "export/timeline/occupancy.h"
-#include "trace/wave.h"
+#include "trace/model/wave.h"
 
 #define MAX_BINS 32768
 #define MIN_BIN_NS 50

@@ -1,6 +1,7 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "trace/model.h"
+#include "trace/model/model.h"
 
 /* Occupancy from `start_ns` to `end_ns`, in finer bins than the model's where that is cheap or a
  * narrow window calls for it; otherwise the model's own. */

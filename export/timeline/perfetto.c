@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "common/util/text.h"
 #include "export/timeline/lanes.h"
 #include "export/timeline/perfetto.pb-c.h"

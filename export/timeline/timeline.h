@@ -1,8 +1,9 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
 #include <stdio.h>
 
-#include "trace/model.h"
+#include "trace/model/model.h"
 
 /* Three views of a model, be it of a capture or of a job trace. See docs/timelines.md. */
 

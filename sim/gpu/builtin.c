@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* What the kernel answers about 13 real chips. The figures are from Mesa's amdgpu_noop_drm_shim. */
 #include "sim/gpu/builtin.h"
 

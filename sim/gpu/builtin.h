@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The table of built-in chips. What is the same on all of them, or follows, is left to chip.c. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "sim/gpu/chip.h"
 
 #include <json-c/json.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A simulated chip, described by what the kernel answers about it. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* What the hardware blocks count, and plausible amounts of it for the launches that run. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The state that the parts of the simulated GPU share. Within, time is in shader clock cycles. */
 #pragma once
 

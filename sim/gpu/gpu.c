@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "sim/gpu/gpu.h"
 
 #include <stdarg.h>

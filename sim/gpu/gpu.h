@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The simulated GPU: a command processor, shader engines that launch waves, the thread trace
  * (SQTT) and streaming counters (SPM). It knows rings and VMIDs; files, buffers and scheduling are

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "sim/gpu/isa.h"
 
 #include "sim/gpu/util.h"

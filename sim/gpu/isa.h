@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Just enough of the instruction set to walk a shader: lengths, and what an instruction does. */
 #pragma once
 

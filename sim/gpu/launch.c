@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "sim/gpu/launch.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The waves of one dispatch, or of one stage of a draw. A launch holds the same few wave slots on
  * every SIMD for its whole life. Each such slot is a lane, which runs one wave after the other,

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Memory as the GPU sees it: through the page tables of a VMID. */
 #include <inttypes.h>
 #include <string.h>

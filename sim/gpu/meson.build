@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 sim_gpu_sources = files(
   'builtin.c',
   'chip.c',

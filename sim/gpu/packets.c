@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The command processor: runs PM4 packets. */
 #include <inttypes.h>
 

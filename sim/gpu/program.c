@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "sim/gpu/program.h"
 
 #include <inttypes.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The path that every wave of a launch takes through its shader. Nothing is computed, so
  * conditions are not known: a backward branch is taken, and a forward one is not, except on each

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Takes each register access to the queue, engines or block instances that it is meant for. */
 #include "sim/gpu/device.h"
 

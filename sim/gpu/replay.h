@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The token streams of a .rgp file, for the GPU to produce in place of its own. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Streaming counters, from GFX10: selects, the muxsel RAM, and the ring that samples go to. */
 #pragma once
 

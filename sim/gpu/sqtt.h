@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The thread trace block of each shader engine: its registers, and what it logs. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * One engine's trace on its way to memory. Jobs run ahead of time and queues overlap, so what is
  * to be logged waits in a heap, and is encoded in order of time once that time has come.

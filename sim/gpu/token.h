@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Encodes the thread trace of one shader engine, for each generation. */
 #pragma once
 

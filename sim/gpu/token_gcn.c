@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The tokens of GFX9. Those of GFX8 are not documented, so it gets filler of the same lengths. */
 #include "sim/gpu/token.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The tokens of GFX10 to GFX12. */
 #include "sim/gpu/token.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * What really happened while tracing or counting, for tests to compare a capture with: one JSON
  * object a line, told apart by "kind".

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The simulator shares no code with what it tests, so it has these few helpers of its own. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The amdgpu driver. It follows Linux's behaviour by version, down to what harms a client. */
 #pragma once
 

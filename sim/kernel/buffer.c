@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "sim/kernel/buffer.h"
 
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Buffer objects, and what every DRM driver does with them. */
 #pragma once
 

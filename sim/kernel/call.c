@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Takes calls from the socket, hands them to their objects, and answers. */
 #include <assert.h>
 #include <sys/ioctl.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Contexts, and waiting for their jobs. */
 #include "sim/kernel/amdgpu.h"
 

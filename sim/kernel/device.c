@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* One Radeon: the simulated GPU and the driver's state for it. */
 #include "sim/kernel/amdgpu.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The DRM core, and the small drivers: vgem, another vendor's GPU and KFD. */
 #include <sys/socket.h>
 

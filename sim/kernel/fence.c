@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "sim/kernel/fence.h"
 
 #include <linux/sync_file.h>

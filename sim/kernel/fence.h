@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Fences, and what carries them: sync files, syncobjs and dma-bufs. */
 #pragma once
 

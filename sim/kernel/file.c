@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The life of an amdgpu file: who holds it, and what their closes and deaths do to it. */
 #include <sys/socket.h>
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* amdgpu's requests about buffers. */
 #include "sim/kernel/amdgpu.h"
 #include "sim/kernel/uapi.h"

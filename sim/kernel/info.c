@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* What the driver tells about a device and a client: AMDGPU_INFO and fdinfo. */
 #include <inttypes.h>
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "sim/kernel/kernel.h"
 
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The simulated kernel: one thread that answers every client's calls. This header has its core:
  * processes, the objects that they hold as descriptors, calls, and the tree of files.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The power level, set through a context or through sysfs, and an APU's manual clock limits. */
 #include "sim/kernel/amdgpu.h"
 

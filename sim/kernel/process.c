@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/pidfd.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Puts queued jobs on rings and signals them. It steps from one job's end to the next in the GPU's
  * own time, so jobs follow each other without gaps however late this process is woken.

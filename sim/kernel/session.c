@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * While a trace or the counters run, the hardware writes to memory with no job to hold anything in
  * place. These are the things that the kernel lets happen meanwhile, and that do harm.

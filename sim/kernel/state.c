@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The kernel's state as JSON, for tests. */
 #include "sim/kernel/amdgpu.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* AMDGPU_CS: from a request's chunks to queued jobs. */
 #include <fcntl.h>
 #include <unistd.h>

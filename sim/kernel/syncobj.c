@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* DRM synchronisation objects, binary and timeline. */
 #include <drm.h>
 #include <sys/socket.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The machine's devices, as libdrm and users find them in /dev and /sys. */
 #include <glob.h>
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* /sys/kernel/tracing, with instances that record the scheduler's events. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "sim/kernel/tracepoints.h"
 
 #include "sim/kernel/amdgpu.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The tracepoints about GPU jobs: their layouts by kernel version, and their records. */
 #pragma once
 

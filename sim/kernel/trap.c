@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* For tests: the log of calls, and traps that disturb a chosen one. */
 #include <linux/dma-buf.h>
 #include <linux/sync_file.h>

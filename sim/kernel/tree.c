@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The files that stand in for /dev and /sys, and attributes, whose text the kernel makes. */
 #include <fcntl.h>
 #include <stdarg.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Parts of the kernel's interface that libdrm 2.4.114's headers lack. */
 #pragma once
 

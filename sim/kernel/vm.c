@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * A file's GPU address space. As in the kernel, an unmap returns at once but reaches the page
  * tables only after the jobs submitted before it, and the jobs submitted after it wait for that.

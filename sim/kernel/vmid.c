@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* VMIDs: lent to jobs in turn, but for the one that is reserved. */
 #include <signal.h>
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Starting, watching and ending the processes of a simulation. */
 #include <dirent.h>
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The control socket: one JSON request and one answer a connection. See docs/simulator.md. */
 #include <signal.h>
 #include <sys/socket.h>

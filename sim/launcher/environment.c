@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* What a simulation's processes find around them: its directory, and their variables. */
 #include <fcntl.h>
 #include <libgen.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* sqttd-sim: the process that is the kernel, and the parent of everything else in a simulation. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The bus, polkit, the daemon and the workloads. */
 #include <fcntl.h>
 #include <sys/stat.h>

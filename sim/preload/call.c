@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The client's side of a call into the simulated kernel. */
 #include "sim/preload/preload.h"
 

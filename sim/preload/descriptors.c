@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Calls on descriptors, other than ioctl(). */
 #include "sim/preload/preload.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* ioctl(). The kernel cannot read the caller's memory, so all that a request points to is sent. */
 #include "sim/preload/preload.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Calls that take a path. Those that concern GPUs or tracing go to the simulation's tree. */
 #include "sim/preload/preload.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The preload library: the C library's entry points that libdrm, Mesa, libtracefs and the usual
  * tools reach the kernel through. Without SQTTD_SIM_SOCKET it passes everything on.

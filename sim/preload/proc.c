@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* /proc/PID/fdinfo and /proc/PID/maps: the real files, which check access, with lines changed. */
 #include "sim/preload/preload.h"
 

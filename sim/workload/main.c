@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A client of libdrm_amdgpu that keeps the simulated GPU busy. */
 #include <amdgpu.h>
 #include <amdgpu_drm.h>

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 sim_scene_dep = declare_dependency(
   link_with: static_library('sim-scene', 'scene.c', 'shaders.c', include_directories: root_inc),
   include_directories: root_inc,

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "sim/workload/scene.h"
 
 #include <assert.h>

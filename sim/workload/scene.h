@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* What the workload submits, again and again, as the command buffers that a driver would build. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "sim/workload/shaders.h"
 
 #include <string.h>

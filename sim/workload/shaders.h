@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The workload's shaders, as machine code for each generation. */
 #pragma once
 

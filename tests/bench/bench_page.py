@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The size of the HTML page and the time to write it, for captures of five million waves."""
 
 import argparse

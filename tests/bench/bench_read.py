@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Times `report` and `isa` on large captures, against a bare loop that only frames their tokens.
 
 Prints the table of docs/performance.md, and fails if a target is missed.

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """What the views cost beyond loading the model, which is all that `check` does, on a capture with
 half a million overlapping events under labels."""
 

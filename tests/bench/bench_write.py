@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """From the stop to the closed file, for a trace of 256 MiB in four engines: as it is, and with its
 events and shader code. Measured against a plain write of the trace and a bare framing loop."""
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The yardstick for reading: one thread that does nothing but step from token to token through a
  * table of 256 lengths. Prints the bytes, the tokens, the share of instruction tokens, and the
  * seconds. */
@@ -9,7 +10,7 @@
 
 #include "common/util/io.h"
 #include "rgp/read.h"
-#include "trace/token.h"
+#include "trace/tokens/token.h"
 
 static uint64_t frame_nibbles(const uint8_t *data, size_t size, const uint8_t lengths[256]) {
 	uint64_t count = 0;

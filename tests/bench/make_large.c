@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Writes the large captures of bench_read.py: make_large OUT BYTES ENGINES RECIPE, with one of
  *
  *   real FILE.rgp...   real streams without their padding, over and over
@@ -15,7 +16,7 @@
 #include "rgp/read.h"
 #include "rgp/write.h"
 #include "tests/support/random.h"
-#include "trace/token.h"
+#include "trace/tokens/token.h"
 
 #define LOAD_ADDRESS UINT64_C(0x800000100000)
 #define LOOP_LENGTH 400

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* write_capture DIRECTORY MIB WORKLOAD [STREAM...]
  *
  * Times what the service does between the stop and the closed file, and prints the best of several

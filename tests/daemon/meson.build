@@ -1,2 +1,3 @@
-executable('record_jobs', 'record_jobs.c', '../../daemon/recorder.c',
+# SPDX-License-Identifier: MIT
+executable('record_jobs', 'record_jobs.c', '../../daemon/worker/capture/recorder.c',
   dependencies: [trace_dep, libtracefs, libtraceevent])

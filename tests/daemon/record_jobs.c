@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* record_jobs ROOT: records from a directory laid out like tracefs, and prints the result's keys.
  *
  * The kernel fills a new instance with files. Here ROOT/template takes that part. */
@@ -5,7 +6,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "daemon/recorder.h"
+#include "daemon/worker/capture/recorder.h"
 
 static char template[PATH_MAX];
 

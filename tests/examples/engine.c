@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Makes the sample workload an engine that captures itself into frame.rgp. The linker puts this in
  * its render loop, where it waits for a frame. */
 #include <amdgpu.h>

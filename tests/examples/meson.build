@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 executable('engine', 'engine.c',
   objects: sim_workload.extract_all_objects(recursive: false),
   dependencies: [sim_scene_dep, libdrm_amdgpu, libsystemd, threads],

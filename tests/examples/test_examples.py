@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Each program of contrib/examples, on the simulator."""
 
 import os

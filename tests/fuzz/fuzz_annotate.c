@@ -1,14 +1,15 @@
+/* SPDX-License-Identifier: MIT */
 /* The input is both a stream and the memory in which its shaders are looked for. */
 #include "rgp/code.h"
 #include "tests/support/marked.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static size_t count_joints(const struct token_stream *stream) {
+static size_t count_restarts(const struct token_stream *stream) {
 	uint64_t end = stream->size * 2;
 	size_t count = 0;
 
-	for (uint64_t at = 0; (at = token_stream_find_joint(stream, at, end)) < end;)
+	for (uint64_t at = 0; (at = token_stream_find_restart(stream, at, end)) < end;)
 		count++;
 	return count;
 }
@@ -21,9 +22,9 @@ static void check_tokens(struct annotation *annotation, const struct token_strea
 	assert(data && (size - original->prefix - original->size) % 32 == 0);
 	annotated.data = data + original->prefix;
 	annotated.size = size - original->prefix;
-	/* Tokens that spell out the stream's 64-bit header can be moved to where that is a joint. A
+	/* Tokens that spell out the stream's 64-bit header can be moved to where that is a restart. A
 	 * fuzzer manages this, and a GPU does not. */
-	assert(count_joints(&annotated) > count_joints(original) ||
+	assert(count_restarts(&annotated) > count_restarts(original) ||
 	       only_markers_added(original, &annotated));
 }
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A code object, taken from the first ELF magic on, so that captures serve as seeds. */
 #include "rgp/code.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Either container. What was read must come back whole from the writer. */
 #include <sys/mman.h>
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A capture or a raw stream, followed through its code and compared with itself. */
 #include <math.h>
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Kernel trace text, and all that is done with its jobs. */
 #include "trace/jobs/jobs.h"
 

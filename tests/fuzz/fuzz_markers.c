@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Any dwords as markers. Each five bytes are one token: the first says which, and on which queue.
  */
 #include <err.h>

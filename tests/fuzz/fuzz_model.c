@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Any input as a model, whose waves must be the plain decoder's and whose times must lie in it. */
 #include <err.h>
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A request's options, and the configuration file. A line is an option: a byte for the key, one for
  * the type, and the value. */
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Any text as the result beside a capture. Bytes that are no JSON are laid over a sound result. */
 #include <err.h>
 

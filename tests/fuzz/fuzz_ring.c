@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Any bytes as the counter ring, which the traced program can write to. */
 #include <math.h>
 

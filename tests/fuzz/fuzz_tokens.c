@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Any bytes as the tokens of any generation: the fast decoder must agree with the plain one. */
 #include <err.h>
 

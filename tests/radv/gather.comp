@@ -1,4 +1,5 @@
 #version 450
+// SPDX-License-Identifier: MIT
 layout(local_size_x = 16, local_size_y = 8) in;
 layout(binding = 0) buffer Data { float values[]; };
 shared float tile[128];

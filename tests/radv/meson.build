@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 vulkan = dependency('vulkan', required: false)
 glslang = find_program('glslangValidator', required: false)
 if vulkan.found() and glslang.found()

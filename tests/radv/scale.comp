@@ -1,4 +1,5 @@
 #version 450
+// SPDX-License-Identifier: MIT
 layout(local_size_x = 64) in;
 layout(binding = 0) buffer Data { float values[]; };
 

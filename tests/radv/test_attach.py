@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Attaching to real, unmodified RADV."""
 
 import itertools

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Exported counters are what the simulated GPU counted, on every live instance."""
 
 import collections

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Streams of real GPUs pass through the simulator, the daemon and the writer unchanged."""
 
 import pytest

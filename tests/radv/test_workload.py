@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The sample workload, as a capture shows it."""
 
 import statistics

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * An ordinary Vulkan program, for real RADV on the simulator. Each frame is two dispatches and a
  * triangle. It prints "ready" after the first.

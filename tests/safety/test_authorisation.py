@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Who may trace and see what, with real users and the real polkitd."""
 
 import contextlib

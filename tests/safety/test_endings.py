@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """What users of other profilers have reported: state left behind, hangs, and mute failures."""
 
 import errno

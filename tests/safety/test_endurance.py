@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """A thousand captures from fifty clients."""
 
 import contextlib

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """A target owns the file that we borrow, and can do to our objects what it likes."""
 
 import os

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The fault matrix. Its cells are generated from the calls of one undisturbed capture."""
 
 import errno

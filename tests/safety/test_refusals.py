@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Where a capture would put the target or the machine at risk, it is refused before it begins."""
 
 import errno

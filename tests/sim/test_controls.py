@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """What a test can make the simulated kernel and its clients do."""
 
 import errno

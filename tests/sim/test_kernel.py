@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The simulated kernel's files, address spaces and fences behave as amdgpu's do."""
 
 import contextlib

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """sqttd-sim as a user meets it."""
 
 import os

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The simulated tracefs, read with nothing but its own format files."""
 
 import re

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """What helps and harms a trace on the simulated kernel. Each of its violations fires."""
 
 import contextlib

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """A client of the daemon's bus interface, on a simulator's private bus."""
 
 import os

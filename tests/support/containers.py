@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Takes classic files apart and builds both containers, sharing nothing with rgp/."""
 
 import struct

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "tests/support/device_json.h"
 
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """A process in a simulation that makes raw DRM calls at a test's word.
 
     client = DrmClient(sim)

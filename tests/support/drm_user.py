@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """A target or a tracer that a test of the simulated kernel plays, call by call."""
 
 import contextlib

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """What tests of the programs have in common."""
 
 import json

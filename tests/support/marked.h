@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
 /* Plain ways to look at the markers in a stream, for the tests of annotation. */

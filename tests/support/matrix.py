@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """One cell of the fault matrix: a capture, a disturbance, and what must hold afterwards."""
 
 import errno

@@ -1,6 +1,7 @@
+/* SPDX-License-Identifier: MIT */
 #include "tests/support/plain_decoder.h"
 #include "common/util/array.h"
-#include "trace/wave.h"
+#include "trace/model/wave.h"
 
 struct plain {
 	const uint8_t *data;

@@ -1,6 +1,7 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "trace/model.h"
+#include "trace/model/model.h"
 
 /* A slow decoder that reads bit by bit and shares no table with the real one. The two functions
  * compare them, and give NULL if they agree, or else what differs. */

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Captures of assembled programs, with instruction tokens that a test has chosen."""
 
 import struct

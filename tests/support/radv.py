@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Real, unmodified RADV on the simulator, under the program tests/radv/vulkan_app.c.
 
     sim.run(radv.app(), "--frames", 3, env=radv.environment("25.0.7"))

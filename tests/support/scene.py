@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Builds GFX11 captures whose every figure a test has chosen. The shader clock is 1 GHz, so a
 cycle is a nanosecond. There is one engine, of 2 WGPs with 128 wave slots together."""
 

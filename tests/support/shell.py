@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """An interactive bash or zsh on a terminal, with the project's completions loaded."""
 
 import os

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Starts sqttd-sim, runs commands inside it, and inspects and disturbs it.
 
     with Simulator("--chip", "navi31", "--workloads", 2) as sim:

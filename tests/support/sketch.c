@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "tests/support/sketch.h"
 #include "common/util/array.h"
 #include "rgp/describe.h"

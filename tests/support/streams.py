@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Reads PM4 command streams, ours and RADV's alike, as lists of what they do."""
 
 import json

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """What the simulated GPU says that it did (sqttd-sim --truth), to compare captures with.
 sim/gpu/truth.h describes the records."""
 

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """A simulation with several users, the real polkitd, and the daemon as its unit runs it.
 
 The accounts, actions and rules exist only in private mount namespaces. Needs root.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* decode_ring DEVICE.json RING SAMPLE_SIZE SLOT[+HIGH_SLOT]...
  *
  * Prints a line of timestamps, and a line of values for each slot. RING is the used part only. */

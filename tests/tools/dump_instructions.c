@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* dump_instructions LEVEL TARGET: reads records of INSTRUCTION_MAX_SIZE bytes. For each that LLVM
  * decodes, prints our size, kind, falls_through and branch offset, and LLVM's size and text. */
 #include <signal.h>

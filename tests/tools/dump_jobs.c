@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* dump_jobs < TEXT: prints the jobs of a kernel trace as a capture's result would hold them. */
 #include "common/util/io.h"
 #include "trace/jobs/jobs.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* dump_streams DEVICE.json ADDRESS [instructions] [all] [counters=LIST|counters] [no-trace]
  *
  * Prints the command streams of a capture with 1 MiB per engine, and its counter layout, as JSON.

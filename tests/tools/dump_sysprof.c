@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* dump_sysprof FILE: prints what Sysprof's own reader finds, a frame a line, with tabs. */
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* rewrite_capture IN OUT [device.json]
  *
  * Reads a capture, prints its damage and its shaders as JSON, and writes it again. With a device,

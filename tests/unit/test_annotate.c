@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Inserting markers. */
 
 #include <fcntl.h>
@@ -9,8 +10,8 @@
 #include "rgp/read.h"
 #include "tests/support/marked.h"
 #include "tests/support/sketch.h"
-#include "trace/launch.h"
-#include "trace/marker.h"
+#include "trace/tokens/launch.h"
+#include "trace/tokens/marker.h"
 
 #include <cmocka.h>
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Reading the code of launched shaders, at known addresses and by fitting. */
 
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The fast decoder against the plain one, on seeded random streams under any split. */
 
 #include <setjmp.h>
@@ -9,7 +10,7 @@
 
 #include "tests/support/plain_decoder.h"
 #include "tests/support/random.h"
-#include "trace/wave.h"
+#include "trace/model/wave.h"
 
 #define SEEDS 120
 #define MAX_BYTES 40000
@@ -35,7 +36,7 @@ static void put(struct sample *sample, uint64_t bits, unsigned nibbles) {
 }
 
 /* Cuts the last token short and begins another trace. */
-static void put_joint(struct sample *sample) {
+static void put_restart(struct sample *sample) {
 	size_t size = sample->nibbles / 64 * 32;
 
 	memset(sample->bytes + size, 0, 64);
@@ -89,7 +90,7 @@ static void put_stretch(struct sample *sample, size_t limit) {
 		else /* On few places, so that ends find their starts. */
 			put_token(sample, waves, style == 5 ? ~UINT64_C(0xffc10) : ~UINT64_C(0));
 	if (sample->format->level != GFX9 && below(sample, 16) == 0)
-		put_joint(sample);
+		put_restart(sample);
 }
 
 /* Its own allocation, so that a sanitizer sees any read past the end. */

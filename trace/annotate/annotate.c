@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "rgp/write.h"
 #include "trace/annotate/annotation.h"
 

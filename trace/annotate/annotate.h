@@ -1,8 +1,9 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
 #include "rgp/capture.h"
 #include "rgp/sink.h"
-#include "trace/scan.h"
+#include "trace/scan/scan.h"
 
 /* Gives the trace of an unprepared program what a driver would have added: markers for its draws
  * and dispatches, and its shaders' code. In this order:

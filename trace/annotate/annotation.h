@@ -1,9 +1,10 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
 /* What the files of this folder share. */
 
 #include "trace/annotate/annotate.h"
-#include "trace/launch.h"
+#include "trace/tokens/launch.h"
 
 /* A launched program. */
 struct shader {

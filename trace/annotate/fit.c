@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Works out where the GPU sees buffers, from the addresses at which it launched shaders.
  *
  * A placement puts one buffer at one page, such that every launched address that it covers is the

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "trace/annotate/index_map.h"
 
 int index_map_add(struct index_map *map, uint64_t hash, int index) {

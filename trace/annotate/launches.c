@@ -1,9 +1,10 @@
+/* SPDX-License-Identifier: MIT */
 #include <pthread.h>
 
 #include "common/util/array.h"
 #include "trace/annotate/annotation.h"
 #include "trace/annotate/index_map.h"
-#include "trace/marker.h"
+#include "trace/tokens/marker.h"
 
 /* The logs may take a quarter of the trace's size, and this much more. A real launch comes with so
  * many tokens that it stays far below. */

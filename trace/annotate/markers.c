@@ -1,5 +1,6 @@
+/* SPDX-License-Identifier: MIT */
 #include "trace/annotate/annotation.h"
-#include "trace/marker.h"
+#include "trace/tokens/marker.h"
 
 /* Hardware writes lines of 32 bytes, and traces that were joined begin on one. Each command buffer
  * therefore gets a multiple of this many tokens. */

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "common/util/array.h"
 #include "trace/annotate/annotation.h"
 

@@ -1,6 +1,7 @@
+/* SPDX-License-Identifier: MIT */
 #include "trace/annotate/raw.h"
 #include "rgp/write.h"
-#include "trace/parallel.h"
+#include "trace/scan/parallel.h"
 
 struct raw_job {
 	int fd;

@@ -1,6 +1,7 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "trace/verdict.h"
+#include "trace/model/verdict.h"
 
 /* For a capture that gets no annotation: rgp_write() and verdict_judge() at the same time, since
  * the first keeps only one processor busy. */

@@ -1,6 +1,7 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "trace/group.h"
+#include "trace/query/group.h"
 
 /* Compares two sets of captures. An edit changes a shader's hash and often its launch size, and two
  * windows never hold the same events. So the events that run one shader under one label form a

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include <math.h>
 
 #include "common/util/array.h"
@@ -139,7 +140,7 @@ static void align(struct spread *a, struct spread *b) {
 	}
 }
 
-/* Scales each stratum to the joint median, so that the quartiles show noise and not sizes. Uses up
+/* Scales each stratum to the restart median, so that the quartiles show noise and not sizes. Uses up
  * the timings, but not the counts. */
 static void summarize(struct compare_group *group, struct spread *spread,
 		      const struct spread *other) {

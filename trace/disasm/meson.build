@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 # LLVM is not linked but loaded when needed: mapping it takes longer than most commands do.
 llvm_config = find_program(
   'llvm-config-22', 'llvm-config-21', 'llvm-config-20', 'llvm-config-19', 'llvm-config',

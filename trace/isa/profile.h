@@ -1,7 +1,8 @@
+/* SPDX-License-Identifier: MIT */
 #pragma once
 
 #include "rgp/instruction.h"
-#include "trace/filter.h"
+#include "trace/query/filter.h"
 
 /* Where the waves of the traced units spent their time, instruction by instruction. Tokens say only
  * that a wave issued something of some class, so each wave is followed through its code. */

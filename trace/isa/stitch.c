@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "trace/isa/stitch.h"
 
 static const struct timing_family *family_of(const struct token_format *format) {

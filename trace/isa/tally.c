@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "trace/isa/tally.h"
 #include "common/util/array.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "trace/isa/timing.h"
 
 /* An ISSUE token says that a wave issued, and an INST token later says what. The time between the

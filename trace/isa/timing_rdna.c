@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "trace/isa/timing.h"
 
 #define CLASS_TRAP 6

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* What the jobs say about other things: whose waves those were, and why a process did not run. */
 #include <stdio.h>
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* From the thread id in an event to a process with a name and a user. */
 #include <fcntl.h>
 

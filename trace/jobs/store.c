@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Jobs in a capture's two files: the container's queue timings, and the result beside it. */
 #include <stdio.h>
 

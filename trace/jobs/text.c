@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Reads the three text forms of a kernel trace. Their lines differ only ahead of the event's name:
  *
  *   trace-cmd report   COMM-TID [CPU] TIME: EVENT: FIELDS

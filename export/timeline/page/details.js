@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 // What is known about the selection, and its shader's instructions.
 
 const LIMITERS = {slots: "", vgprs: " (VGPRs)", sgprs: " (SGPRs)", lds: " (LDS)",

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 // Numbers as text, and elements. What comes from a capture enters the page only as text nodes.
 
 const data = JSON.parse(document.getElementById("data").textContent);

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 // The header, the tables, and the selection that links them to the timeline.
 
 function showHeader() {

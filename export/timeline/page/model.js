@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 // The data that html.c wrote, as objects.
 
 // As enum slice_kind, with one of the page's own at the end.

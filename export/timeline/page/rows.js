@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 // The timeline's rows. Each has a height, a label for the gutter, and draws itself on a canvas whose
 // origin is its top left corner.
 

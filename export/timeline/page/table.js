@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 // A sortable table that shows a page of its rows at a time.
 //
 // A column has a `title` and a `value` to sort by, and is either `text` or has a `format`. Columns

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 // The rows on one axis, with zoom, pan and selection by pointer and by keyboard.
 
 class Timeline {

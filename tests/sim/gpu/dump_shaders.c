@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Prints each of the workload's shaders as a line of bytes, for GFX8 (0) to GFX12 (4). */
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 foreach name : ['test_violations', 'test_hardware']
   executable(name, name + '.c', 'rig.c', dependencies: [sim_gpu_dep, sim_scene_dep, cmocka])
 endforeach

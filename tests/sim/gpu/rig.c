@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "tests/sim/gpu/rig.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The simulated GPU on a bench: flat memory, no kernel, and packets written one by one. */
 #pragma once
 

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The simulated GPU by itself, and the workload's machine code."""
 
 import json

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The simulated GPU behaves as each generation does, and accepts what RADV really submits. */
 #include <glob.h>
 #include <libgen.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Each way to hang, fault or record nothing is reported, and its proper neighbour is not. */
 #include "tests/sim/gpu/rig.h"
 

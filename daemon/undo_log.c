@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: MIT */
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+
+#include "daemon/undo_log.h"
+
+/* Change the first number with the layout: an upgrade can leave the file of an older daemon. */
+#define UNDO_LOG_MAGIC (UINT64_C(0x73717401) << 32 | sizeof(struct undo_log))
+
+const char *undo_log_directory(void) {
+	return getenv("RUNTIME_DIRECTORY") ?: "/run/sqttd";
+}
+
+struct undo_log_path undo_log_path(const struct pci_address *gpu) {
+	struct undo_log_path path;
+
+	(void)snprintf(path.text, sizeof(path.text), "%s/%s", undo_log_directory(), gpu->text);
+	return path;
+}
+
+int undo_log_map(int fd, struct undo_log **ret, struct error *error) {
+	struct undo_log *undo_log;
+	int r;
+
+	if (flock(fd, LOCK_EX) < 0)
+		return error_errno(error, -errno, "cannot lock the state file");
+	/* Allocated now, since a full disk would otherwise show as SIGBUS in the midst of things.
+	 */
+	r = posix_fallocate(fd, 0, sizeof(*undo_log));
+	if (r != 0)
+		return error_errno(error, -r, "cannot write the state file");
+	undo_log = mmap(NULL, sizeof(*undo_log), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (undo_log == MAP_FAILED)
+		return error_errno(error, -errno, "cannot map the state file");
+
+	if (undo_log->magic != UNDO_LOG_MAGIC)
+		*undo_log = (struct undo_log){.magic = UNDO_LOG_MAGIC};
+	undo_log->power.level[sizeof(undo_log->power.level) - 1] = '\0';
+	undo_log->power.clock_limits[sizeof(undo_log->power.clock_limits) - 1] = '\0';
+	*ret = undo_log;
+	return 0;
+}
+
+bool holdings_empty(const struct holdings *holdings) {
+	for (size_t i = 0; i < HELD_COUNT; i++)
+		if (holdings->ids[i] != 0)
+			return false;
+	return !holdings->reserved && !holdings->pending.active;
+}
+
+bool undo_log_gpu_is_clean(const struct undo_log *undo_log) {
+	return holdings_empty(&undo_log->borrowed) && holdings_empty(&undo_log->own) &&
+	       holdings_empty(&undo_log->clocks) && undo_log->power.level[0] == '\0' &&
+	       !undo_log->tracing;
+}
+
+bool undo_log_file_is_clean(int fd) {
+	struct undo_log undo_log;
+
+	if (pread(fd, &undo_log, sizeof(undo_log), 0) != sizeof(undo_log) || undo_log.magic != UNDO_LOG_MAGIC)
+		return true;
+	return undo_log_gpu_is_clean(&undo_log) && !undo_log.tracefs;
+}

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* From a stopped trace to the .rgp file. */
+
+#include "daemon/worker/capture/capture.h"
+
+/* Of all engines together. The container ends at 2 GiB, and the rest needs room too. */
+#define OUTPUT_MAX_TRACE_SIZE (1536 * MIB)
+
+/* The part that needs the target: finding the shaders that ran, and reading their code. */
+int output_gather(struct capture *capture, struct error *error);
+
+/* The rest. Also counts the waves. */
+int output_write(struct capture *capture, struct error *error);

@@ -1,0 +1,376 @@
+/* SPDX-License-Identifier: MIT */
+#include <dirent.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <kbuffer.h>
+#include <limits.h>
+#include <sys/stat.h>
+#include <tracefs.h>
+
+#include "common/util/array.h"
+#include "common/util/io.h"
+#include "common/util/text.h"
+#include "daemon/worker/capture/recorder.h"
+#include "trace/jobs/events.h"
+
+/* Per CPU. A job takes about 400 bytes, so each second of it holds 2,500 jobs on one CPU alone. */
+#define BUFFER_KIB_PER_SECOND 1024
+#define MAX_BUFFER_KIB 16384
+#define MAX_TABLE_BYTES (64 * MIB)
+
+/* Flags above the length in a page's header. */
+#define PAGE_LOST_EVENTS (UINT32_C(1) << 31)
+#define PAGE_LOST_COUNTED (UINT32_C(1) << 30)
+
+DEFINE_CLEANUP(struct tracefs_instance *, tracefs_instance_free)
+DEFINE_CLEANUP(struct kbuffer *, kbuffer_free)
+
+/* One tracepoint's layout on this kernel. What it lacks is NULL. */
+struct format {
+	const struct job_tracepoint *tracepoint;
+	struct tep_event *event;
+	struct tep_format_field *context, *seqno, *ring, *device, *client;
+};
+
+struct recorder {
+	struct tep_handle *tep;
+	struct format formats[JOB_TRACEPOINTS];
+	size_t n_formats;
+	int switch_fd, tgids_fd, comms_fd;
+	int *cpu_fds;
+	size_t n_cpus;
+};
+
+void recorder_free(struct recorder *recorder) {
+	if (!recorder)
+		return;
+	if (recorder->switch_fd >= 0)
+		(void)tracefs_trace_off_fd(recorder->switch_fd);
+	for (size_t i = 0; i < recorder->n_cpus; i++)
+		safe_close(recorder->cpu_fds[i]);
+	safe_close(recorder->switch_fd);
+	safe_close(recorder->tgids_fd);
+	safe_close(recorder->comms_fd);
+	tep_free(recorder->tep);
+	free(recorder->cpu_fds);
+	free(recorder);
+}
+
+static struct tep_format_field *find_field(struct tep_event *event, const char *name,
+					   const char *other) {
+	return tep_find_field(event, name) ?: tep_find_field(event, other);
+}
+
+/* The old scheduler's events add nothing to amdgpu's, and hold kernel addresses. */
+static void load_format(struct recorder *recorder, struct tracefs_instance *top,
+			const struct job_tracepoint *tracepoint) {
+	struct tep_event *event;
+	int size;
+
+	if (tracepoint->source == JOB_SOURCE_OLD_SCHEDULER)
+		return;
+
+	_cleanup_free_ char *text =
+		tracefs_event_file_read(top, tracepoint->system, tracepoint->name, "format", &size);
+	if (!text || tep_parse_format(recorder->tep, &event, text, size, tracepoint->system) != 0)
+		return;
+
+	struct format format = {
+		.tracepoint = tracepoint,
+		.event = event,
+		.context = find_field(event, "fence_context", "context"),
+		.seqno = find_field(event, "fence_seqno", "seqno"),
+		.ring = find_field(event, "timeline", "name"),
+		.device = tep_find_field(event, "dev"),
+		.client = tep_find_field(event, "client_id"),
+	};
+	if (format.context && format.seqno && (format.ring || tracepoint->step == JOB_DONE))
+		recorder->formats[recorder->n_formats++] = format;
+}
+
+static bool has_step(const struct recorder *recorder, enum job_step step) {
+	for (size_t i = 0; i < recorder->n_formats; i++)
+		if (recorder->formats[i].tracepoint->step == step)
+			return true;
+	return false;
+}
+
+/* A recorder that knows this kernel's events, and has no instance yet. */
+static int recorder_new(const char *root, struct recorder **ret, struct error *error) {
+	_cleanup_(recorder_freep) struct recorder *recorder = malloc(sizeof(*recorder));
+	char path[PATH_MAX];
+	struct stat status;
+
+	if (!recorder)
+		return error_oom(error);
+	*recorder = (struct recorder){tep_alloc(), .switch_fd = -EBADF, .tgids_fd = -EBADF,
+				      .comms_fd = -EBADF};
+
+	snprintf(path, sizeof(path), "%s/instances", root);
+	if (stat(path, &status) < 0)
+		return errno == ENOENT
+			       ? error_set(error, -ENOENT, "tracefs is not mounted at %s", root)
+			       : error_errno(error, -errno, "cannot use tracefs at %s", root);
+
+	_cleanup_(tracefs_instance_freep) struct tracefs_instance *top =
+		tracefs_instance_alloc(root, NULL);
+	if (!top || !recorder->tep)
+		return error_oom(error);
+	tep_set_file_bigendian(recorder->tep, tep_is_bigendian());
+	tep_set_local_bigendian(recorder->tep, tep_is_bigendian());
+
+	int size;
+	_cleanup_free_ char *header = tracefs_instance_file_read(top, "events/header_page", &size);
+	if (!header || tep_parse_header_page(recorder->tep, header, size, sizeof(long)) != 0)
+		return error_set(error, -EACCES,
+				 "cannot read the events in %s; kernel lockdown can forbid it",
+				 root);
+	tep_set_long_size(recorder->tep, tep_get_header_page_size(recorder->tep));
+	for (size_t i = 0; i < JOB_TRACEPOINTS; i++)
+		load_format(recorder, top, &job_tracepoints[i]);
+	if (!has_step(recorder, JOB_RUN) || !has_step(recorder, JOB_DONE))
+		return error_set(error, -EOPNOTSUPP, "this kernel has no tracepoints for GPU jobs");
+	*ret = TAKE_PTR(recorder);
+	return 0;
+}
+
+int recorder_probe(const char *root, struct error *error) {
+	_cleanup_(recorder_freep) struct recorder *recorder = NULL;
+
+	return recorder_new(root, &recorder, error);
+}
+
+int recorder_remove(const char *root, const char *name, struct error *error) {
+	char path[PATH_MAX];
+	struct stat status;
+
+	/* On a read-only mount rmdir() fails before it looks for the name. */
+	snprintf(path, sizeof(path), "%s/instances/%s", root, name);
+	if (stat(path, &status) == 0 && rmdir(path) < 0)
+		return error_errno(error, -errno, "cannot remove %s", path);
+	return 0;
+}
+
+static int open_cpus(struct recorder *recorder, struct tracefs_instance *instance,
+		     const char *path) {
+	char name[PATH_MAX];
+
+	snprintf(name, sizeof(name), "%s/per_cpu", path);
+	_cleanup_(closedirp) DIR *directory = opendir(name);
+	if (!directory)
+		return -errno;
+
+	for (const struct dirent *entry; (entry = readdir(directory));) {
+		if (!startswith(entry->d_name, "cpu"))
+			continue;
+		if (!ARRAY_RESERVE(recorder->cpu_fds, recorder->n_cpus + 1))
+			return -ENOMEM;
+		snprintf(name, sizeof(name), "per_cpu/%s/trace_pipe_raw", entry->d_name);
+
+		/* A CPU that was never online has no buffer. */
+		int fd = tracefs_instance_file_open(instance, name,
+						    O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+		if (fd < 0 && errno != ENODEV)
+			return -errno;
+		if (fd >= 0)
+			recorder->cpu_fds[recorder->n_cpus++] = fd;
+	}
+	return 0;
+}
+
+static int open_in(const char *root, const char *name) {
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/%s", root, name);
+	return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+static int set_up(struct recorder *recorder, struct tracefs_instance *instance, const char *path,
+		  uint64_t duration_ns, struct error *error) {
+	uint64_t seconds = DIV_ROUND_UP(duration_ns, NSEC_PER_SEC);
+	char kib[32];
+
+	recorder->switch_fd =
+		tracefs_instance_file_open(instance, "tracing_on", O_WRONLY | O_CLOEXEC);
+	if (recorder->switch_fd < 0)
+		return error_errno(error, -errno, "cannot open %s/tracing_on", path);
+
+	int r = recorder_stop(recorder, error);
+	if (r < 0)
+		return r;
+	if (tracefs_instance_file_write(instance, "trace_clock", "mono") < 0)
+		return error_errno(error, -errno, "cannot choose tracefs's monotonic clock");
+	snprintf(kib, sizeof(kib), "%" PRIu64,
+		 MIN((seconds + 1) * BUFFER_KIB_PER_SECOND, MAX_BUFFER_KIB));
+	if (tracefs_instance_file_write(instance, "buffer_size_kb", kib) < 0)
+		return error_errno(error, -errno, "cannot get %s KiB per CPU from tracefs", kib);
+	/* Without it, only threads that are still alive at the end get their process. */
+	(void)tracefs_instance_file_write(instance, "options/record-tgid", "1");
+
+	for (size_t i = 0; i < recorder->n_formats; i++) {
+		const struct job_tracepoint *tracepoint = recorder->formats[i].tracepoint;
+
+		if (tracefs_event_file_write(instance, tracepoint->system, tracepoint->name,
+					     "enable", "1") < 0)
+			return error_errno(error, -errno, "cannot enable the event %s",
+					   tracepoint->name);
+	}
+	r = open_cpus(recorder, instance, path);
+	return r < 0 ? error_errno(error, r, "cannot open the buffers of %s", path) : 0;
+}
+
+int recorder_open(const char *root, const char *name, uint64_t duration_ns, struct recorder **ret,
+		  struct error *error) {
+	_cleanup_(recorder_freep) struct recorder *recorder = NULL;
+	char path[PATH_MAX];
+
+	int r = recorder_new(root, &recorder, error);
+	if (r < 0)
+		return r;
+	r = recorder_remove(root, name, error);
+	if (r < 0)
+		return r;
+
+	/* tracefs_instance_create() would look for tracefs by itself, and mount it. */
+	snprintf(path, sizeof(path), "%s/instances/%s", root, name);
+	if (mkdir(path, 0700) < 0)
+		return error_errno(error, -errno, "cannot create %s", path);
+
+	_cleanup_(tracefs_instance_freep) struct tracefs_instance *instance =
+		tracefs_instance_alloc(root, name);
+	r = instance ? set_up(recorder, instance, path, duration_ns, error) : error_oom(error);
+	if (r < 0) {
+		recorder_free(TAKE_PTR(recorder));
+		(void)recorder_remove(root, name, NULL);
+		return r;
+	}
+	recorder->tgids_fd = open_in(root, "saved_tgids");
+	recorder->comms_fd = open_in(root, "saved_cmdlines");
+	*ret = TAKE_PTR(recorder);
+	return 0;
+}
+
+int recorder_start(struct recorder *recorder, struct error *error) {
+	if (tracefs_trace_on_fd(recorder->switch_fd) < 0)
+		return error_errno(error, -errno, "cannot turn tracefs on");
+	return 0;
+}
+
+int recorder_stop(struct recorder *recorder, struct error *error) {
+	if (tracefs_trace_off_fd(recorder->switch_fd) < 0)
+		return error_errno(error, -errno, "cannot turn tracefs off");
+	return 0;
+}
+
+static bool field_fits(const struct tep_format_field *field, const struct tep_record *record) {
+	return field && field->offset + field->size <= record->size;
+}
+
+static uint64_t get_number(struct tep_format_field *field, const struct tep_record *record) {
+	unsigned long long value = 0;
+
+	if (field_fits(field, record))
+		(void)tep_read_number_field(field, record->data, &value);
+	return value;
+}
+
+static void get_text(struct tep_format_field *field, struct tep_record *record, char *text,
+		     size_t size) {
+	int length;
+
+	if (!field_fits(field, record) || !(field->flags & TEP_FIELD_IS_STRING))
+		return;
+
+	const char *value = tep_get_field_raw(NULL, field->event, field->name, record, &length, 0);
+	if (value && value + length <= (const char *)record->data + record->size)
+		snprintf(text, size, "%.*s", length, value);
+}
+
+static int add_record(const struct recorder *recorder, struct tep_record *record,
+		      struct job_events *events, struct error *error) {
+	int id = tep_data_type(recorder->tep, record);
+
+	FOREACH_ARRAY (format, recorder->formats, recorder->n_formats) {
+		if (format->event->id != id)
+			continue;
+
+		struct job_event event = {
+			.tracepoint = format->tracepoint,
+			.time_ns = record->ts,
+			.context = get_number(format->context, record),
+			.seqno = get_number(format->seqno, record),
+			.tid = tep_data_pid(recorder->tep, record),
+			.from_kernel = format->client &&
+				       job_client_is_kernel(get_number(format->client, record)),
+		};
+		get_text(format->ring, record, event.ring, sizeof(event.ring));
+		get_text(format->device, record, event.device, sizeof(event.device));
+		return job_events_add(events, &event, error);
+	}
+	return 0;
+}
+
+/* Gives -1 for a page that is cut short. kbuffer cannot serve: if a page begins with a time extend,
+ * it reports no loss, and counts the extend both as header and as data. */
+static int64_t count_lost(struct tep_handle *tep, const char *page, size_t size) {
+	int start = tep_get_header_timestamp_size(tep), word = tep_get_header_page_size(tep);
+	uint32_t commit = tep_read_number(tep, page + start, word);
+	size_t end = (size_t)start + word + (commit & (PAGE_LOST_COUNTED - 1));
+
+	if (end + (commit & PAGE_LOST_COUNTED ? word : 0) > size)
+		return -1;
+	if (commit & PAGE_LOST_COUNTED)
+		return (uint32_t)tep_read_number(tep, page + end, word);
+	return (commit & PAGE_LOST_EVENTS) != 0;
+}
+
+static int read_cpu(const struct recorder *recorder, int fd, struct job_events *events,
+		    struct error *error) {
+	_cleanup_(kbuffer_freep) struct kbuffer *kbuffer = tep_kbuffer(recorder->tep);
+	size_t page_size = tep_get_sub_buffer_size(recorder->tep);
+	_cleanup_free_ void *page = calloc(1, page_size);
+
+	if (!kbuffer || !page)
+		return error_oom(error);
+	for (bool first = true;;) {
+		ssize_t size = read(fd, page, page_size);
+		if (size < 0 && errno == EINTR)
+			continue;
+		if (size == 0 || (size < 0 && (errno == EAGAIN || errno == ENODEV)))
+			return 0;
+		if (size < 0)
+			return error_errno(error, -errno, "cannot read tracefs's buffer");
+
+		int64_t lost = count_lost(recorder->tep, page, size);
+		if (lost < 0 || kbuffer_load_subbuffer(kbuffer, page) < 0)
+			return error_set(error, -EBADMSG, "tracefs gave a page that is cut short");
+		events->lost += lost;
+
+		struct tep_record record = {0};
+		for (record.data = kbuffer_read_event(kbuffer, &record.ts); record.data;
+		     record.data = kbuffer_next_event(kbuffer, &record.ts)) {
+			if (TAKE(first, false))
+				events->last_cpu_began_ns =
+					MAX(events->last_cpu_began_ns, record.ts);
+			record.size = kbuffer_event_size(kbuffer);
+
+			int r = add_record(recorder, &record, events, error);
+			if (r < 0)
+				return r;
+		}
+	}
+}
+
+int recorder_collect(struct recorder *recorder, struct job_trace **ret, struct error *error) {
+	_cleanup_(job_events_done) struct job_events events = {0};
+	_cleanup_free_ char *tgids = NULL, *comms = NULL;
+
+	for (size_t i = 0; i < recorder->n_cpus; i++) {
+		int r = read_cpu(recorder, recorder->cpu_fds[i], &events, error);
+		if (r < 0)
+			return r;
+	}
+	(void)read_all(recorder->tgids_fd, MAX_TABLE_BYTES, &tgids, NULL);
+	(void)read_all(recorder->comms_fd, MAX_TABLE_BYTES, &comms, NULL);
+	return job_events_pair_live(&events, tgids ?: "", comms ?: "", ret, error);
+}

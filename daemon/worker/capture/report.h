@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* A capture's result, as org.sqttd.Tracer1(5) describes it. */
+
+#include "daemon/worker/capture/capture.h"
+
+/* Completes the verdict on the way. */
+int report_capture(struct capture *capture, json_object *result, struct error *error);
+
+/* The members that name a GPU. */
+void report_gpu(const struct gpu *gpu, json_object *object);

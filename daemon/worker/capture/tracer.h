@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* One run of the hardware on one of a session's files: buffers, start, stop. session_reset() releases
+ * what it made, and the trace stays readable until tracer_done(). */
+
+#include "common/sqtt.h"
+#include "daemon/worker/device/session.h"
+
+struct span {
+	uint64_t start_ns, end_ns;
+};
+
+enum {
+	TRACER_DEVICE,
+	TRACER_HOST,
+	TRACER_BUFFERS
+};
+
+struct tracer {
+	struct session *session;
+	struct drm_file *file;
+	struct sqtt_plan plan;
+	struct drm_buffer buffers[TRACER_BUFFERS];
+	struct drm_job start, stop;
+	/* Of an APU's device buffer, which the CPU reads uncached. */
+	void *copy;
+
+	/* Before the start and after the stop. */
+	struct rgp_calibration calibrations[2];
+	struct span start_call, stop_call;
+	uint64_t evictions_before;
+	/* Something on the GPU was evicted while nothing held our buffers in place. */
+	bool evicted;
+	struct sqtt_trace trace;
+};
+
+int tracer_prepare(struct tracer *tracer, struct session *session, struct drm_file *file,
+		   const struct sqtt_settings *settings, struct error *error);
+
+/* Has the stop queued with the start, behind a gate that stays shut for at most `longest_ns`. Never
+ * on a borrowed file, whose every unmap would wait for it. */
+int tracer_hold_stop(struct tracer *tracer, uint64_t longest_ns, struct error *error);
+
+/* Returns once the hardware runs. From here to the stop, the file gets no ioctl. */
+int tracer_start(struct tracer *tracer, struct error *error);
+
+/* Stops the hardware and fills in `trace`. */
+int tracer_stop(struct tracer *tracer, struct error *error);
+
+/* Whether the GPU reaches a step within `timeout_ns`, going by memory alone. */
+bool tracer_reaches(const struct tracer *tracer, enum sqtt_step step, uint64_t timeout_ns);
+
+void tracer_done(struct tracer *tracer);

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* The machine's AMD GPUs, and a DRM file of our own for questions about one. */
+
+#include <amdgpu.h>
+
+#include "common/chip.h"
+#include "daemon/request.h"
+#include "rgp/capture.h"
+
+#define MAX_GPUS 64
+
+struct gpu_node {
+	struct pci_address pci;
+	char path[64];
+	uint32_t device_id;
+};
+
+/* By address. Gives how many. */
+int gpu_list(struct gpu_node ret[static MAX_GPUS], struct error *error);
+
+/* With an empty address, the only one. */
+int gpu_find(const struct pci_address *pci, struct gpu_node *ret, struct error *error);
+
+struct gpu {
+	struct gpu_node node;
+	int fd;
+	amdgpu_device_handle device;
+	char name[128];
+	/* `chip.answers` is filled in before the chip is judged. */
+	bool answered;
+	struct chip chip;
+};
+
+#define GPU_NONE ((struct gpu){.fd = -EBADF})
+
+/* FAILURE_UNSUPPORTED for a part that cannot be traced. Close it whatever comes of this. */
+int gpu_open(struct gpu *gpu, const struct gpu_node *node, struct error *error);
+void gpu_close(struct gpu *gpu);
+/* Leaves the file open until the process exits. */
+void gpu_abandon(struct gpu *gpu);
+
+/* Another file of the GPU, with an address space of its own. */
+int gpu_open_file(const struct gpu_node *node, struct error *error);
+
+/* Opens an attribute of its PCI device. */
+int gpu_open_attribute(const struct gpu_node *node, const char *name, int flags);
+
+struct gpu_clocks {
+	/* 0 where the sensor does not answer. */
+	uint32_t shader_mhz, memory_mhz;
+};
+
+struct gpu_clocks gpu_read_clocks(const struct gpu *gpu);
+int gpu_read_free_memory(const struct gpu *gpu, uint64_t *ret_vram, uint64_t *ret_gtt,
+			 struct error *error);
+/* Of all processes, since boot. */
+int gpu_count_evictions(const struct gpu *gpu, uint64_t *ret, struct error *error);
+
+int gpu_calibrate(const struct gpu *gpu, struct rgp_calibration *ret, struct error *error);
+/* A GPU timestamp on CLOCK_MONOTONIC. */
+uint64_t gpu_time_to_ns(const struct gpu *gpu, const struct rgp_calibration *near, uint64_t ticks);

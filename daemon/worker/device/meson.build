@@ -1,0 +1,8 @@
+# SPDX-License-Identifier: MIT
+daemon_sources += files(
+  'drm.c',
+  'gpu.c',
+  'obstacles.c',
+  'power.c',
+  'session.c',
+)

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* A worker's hold on a GPU: the GPU lock, the undo log, the DRM files and the clocks, and the one way in
+ * which all of them are given back, after success, failure or another worker's death alike. */
+
+#include "daemon/worker/device/power.h"
+#include "daemon/worker/worker.h"
+
+struct session {
+	struct worker *worker;
+	struct gpu *gpu;
+	/* How long to wait for jobs that are left over, in nanoseconds. */
+	uint64_t patience;
+	int gpu_lock[MESSAGE_FDS]; /* enum gpu_lock_fd */
+	struct undo_log *undo_log;
+	struct power power;
+
+	/* `own` and `clocks` share a descriptor that is not the session's. The other two are the
+	 * session's, or -EBADF. The spare is the last resort for stopping a trace. */
+	struct drm_file borrowed, own, clocks, spare;
+	struct holdings spare_holdings;
+
+	/* Another holds the power level, and the caller has forced us to go on. */
+	bool clocks_free;
+	char level_before[32];
+	struct gpu_clocks clocks_before;
+};
+
+void session_init(struct session *session, struct worker *worker, struct gpu *gpu);
+
+/* Takes over a GPU lock's descriptors, and maps its undo log. */
+int session_adopt(struct session *session, int gpu_lock[static MESSAGE_FDS], struct error *error);
+
+/* Claims the GPU and opens what needs privilege. */
+int session_take(struct session *session, struct error *error);
+
+/* Parks the files with the main process, drops privileges and pins the clocks. */
+int session_enter(struct session *session, enum clocks clocks, struct error *error);
+
+/* Stops the hardware if need be, then releases what was made for one trace. */
+int session_reset(struct session *session, struct error *error);
+
+/* The same, then closes the borrowed file and restores the clocks. What fails stays in the undo log
+ * for a clean-up worker. */
+int session_return(struct session *session, struct error *error);
+
+/* The name of the GPU's tracefs instance. */
+struct instance_name {
+	char text[32];
+};
+
+struct instance_name instance_name(const struct pci_address *gpu);

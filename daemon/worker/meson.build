@@ -1,0 +1,11 @@
+# SPDX-License-Identifier: MIT
+daemon_sources += files(
+  'clean_up.c',
+  'queries.c',
+  'worker.c',
+)
+
+subdir('device')
+subdir('target')
+subdir('capture')
+subdir('selftest')

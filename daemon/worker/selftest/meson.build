@@ -1,0 +1,6 @@
+# SPDX-License-Identifier: MIT
+daemon_sources += files(
+  'selftest.c',
+  'test_target.c',
+  'tests.c',
+)

@@ -1,0 +1,293 @@
+/* SPDX-License-Identifier: MIT */
+/* Every engine logs every launch at about the same moment. That tells which event a wave belongs
+ * to, and sets the clocks of engines that have no samples of their own. */
+
+#include <math.h>
+
+#include "common/util/array.h"
+#include "trace/model/build.h"
+
+/* What all GPUs with realtime tokens count at. */
+#define USUAL_REALTIME_HZ 100e6
+#define MIN_SHADER_HZ 50e6
+#define MAX_SHADER_HZ 10e9
+/* How far apart engines may log one launch. */
+#define TOLERANCE_NS 1000.0
+/* How many launches an engine may have missed, where times cannot tell. */
+#define MAX_MISSED 64
+
+static bool is_plausible(double shader_hz) {
+	return shader_hz >= MIN_SHADER_HZ && shader_hz <= MAX_SHADER_HZ;
+}
+
+static double stated_shader_hz(const struct model *model) {
+	const struct rgp_asic *asic = model->gpu.asic;
+
+	if (asic && is_plausible((double)asic->trace_shader_hz))
+		return (double)asic->trace_shader_hz;
+	return asic && is_plausible((double)asic->peak_shader_hz) ? (double)asic->peak_shader_hz
+								  : 0;
+}
+
+static double choose_clock(struct build *build) {
+	struct model *model = build->model;
+	double cycles = 0, ticks = 0,
+	       tick_hz = model->capture ? (double)model->capture->asic.timestamp_hz : 0;
+
+	for (size_t i = 0; i < model->n_engines; i++) {
+		const struct engine_pass *pass = &build->passes[i];
+
+		cycles += pass->clock.spanned_cycles;
+		ticks += pass->clock.spanned_ticks;
+		if (tick_hz == 0)
+			tick_hz = (double)pass->realtime_hz;
+		if (!build->first_sampled && pass->clock.n_samples > 0)
+			build->first_sampled = &pass->clock;
+	}
+	tick_hz = tick_hz > 0 ? tick_hz : USUAL_REALTIME_HZ;
+	build->ns_per_tick = 1e9 / tick_hz;
+
+	double hz = ticks > 0 ? cycles / ticks * tick_hz : 0;
+	if (is_plausible(hz) || !build->primary) {
+		model->clock.basis = MODEL_CLOCK_MEASURED;
+		model->clock.description =
+			"Times rest on samples of the GPU's constant-rate clock.";
+		return hz;
+	}
+
+	/* Single samples still place the engines, but contradictory ones are of no use. */
+	hz = stated_shader_hz(model);
+	if (ticks > 0 || hz == 0)
+		build->first_sampled = NULL;
+	model->clock.basis = hz > 0 ? MODEL_CLOCK_NOMINAL : MODEL_CLOCK_CYCLES;
+	model->clock.description =
+		hz > 0 ? "Times are cycles divided by the shader clock that the file states."
+		       : "The input has no clock, so times are in shader cycles.";
+	return hz;
+}
+
+static int start_clocks(struct build *build) {
+	double hz = choose_clock(build);
+	const struct engine_clock *first = build->first_sampled;
+
+	build->model->clock.shader_hz = clock_round(hz);
+	for (size_t i = 0; i < build->model->n_engines; i++) {
+		struct engine_clock *clock = &build->passes[i].clock;
+		int64_t ticks = first ? clock_difference(clock->first_reading, first->first_reading,
+							 first->width)
+				      : 0;
+
+		int r = engine_clock_start(clock, (double)ticks * build->ns_per_tick,
+					   first ? build->ns_per_tick : 0, hz > 0 ? 1e9 / hz : 1);
+		if (r < 0)
+			return r;
+	}
+	return 0;
+}
+
+static const struct tally *launches_of(const struct engine_pass *pass) {
+	return pass->tallies + TALLY_LAUNCHES;
+}
+
+static size_t next_in_queue(const struct engine_pass *pass, unsigned queue, size_t from) {
+	while (from < engine_pass_listed(pass) && launches_of(pass)[from].queue != queue)
+		from++;
+	return from;
+}
+
+/* Walks the primary engine's launches on one queue. */
+struct matcher {
+	const struct engine_pass *primary;
+	unsigned queue;
+	size_t next, count, hint;
+	/* Times can be compared, once `offset_ns` is added to the other engine's. */
+	bool timed;
+	double offset_ns;
+};
+
+static double primary_time(struct matcher *matcher, size_t launch) {
+	return engine_clock_read(&matcher->primary->clock,
+				 launches_of(matcher->primary)[launch].issued, &matcher->hint);
+}
+
+static size_t find_by_time(struct matcher *matcher, const struct tally *launch, double ns) {
+	double error = primary_time(matcher, matcher->next) - ns;
+
+	while (error < -TOLERANCE_NS) {
+		size_t later = next_in_queue(matcher->primary, matcher->queue, matcher->next + 1);
+
+		if (later == matcher->count) {
+			/* Not the last one either, unless it looks the same. */
+			bool same = launches_of(matcher->primary)[matcher->next].fingerprint ==
+				    launch->fingerprint;
+			return same ? matcher->next : (matcher->next = later);
+		}
+		double later_error = primary_time(matcher, later) - ns;
+		if (later_error > -error)
+			return matcher->next;
+		matcher->next = later;
+		error = later_error;
+	}
+	if (error <= TOLERANCE_NS)
+		return matcher->next;
+	return error <= 16 * TOLERANCE_NS &&
+			       launches_of(matcher->primary)[matcher->next].fingerprint ==
+				       launch->fingerprint
+		       ? matcher->next
+		       : matcher->count;
+}
+
+static size_t find_by_look(const struct matcher *matcher, const struct tally *launch) {
+	for (size_t i = matcher->next; i < MIN(matcher->count, matcher->next + MAX_MISSED); i++) {
+		const struct tally *candidate = &launches_of(matcher->primary)[i];
+
+		if (candidate->queue == matcher->queue &&
+		    candidate->fingerprint == launch->fingerprint)
+			return i;
+	}
+	return matcher->count;
+}
+
+static void count_by_queue(const struct engine_pass *pass, size_t counts[TOKEN_QUEUES]) {
+	for (size_t i = 0; i < engine_pass_listed(pass); i++)
+		counts[launches_of(pass)[i].queue]++;
+}
+
+/* Gives each launch of an engine the number of the primary engine's, or MODEL_NONE. Engines differ
+ * where one filled its buffer or lost packets, and at the edges of the trace. */
+static void match_launches(const struct build *build, size_t index, uint32_t *matches) {
+	const struct engine_pass *pass = &build->passes[index], *primary = build->primary;
+	const struct model_engine *engines = build->model->engines;
+	bool lossy = engines[index].summary.losses > 0 ||
+		     engines[primary - build->passes].summary.losses > 0;
+	size_t own[TOKEN_QUEUES] = {0}, theirs[TOKEN_QUEUES] = {0}, hint = 0;
+	struct matcher matchers[TOKEN_QUEUES];
+
+	count_by_queue(pass, own);
+	count_by_queue(primary, theirs);
+	for (unsigned queue = 0; queue < TOKEN_QUEUES; queue++)
+		matchers[queue] = (struct matcher){
+			.primary = primary,
+			.queue = queue,
+			.count = engine_pass_listed(primary),
+			.timed = pass->clock.n_samples > 0 && primary->clock.n_samples > 0,
+		};
+
+	for (size_t i = 0; i < engine_pass_listed(pass); i++) {
+		const struct tally *launch = &launches_of(pass)[i];
+		struct matcher *matcher = &matchers[launch->queue];
+		size_t found = matcher->next = next_in_queue(primary, launch->queue, matcher->next);
+
+		if (found < matcher->count && pass != primary &&
+		    (lossy || own[launch->queue] != theirs[launch->queue])) {
+			double ns = engine_clock_read(&pass->clock, launch->issued, &hint);
+
+			found = matcher->timed
+					? find_by_time(matcher, launch, ns + matcher->offset_ns)
+					: find_by_look(matcher, launch);
+			if (found < matcher->count) {
+				matcher->offset_ns = primary_time(matcher, found) - ns;
+				matcher->timed |= lossy;
+			}
+		}
+		matches[i] = found < matcher->count ? found : MODEL_NONE;
+		if (found < matcher->count)
+			matcher->next = found + 1;
+	}
+}
+
+static bool is_sampled_throughout(const struct engine_pass *pass) {
+	return !memchr(pass->clock.sampled, false, pass->clock.n_restarts + 1);
+}
+
+/* Fills in when the primary engine's launches were issued, where this engine knows. */
+static void tell_times(const struct engine_pass *pass, const uint32_t *matches, bool only_sampled,
+		       double *times) {
+	size_t hint = 0, segment = 0;
+
+	for (size_t i = 0; i < engine_pass_listed(pass); i++) {
+		uint64_t issued = launches_of(pass)[i].issued;
+
+		segment = engine_clock_segment(&pass->clock, issued, segment);
+		if (matches[i] != MODEL_NONE && isnan(times[matches[i]]) &&
+		    (!only_sampled || pass->clock.sampled[segment]))
+			times[matches[i]] = engine_clock_read(&pass->clock, issued, &hint);
+	}
+}
+
+/* Anchors an engine's clock at launches, where it has no samples and would otherwise be off. */
+static int learn_times(struct engine_pass *pass, const uint32_t *matches, const double *times) {
+	struct engine_clock *clock = &pass->clock;
+	struct clock_point last = {.segment = SIZE_MAX};
+	size_t segment = 0;
+
+	if (is_sampled_throughout(pass))
+		return 0;
+	for (size_t i = 0; i < engine_pass_listed(pass); i++) {
+		uint64_t issued = launches_of(pass)[i].issued;
+
+		segment = engine_clock_segment(clock, issued, segment);
+
+		if (matches[i] == MODEL_NONE || isnan(times[matches[i]]) || clock->sampled[segment])
+			continue;
+
+		double ns = times[matches[i]],
+		       expected = last.ns + (double)(issued - last.cycles) * clock->ns_per_cycle;
+		if (segment == last.segment && fabs(ns - expected) <= TOLERANCE_NS)
+			continue;
+		last = (struct clock_point){.cycles = issued, .ns = ns, .segment = segment};
+		if (engine_clock_anchor(clock, last) < 0)
+			return -ENOMEM;
+	}
+	return engine_clock_build(clock);
+}
+
+static int share_times(struct build *build) {
+	struct model *model = build->model;
+	const uint32_t *identity = model->engines[build->primary - build->passes].event_of_launch;
+	size_t count = engine_pass_listed(build->primary);
+	_cleanup_free_ double *times = malloc((count + 1) * sizeof(*times));
+
+	if (!times)
+		return -ENOMEM;
+	for (size_t i = 0; i < count; i++)
+		times[i] = NAN;
+	for (size_t i = 0; i < model->n_engines; i++)
+		tell_times(&build->passes[i], model->engines[i].event_of_launch, true, times);
+
+	int r = learn_times(build->primary, identity, times);
+	tell_times(build->primary, identity, false, times);
+	for (size_t i = 0; r == 0 && i < model->n_engines; i++)
+		if (&build->passes[i] != build->primary)
+			r = learn_times(&build->passes[i], model->engines[i].event_of_launch,
+					times);
+	return r;
+}
+
+int build_align_engines(struct build *build) {
+	struct model *model = build->model;
+	int r = start_clocks(build);
+
+	if (r < 0 || !build->primary)
+		return r;
+	for (size_t i = 0; i < model->n_engines; i++) {
+		struct model_engine *engine = &model->engines[i];
+
+		engine->n_launches = engine_pass_listed(&build->passes[i]);
+		engine->event_of_launch =
+			model_allocate(model, engine->n_launches, sizeof(uint32_t));
+		if (!engine->event_of_launch)
+			return -ENOMEM;
+		match_launches(build, i, engine->event_of_launch);
+	}
+
+	r = model->n_engines > 1 ? share_times(build) : 0;
+	for (size_t i = 0; i < model->n_engines; i++)
+		for (size_t j = 0; j < model->engines[i].n_launches; j++) {
+			uint32_t *entry = &model->engines[i].event_of_launch[j];
+
+			if (*entry != MODEL_NONE)
+				*entry = event_builder_event(build->events, *entry);
+		}
+	return r;
+}

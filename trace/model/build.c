@@ -1,0 +1,226 @@
+/* SPDX-License-Identifier: MIT */
+#include <inttypes.h>
+
+#include "common/util/text.h"
+#include "trace/model/build.h"
+
+/* Memory for all engines together. */
+#define LAUNCHES_PER_EVENT 4
+#define ALL_AREAS (UINT32_C(1) << 19)
+#define ALL_SPANS (UINT32_C(1) << 21)
+
+unsigned model_engine_cus(const struct rgp_asic *asic, unsigned engine) {
+	static const uint16_t none[GFX_MAX_ENGINES][2];
+
+	if (engine >= GFX_MAX_ENGINES)
+		return 0;
+	if (memcmp(asic->cu_mask, none, sizeof(none)) == 0)
+		return engine < asic->engines ? asic->cus_per_engine : 0;
+	return __builtin_popcount(asic->cu_mask[engine][0]) +
+	       __builtin_popcount(asic->cu_mask[engine][1]);
+}
+
+/* tinygrad's converter gives every GPU the name and the figures of this one. */
+#define CONSTANT_NAME "NAVI31"
+
+static bool contradicts(const struct rgp_asic *asic, enum gfx_level level) {
+	enum gfx_level stated = streq(asic->name, CONSTANT_NAME) ? GFX11 : asic->level;
+
+	return level != GFX_UNKNOWN && stated != GFX_UNKNOWN &&
+	       token_format_get(level) != token_format_get(stated);
+}
+
+static void describe_gpu(struct model *model) {
+	const struct rgp_asic *asic =
+		model->capture && model->capture->asic.present ? &model->capture->asic : NULL;
+	struct model_gpu *gpu = &model->gpu;
+	uint64_t cus = 0;
+
+	gpu->level = model->n_engines > 0 ? model->engines[0].stream.level : GFX_UNKNOWN;
+	if (!asic || contradicts(asic, gpu->level))
+		return;
+
+	gpu->asic = asic;
+	gpu->level = asic->level ?: gpu->level;
+	gpu->name = asic->name[0] ? asic->name : NULL;
+	for (size_t i = 0; i < model->n_engines; i++)
+		cus += model_engine_cus(asic, model->engines[i].se) ?: asic->cus_per_engine;
+
+	uint64_t slots = cus * asic->simds_per_cu * asic->waves_per_simd;
+	gpu->wave_slots = slots <= model->n_engines * WAVE_PLACES ? slots : 0;
+}
+
+static int add_engines(struct model *model, const struct rgp_stream *sources, size_t count) {
+	model->engines = calloc(count + 1, sizeof(*model->engines));
+	if (!model->engines)
+		return -ENOMEM;
+
+	for (const struct rgp_stream *source = sources; model->n_engines < count; source++) {
+		struct model_engine *engine = &model->engines[model->n_engines++];
+
+		token_stream_init(&engine->stream, source->data, source->size, source->level);
+		engine->se = source->engine;
+		engine->unit = engine->stream.unit >= 0 || !model->capture ? engine->stream.unit
+									   : (int)source->unit;
+	}
+	describe_gpu(model);
+	return 0;
+}
+
+static int feed_pass(void *userdata, size_t stream, const struct scan_batch *batch) {
+	return engine_pass_feed((struct engine_pass *)userdata + stream, batch);
+}
+
+static int start_pass(struct build *build, size_t index) {
+	struct model *model = build->model;
+	const struct token_stream *stream = &model->engines[index].stream;
+	struct engine_pass *pass = &build->passes[index];
+	size_t max_events = build->options.max_events;
+	struct engine_limits limits = {
+		.launches = MIN(max_events,
+				DIV_ROUND_UP(max_events * LAUNCHES_PER_EVENT, model->n_engines)),
+		.areas = MIN(2 * MODEL_MAX_BINS, ALL_AREAS / model->n_engines / 2 * 2),
+		.spans = ALL_SPANS / model->n_engines,
+	};
+
+	engine_pass_done(pass);
+	if (pass == build->primary) {
+		event_builder_free(build->events);
+		build->events = event_builder_new(model, stream, max_events);
+		if (!build->events)
+			return -ENOMEM;
+	}
+	return stream->format ? engine_pass_init(pass, stream->format, limits,
+						 pass == build->primary ? build->events : NULL)
+			      : 0;
+}
+
+static int scan_engines(struct build *build, size_t first, size_t count) {
+	struct model_engine *engines = build->model->engines + first;
+	struct engine_pass *passes = build->passes + first;
+	_cleanup_free_ struct token_stream *streams = calloc(count + 1, sizeof(*streams));
+	_cleanup_free_ struct stream_summary *summaries = calloc(count + 1, sizeof(*summaries));
+	_cleanup_free_ struct scan_registers *registers = calloc(1, sizeof(*registers));
+	struct scan_request request = {
+		.streams = streams,
+		.n_streams = count,
+		.kinds = engine_pass_kinds(),
+		.consume = feed_pass,
+		.userdata = passes,
+		.tuning = build->options.tuning,
+		.consumer_counts_waves = true,
+		.registers = registers,
+	};
+	int r = streams && summaries && registers ? 0 : -ENOMEM;
+
+	for (size_t i = 0; r == 0 && i < count; i++) {
+		streams[i] = engines[i].stream;
+		if (streams[i].format)
+			launch_want_registers(streams[i].format, registers);
+		r = start_pass(build, first + i);
+	}
+	if (r == 0)
+		r = scan_streams(&request, summaries);
+
+	for (size_t i = 0; r == 0 && i < count; i++) {
+		if (passes[i].format)
+			r = engine_pass_finish(&passes[i], summaries[i].cycles);
+		engines[i].summary = summaries[i];
+		engines[i].summary.waves = passes[i].waves;
+		engines[i].summary.has_markers = passes[i].has_markers;
+		engines[i].ends_without_start = passes[i].ends_without_start;
+		engines[i].starts_without_end = passes[i].starts_without_end;
+		build->model->has_instructions |= summaries[i].has_instructions;
+	}
+	return r;
+}
+
+/* Events are built from the first engine. If another saw more, that one is read again. */
+static int read_engines(struct build *build) {
+	struct model *model = build->model;
+
+	build->passes = calloc(model->n_engines + 1, sizeof(*build->passes));
+	if (!build->passes)
+		return -ENOMEM;
+	for (size_t i = model->n_engines; i-- > 0;)
+		if (model->engines[i].stream.format)
+			build->primary = &build->passes[i];
+
+	int r = scan_engines(build, 0, model->n_engines);
+	if (r < 0 || !build->primary)
+		return r;
+
+	const struct engine_pass *first = build->primary;
+	for (size_t i = 0; i < model->n_engines; i++)
+		if (build->passes[i].n_launches > build->primary->n_launches)
+			build->primary = &build->passes[i];
+	return build->primary == first ? 0 : scan_engines(build, build->primary - build->passes, 1);
+}
+
+static int judge(struct build *build, const struct rgp_stream *sources) {
+	struct model *model = build->model;
+	_cleanup_free_ struct stream_summary *summaries =
+		calloc(model->n_engines + 1, sizeof(*summaries));
+
+	if (!summaries)
+		return -ENOMEM;
+	for (size_t i = 0; i < model->n_engines; i++)
+		summaries[i] = model->engines[i].summary;
+	return verdict_add_streams(&model->verdict, sources, summaries, model->n_engines);
+}
+
+static int note_limit(struct build *build) {
+	struct model *model = build->model;
+
+	if (!build->primary || !event_builder_overflowed(build->events))
+		return 0;
+
+	const struct model_engine *engine = &model->engines[build->primary - build->passes];
+	model->unlisted_events = build->primary->n_launches;
+	for (size_t i = 0; i < engine->n_launches; i++)
+		model->unlisted_events -= engine->event_of_launch[i] != MODEL_NONE;
+	return verdict_add_note(&model->verdict,
+				"Events, labels, barriers and command buffers are listed up to a "
+				"limit, which was reached: "
+				"%zu events are listed, and %" PRIu64
+				" later draws and dispatches are not.",
+				model->n_events, model->unlisted_events);
+}
+
+static int keep_clocks(struct build *build) {
+	for (size_t i = 0; i < build->model->n_engines; i++) {
+		struct engine_clock *clock = build->model->engines[i].clock =
+			malloc(sizeof(*clock));
+
+		if (!clock)
+			return -ENOMEM;
+		*clock = TAKE(build->passes[i].clock, (struct engine_clock){});
+	}
+	return 0;
+}
+
+static void build_done(struct build *build) {
+	for (size_t i = 0; build->passes && i < build->model->n_engines; i++)
+		engine_pass_done(&build->passes[i]);
+	free(build->passes);
+	event_builder_free(build->events);
+}
+
+int build_model(struct model *model, const struct rgp_stream *sources, size_t count,
+		const struct model_options *options) {
+	_cleanup_(build_done) struct build build = {.model = model};
+
+	if (options)
+		build.options = *options;
+	/* The owner of a wave has to fit in 32 bits. */
+	build.options.max_events =
+		MIN(build.options.max_events ?: MODEL_DEFAULT_MAX_EVENTS, UINT32_MAX / 256);
+
+	int r = add_engines(model, sources, count) ?: read_engines(&build) ?: judge(&build, sources)
+		?: build_align_engines(&build) ?: note_limit(&build);
+	if (r < 0)
+		return r;
+	build_place_clocks(&build);
+	build_spans(&build);
+	return build_activity(&build) ?: build_counters(&build) ?: build_context(&build) ?: keep_clocks(&build);
+}

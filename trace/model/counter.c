@@ -1,0 +1,388 @@
+/* SPDX-License-Identifier: MIT */
+#include <math.h>
+
+#include "common/util/array.h"
+#include "spm/derived.h"
+#include "trace/model/build.h"
+
+/* Running totals are kept for every so many samples. */
+#define TOTAL_STEP 8
+/* Far more than any GPU can sample at once. */
+#define MAX_COUNTERS 512
+
+struct column {
+	/* Doubles that need not be aligned. */
+	const uint8_t *values;
+	double *totals;
+};
+
+struct counter_data {
+	/* The value; or for a ratio, `scale` times the first over the second. */
+	struct column numerator, denominator;
+	double scale;
+	/* A ratio whose parts are not known: the mean of its samples has to serve. */
+	bool mean;
+	const uint8_t *values;
+	/* Where the first sample's interval begins. */
+	uint64_t start_ns;
+};
+
+/* The samples of one chunk. */
+struct sampling {
+	struct model *model;
+	size_t count;
+	uint64_t *times_ns, start_ns;
+};
+
+static double value_at(const uint8_t *values, size_t sample) {
+	double value = rgp_load_f64(values + sample * sizeof(double));
+
+	return isfinite(value) ? value : 0;
+}
+
+/* The sum of the samples before `position`, and of a fraction of the one it lies in. */
+static double total_before(const struct column *column, double position) {
+	size_t whole = (size_t)position;
+	double total = column->totals[whole / TOTAL_STEP];
+
+	for (size_t i = whole - whole % TOTAL_STEP; i < whole; i++)
+		total += value_at(column->values, i);
+	return position > (double)whole
+		       ? total + (position - (double)whole) * value_at(column->values, whole)
+		       : total;
+}
+
+/* How many samples lie before a moment. */
+static double position_at(const struct model_counter *counter, uint64_t ns) {
+	const uint64_t *times = counter->times_ns;
+	size_t low = 0, count = counter->n_samples;
+
+	while (count > 1) {
+		low += times[low + count / 2 - 1] <= ns ? count / 2 : 0;
+		count -= count / 2;
+	}
+	if (times[low] <= ns)
+		return (double)low + 1;
+
+	uint64_t from = low > 0 ? times[low - 1] : counter->data->start_ns;
+	return (double)low + (ns > from ? (double)(ns - from) / (double)(times[low] - from) : 0);
+}
+
+static void add_positions(const struct counter_data *data, double from, double to,
+			  struct model_counter_sum *sum) {
+	if (to <= from)
+		return;
+	sum->covered = true;
+	sum->numerator += total_before(&data->numerator, to) - total_before(&data->numerator, from);
+	if (data->mean)
+		sum->denominator += to - from;
+	else if (data->denominator.values)
+		sum->denominator += total_before(&data->denominator, to) -
+				    total_before(&data->denominator, from);
+}
+
+void model_counter_add(const struct model_counter *counter, uint64_t start_ns, uint64_t duration_ns,
+		       struct model_counter_sum *sum) {
+	add_positions(counter->data, position_at(counter, start_ns),
+		      position_at(counter, start_ns + MIN(duration_ns, UINT64_MAX - start_ns)),
+		      sum);
+}
+
+double model_counter_value(const struct model_counter *counter,
+			   const struct model_counter_sum *sum) {
+	if (!sum->covered || (counter->ratio && sum->denominator <= 0))
+		return NAN;
+	return counter->ratio ? counter->data->scale * sum->numerator / sum->denominator
+			      : sum->numerator;
+}
+
+double model_counter_total(const struct model_counter *counter) {
+	struct model_counter_sum sum = {};
+
+	add_positions(counter->data, 0, (double)counter->n_samples, &sum);
+	return model_counter_value(counter, &sum);
+}
+
+double model_counter_sample(const struct model_counter *counter, size_t sample) {
+	const struct counter_data *data = counter->data;
+	double value = rgp_load_f64(data->values + sample * sizeof(double));
+
+	if (data->denominator.values && value_at(data->denominator.values, sample) == 0)
+		return NAN;
+	return isfinite(value) ? value : NAN;
+}
+
+double model_event_counter(const struct model *model, const struct model_event *event,
+			   const struct model_counter *counter) {
+	struct model_counter_sum sum = {};
+
+	if (model->clock.aligned)
+		model_counter_add(counter, event->start_ns, event->duration_ns, &sum);
+	return model_counter_value(counter, &sum);
+}
+
+static int sampling_init(struct sampling *sampling, const struct build *build,
+			 const struct rgp_samples *samples) {
+	uint64_t *times = model_allocate(build->model, samples->count, sizeof(*times)), ns = 0;
+
+	if (!times)
+		return -ENOMEM;
+	for (size_t i = 0; i < samples->count; i++) {
+		uint64_t stamped =
+			clock_round(build_ticks_to_ns(build, rgp_sample_time(samples, i)));
+
+		times[i] = ns = CLAMP(stamped, ns, build->model->duration_ns);
+	}
+
+	uint64_t interval = samples->count > 1 ? times[1] - times[0] : 0;
+	*sampling = (struct sampling){build->model, samples->count, times,
+				      times[0] - MIN(times[0], interval)};
+	return 0;
+}
+
+static int column_init(struct column *column, const struct sampling *sampling, const void *values) {
+	double total = 0;
+
+	column->values = values;
+	column->totals =
+		model_allocate(sampling->model, sampling->count / TOTAL_STEP + 1, sizeof(double));
+	if (!column->totals)
+		return -ENOMEM;
+	for (size_t i = 0; i < sampling->count; i++) {
+		total += value_at(values, i);
+		if ((i + 1) % TOTAL_STEP == 0)
+			column->totals[(i + 1) / TOTAL_STEP] = total;
+	}
+	return 0;
+}
+
+static bool has_moved(const uint8_t *values, size_t count) {
+	for (size_t i = 0; i < count; i++)
+		if (value_at(values, i) != 0)
+			return true;
+	return false;
+}
+
+/* `parts` are a percentage's denominator and numerator, or NULL. */
+static int add_counter(const struct sampling *sampling, struct model_counter counter, unsigned unit,
+		       const void *values, const void *const parts[2]) {
+	struct model *model = sampling->model;
+
+	if (model->n_counters == MAX_COUNTERS)
+		return verdict_add_note(&model->verdict, "Only the first %d counters are read.",
+					MAX_COUNTERS);
+
+	struct counter_data *data = model_allocate(model, 1, sizeof(*data));
+	if (!data || !counter.name || !ARRAY_RESERVE(model->counters, model->n_counters + 1))
+		return -ENOMEM;
+	counter.unit = spm_unit_name(unit);
+	counter.ratio = unit == SPM_UNIT_PERCENT || unit == SPM_UNIT_RATIO;
+	counter.unmoved = !has_moved(values, sampling->count);
+	counter.n_samples = sampling->count;
+	counter.times_ns = sampling->times_ns;
+	counter.data = data;
+	model->counters[model->n_counters++] = counter;
+
+	*data = (struct counter_data){.scale = 1, .values = values, .start_ns = sampling->start_ns};
+	if (unit != SPM_UNIT_PERCENT || !parts) {
+		data->mean = counter.ratio;
+		return column_init(&data->numerator, sampling, values);
+	}
+	data->scale = 100;
+	return column_init(&data->denominator, sampling, parts[0])
+		       ?: column_init(&data->numerator, sampling, parts[1]);
+}
+
+static const char *derived_name(const struct rgp_series *series) {
+	int id = spm_counter_find_title(series->name);
+
+	return id >= 0 ? spm_counter_get(id)->name : series->name;
+}
+
+static int add_stored_curves(const struct sampling *sampling,
+			     const struct rgp_derived_counters *derived) {
+	struct model *model = sampling->model;
+	int r = 0;
+
+	for (size_t i = 0; r == 0 && i < derived->n_counters; i++) {
+		const struct rgp_series *series = &derived->counters[i];
+		const void *parts[2] = {};
+
+		for (size_t j = 0; j < 2 && series->n_members >= 2; j++)
+			parts[j] = derived->components[series->members[j]].values;
+		r = add_counter(sampling,
+				(struct model_counter){derived_name(series), series->description},
+				series->unit, series->values, parts[0] ? parts : NULL);
+	}
+	for (size_t i = 0; i < derived->n_groups; i++)
+		for (size_t j = 0; j < derived->groups[i].n_members; j++)
+			if (derived->groups[i].members[j] < model->n_counters)
+				model->counters[derived->groups[i].members[j]].group =
+					derived->groups[i].name;
+	return r;
+}
+
+/* Their own names, such as "Hits", say little without that of the first counter they belong to. */
+static int add_stored_components(const struct sampling *sampling,
+				 const struct rgp_derived_counters *derived) {
+	_cleanup_free_ bool *added = calloc(derived->n_components + 1, sizeof(*added));
+	struct model *model = sampling->model;
+	size_t n_curves = model->n_counters;
+	int r = added ? 0 : -ENOMEM;
+
+	for (size_t i = 0; i < n_curves; i++)
+		for (size_t j = 0; r == 0 && j < derived->counters[i].n_members; j++) {
+			uint32_t index = derived->counters[i].members[j];
+			const struct rgp_series *series = &derived->components[index];
+
+			if (TAKE(added[index], true))
+				continue;
+			r = add_counter(
+				sampling,
+				(struct model_counter){
+					model_internf(model, "%s: %s", model->counters[i].name,
+						      series->name),
+					series->description, model->counters[i].group, .raw = true},
+				series->unit, series->values, NULL);
+		}
+	return r;
+}
+
+static int add_computed_curves(const struct sampling *sampling, const struct spm_data *data) {
+	struct model *model = sampling->model;
+	const struct rgp_asic *asic = &model->capture->asic;
+	struct spm_derived *derived = model->storage->derived = calloc(1, sizeof(*derived));
+	unsigned cus = 0;
+
+	for (unsigned engine = 0; engine < GFX_MAX_ENGINES; engine++)
+		cus += model_engine_cus(asic, engine);
+	if (!derived || spm_derive(data, cus * asic->simds_per_cu, derived, NULL) < 0)
+		return -ENOMEM;
+
+	FOREACH_ARRAY (group, derived->groups, derived->n_groups)
+		for (unsigned i = 0; i < group->n_curves; i++) {
+			const struct spm_curve *curve = &derived->curves[group->curves[i]];
+			const void *parts[2] = {derived->components[curve->components[0]].values,
+						derived->components[curve->components[1]].values};
+
+			int r = add_counter(sampling,
+					    (struct model_counter){curve->name, curve->description,
+								   group->title},
+					    curve->unit, curve->values,
+					    curve->n_components >= 2 ? parts : NULL);
+			if (r < 0)
+				return r;
+		}
+	return 0;
+}
+
+static int add_named_events(const struct sampling *sampling, const struct spm_data *data) {
+	spm_set present = spm_data_counters(data);
+
+	SPM_FOREACH (id, present) {
+		const struct spm_counter *known = spm_counter_get(id);
+		double *values = model_allocate(sampling->model, sampling->count, sizeof(*values));
+
+		if (!values)
+			return -ENOMEM;
+		spm_data_combine(data, id, values);
+
+		int r = add_counter(
+			sampling,
+			(struct model_counter){known->name, known->description, .raw = true},
+			known->unit, values, NULL);
+		if (r < 0)
+			return r;
+	}
+	return 0;
+}
+
+static int compare_series(const void *left, const void *right) {
+	const struct spm_series *a = left, *b = right;
+
+	return CMP(a->block, b->block) ?: CMP(a->event, b->event) ?: CMP(a->instance, b->instance);
+}
+
+static const char *unnamed_event(struct model *model, const struct spm_series *series) {
+	const char *block =
+		spm_block_name(series->block) ?: model_internf(model, "block %#x", series->block);
+
+	if (!block)
+		return NULL;
+	if (series->event == RGP_EVENT_UNKNOWN)
+		return model_internf(model, "%s counter %zu", block, model->n_counters);
+	return model_internf(model, "%s event %#x", block, series->event);
+}
+
+/* Events that the catalogue lacks, each summed over its instances. The series are sorted. */
+static int add_other_events(const struct sampling *sampling, const struct spm_data *data) {
+	struct model *model = sampling->model;
+	int r = 0;
+
+	for (size_t first = 0, next = 1;
+	     r == 0 && first < data->n_series && model->n_counters < MAX_COUNTERS; first = next++) {
+		const struct spm_series *series = &data->series[first];
+
+		while (next < data->n_series && series->event != RGP_EVENT_UNKNOWN &&
+		       data->series[next].block == series->block &&
+		       data->series[next].event == series->event)
+			next++;
+		if (spm_counter_find_event(data->level, series->block, series->event) >= 0)
+			continue;
+
+		double *values = model_allocate(model, sampling->count, sizeof(*values));
+		if (!values)
+			return -ENOMEM;
+		for (size_t i = first; i < next; i++)
+			for (size_t sample = 0; sample < sampling->count; sample++)
+				values[sample] += spm_series_value(&data->series[i], sample);
+		r = add_counter(sampling,
+				(struct model_counter){unnamed_event(model, series), .raw = true},
+				SPM_UNIT_ITEMS, values, NULL);
+	}
+	return r;
+}
+
+static int add_raw(struct build *build, const struct rgp_raw_counters *raw) {
+	struct model *model = build->model;
+	_cleanup_(spm_data_done) struct spm_data data = {
+		.level = model->capture->asic.level,
+		.interval = raw->samples.interval_cycles,
+		.n_samples = raw->samples.count,
+		.series = calloc(raw->n_counters, sizeof(struct spm_series)),
+		.n_series = raw->n_counters,
+	};
+	struct sampling sampling;
+
+	if (!data.series || sampling_init(&sampling, build, &raw->samples) < 0)
+		return -ENOMEM;
+	for (size_t i = 0; i < raw->n_counters; i++) {
+		const struct rgp_raw_counter *counter = &raw->counters[i];
+
+		data.series[i] =
+			(struct spm_series){counter->block, counter->instance, counter->event,
+					    counter->value_size, counter->values};
+	}
+	ARRAY_SORT(data.series, data.n_series, compare_series);
+
+	int r = model->n_counters == 0 ? add_computed_curves(&sampling, &data) : 0;
+	return r ?: add_named_events(&sampling, &data) ?: add_other_events(&sampling, &data);
+}
+
+int build_counters(struct build *build) {
+	const struct rgp_capture *capture = build->model->capture;
+	struct sampling sampling;
+	int r = 0;
+
+	if (!capture)
+		return 0;
+
+	bool has_raw = capture->raw.samples.count > 0 && capture->raw.n_counters > 0;
+	if (capture->derived.samples.count > 0) {
+		r = sampling_init(&sampling, build, &capture->derived.samples)
+			    ?: add_stored_curves(&sampling, &capture->derived);
+		if (r == 0 && !has_raw)
+			r = add_stored_components(&sampling, &capture->derived);
+	}
+	return r == 0 && has_raw ? add_raw(build, &capture->raw) : r;
+}

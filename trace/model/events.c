@@ -1,0 +1,383 @@
+/* SPDX-License-Identifier: MIT */
+#include "trace/model/events.h"
+#include "common/util/array.h"
+#include "trace/model/shaders.h"
+#include "trace/model/storage.h"
+
+#define API_CALL_ENDS (UINT32_C(1) << 27)
+#define BARRIER_INTERNAL (UINT32_C(1) << 31)
+
+struct queue {
+	/* The marked event that the next launch belongs to, and whether one has. */
+	uint32_t event;
+	bool launched;
+	/* The event is named after its kernel, and not after the call. */
+	bool by_kernel;
+	/* What a marker calls the next event. */
+	const char *next_name;
+
+	/* A primary one, and a secondary one that it runs. */
+	uint32_t command_buffers[2];
+	unsigned n_command_buffers;
+	/* The markers are not a driver's: see MARKER_VULKAN_DRAW. */
+	bool recovered;
+
+	uint32_t label, barrier;
+	/* Open labels that were not kept. */
+	uint64_t ignored_labels;
+	/* By enum launch_kind. */
+	uint64_t pipelines[2];
+};
+
+struct event_builder {
+	struct model *model;
+	struct shader_table *shaders;
+	uint32_t api;
+	size_t limit;
+	bool closed, overflowed;
+	struct queue queues[TOKEN_QUEUES];
+	uint32_t *event_of_launch;
+};
+
+void event_builder_restart(struct event_builder *builder) {
+	for (unsigned i = 0; i < TOKEN_QUEUES; i++)
+		builder->queues[i] = (struct queue){
+			.event = MODEL_NONE, .label = MODEL_NONE, .barrier = MODEL_NONE};
+}
+
+struct event_builder *event_builder_new(struct model *model, const struct token_stream *stream,
+					size_t limit) {
+	_cleanup_free_ struct event_builder *builder = malloc(sizeof(*builder));
+	const struct rgp_capture *capture = model->capture;
+
+	if (!builder)
+		return NULL;
+	*builder = (struct event_builder){
+		.model = model,
+		.shaders = shader_table_new(model, stream),
+		.api = capture && capture->api.present ? capture->api.type : RGP_API_GENERIC,
+		.limit = limit,
+	};
+	event_builder_restart(builder);
+	model->n_events = model->n_command_buffers = model->n_labels = model->n_barriers = 0;
+	model->n_shaders = model->n_pipelines = 0;
+	return builder->shaders ? TAKE_PTR(builder) : NULL;
+}
+
+void event_builder_free(struct event_builder *builder) {
+	if (!builder)
+		return;
+	shader_table_free(builder->shaders);
+	free(builder->event_of_launch);
+	free(builder);
+}
+
+void event_builder_close(struct event_builder *builder) {
+	builder->closed = builder->overflowed = true;
+}
+
+uint32_t event_builder_event(const struct event_builder *builder, uint64_t launch_number) {
+	return builder->event_of_launch[launch_number];
+}
+
+bool event_builder_overflowed(const struct event_builder *builder) {
+	return builder->overflowed;
+}
+
+static bool has_room(struct event_builder *builder, size_t count) {
+	builder->overflowed |= count >= builder->limit;
+	return count < builder->limit;
+}
+
+static uint32_t command_buffer(const struct queue *queue) {
+	return queue->n_command_buffers > 0 ? queue->command_buffers[queue->n_command_buffers - 1]
+					    : MODEL_NONE;
+}
+
+/* Makes it the queue's event, unless there is no room. */
+static int add_event(struct event_builder *builder, struct queue *queue, uint64_t time) {
+	struct model *model = builder->model;
+
+	queue->event = MODEL_NONE;
+	queue->launched = false;
+	queue->by_kernel = true;
+	if (!has_room(builder, model->n_events))
+		return 0;
+	if (!ARRAY_RESERVE(model->events, model->n_events + 1))
+		return -ENOMEM;
+
+	queue->event = model->n_events++;
+	model->events[queue->event] = (struct model_event){
+		.shaders = no_shaders,
+		.start_ns = time,
+		.shader = MODEL_NONE,
+		.queue = queue - builder->queues,
+		.command_buffer = command_buffer(queue),
+		.label = queue->label,
+		.pipeline = MODEL_NONE,
+		.process = MODEL_NONE,
+		.kind = MODEL_EVENT_OTHER,
+	};
+	return 0;
+}
+
+static void set_kind(struct model_event *event, bool draw) {
+	event->kind = draw ? MODEL_EVENT_DRAW : MODEL_EVENT_DISPATCH;
+}
+
+static int mark_event(struct event_builder *builder, struct queue *queue,
+		      const struct marker *marker) {
+	uint32_t number = marker->dwords[0] >> MARKER_FIELD_SHIFT & MARKER_EVENT_TYPE_MASK;
+	const struct marker_event_type *type = marker_event_type(builder->api, number);
+	const char *name = TAKE_PTR(queue->next_name);
+
+	int r = add_event(builder, queue, marker->time);
+	if (r < 0 || queue->event == MODEL_NONE)
+		return r;
+
+	struct model_event *event = &builder->model->events[queue->event];
+	if (type && type->work != MARKER_WORK_UNKNOWN)
+		set_kind(event, type->work == MARKER_WORK_DRAW);
+	if (marker->dwords[0] & MARKER_EVENT_HAS_SIZES) {
+		event->has_num_groups = true;
+		memcpy(event->num_groups, marker->dwords + 3, sizeof(event->num_groups));
+	}
+	if (queue->recovered)
+		type = NULL;
+	if (type && type->work != MARKER_WORK_UNKNOWN) {
+		event->has_indirect = true;
+		event->indirect = type->indirect;
+	}
+
+	if (builder->api != RGP_API_VULKAN && name) {
+		event->name = name;
+		queue->by_kernel = false;
+	} else if (type) {
+		event->name = type->name;
+		queue->by_kernel =
+			builder->api != RGP_API_VULKAN && type->work == MARKER_WORK_DISPATCH;
+	}
+	return 0;
+}
+
+static int describe_event(struct event_builder *builder, struct queue *queue,
+			  const struct launch *launch) {
+	struct model *model = builder->model;
+	struct model_event *event = &model->events[queue->event];
+
+	int r = shader_table_assign(builder->shaders, launch, queue->pipelines[launch->kind],
+				    event);
+	if (r < 0)
+		return r;
+
+	set_kind(event, launch->kind == LAUNCH_DRAW);
+	event->start_ns = launch->time;
+	if (launch->kind == LAUNCH_DRAW) {
+		event->has_num_groups = false;
+		return 0;
+	}
+	if (launch->has_num_groups) {
+		event->has_num_groups = true;
+		memcpy(event->num_groups, launch->num_groups, sizeof(event->num_groups));
+	}
+	event->has_local_size = launch->has_local_size;
+	for (unsigned i = 0; i < 3; i++)
+		event->local_size[i] = launch->local_size[i];
+	if (queue->by_kernel && event->shader != MODEL_NONE)
+		event->name = model->shaders[event->shader].name ?: event->name;
+	return 0;
+}
+
+/* A marker stands for the next launch. Only a driver's draw can have more, as a multi-draw. */
+static bool belongs_to_marked(const struct event_builder *builder, const struct queue *queue,
+			      const struct launch *launch) {
+	if (queue->event == MODEL_NONE)
+		return false;
+
+	const struct model_event *event = &builder->model->events[queue->event];
+	if (!queue->launched)
+		return event->kind !=
+		       (launch->kind == LAUNCH_DRAW ? MODEL_EVENT_DISPATCH : MODEL_EVENT_DRAW);
+	return launch->kind == LAUNCH_DRAW && event->kind == MODEL_EVENT_DRAW && !event->inferred;
+}
+
+int event_builder_launch(struct event_builder *builder, const struct launch *launch) {
+	struct queue *queue = &builder->queues[launch->queue];
+	bool marked = belongs_to_marked(builder, queue, launch);
+
+	if (!ARRAY_RESERVE(builder->event_of_launch, launch->number + 1) ||
+	    (!marked && add_event(builder, queue, launch->time) < 0))
+		return -ENOMEM;
+	builder->event_of_launch[launch->number] = queue->event;
+	if (queue->event == MODEL_NONE || TAKE(queue->launched, true))
+		return 0;
+
+	builder->model->events[queue->event].inferred =
+		launch->kind == LAUNCH_DRAW && (!marked || queue->recovered);
+	return describe_event(builder, queue, launch);
+}
+
+static uint32_t marker_id(const struct marker *marker) {
+	return marker->dwords[0] >> MARKER_FIELD_SHIFT & MARKER_ID_MASK;
+}
+
+static int start_command_buffer(struct event_builder *builder, struct queue *queue,
+				const struct marker *marker) {
+	struct model *model = builder->model;
+
+	queue->recovered = marker->dwords[1] == 0 && marker->dwords[2] == 0;
+	queue->pipelines[LAUNCH_DRAW] = queue->pipelines[LAUNCH_DISPATCH] = 0;
+	queue->n_command_buffers =
+		MIN(queue->n_command_buffers, ELEMENTSOF(queue->command_buffers) - 1);
+	if (!has_room(builder, model->n_command_buffers))
+		return 0;
+	if (!ARRAY_RESERVE(model->command_buffers, model->n_command_buffers + 1))
+		return -ENOMEM;
+
+	queue->command_buffers[queue->n_command_buffers++] = model->n_command_buffers;
+	model->command_buffers[model->n_command_buffers++] = (struct model_command_buffer){
+		.id = marker_id(marker),
+		.queue = queue - builder->queues,
+		.start_ns = marker->time,
+		.duration_ns = marker->time,
+	};
+	return 0;
+}
+
+static void end_command_buffer(struct model *model, struct queue *queue,
+			       const struct marker *marker) {
+	queue->pipelines[LAUNCH_DRAW] = queue->pipelines[LAUNCH_DISPATCH] = 0;
+	for (unsigned i = queue->n_command_buffers; i-- > 0;) {
+		struct model_command_buffer *open =
+			&model->command_buffers[queue->command_buffers[i]];
+
+		if (open->id == marker_id(marker)) {
+			open->duration_ns = marker->time;
+			queue->n_command_buffers = i;
+			return;
+		}
+	}
+}
+
+static int start_barrier(struct event_builder *builder, struct queue *queue,
+			 const struct marker *marker) {
+	struct model *model = builder->model;
+
+	queue->barrier = MODEL_NONE;
+	if (!has_room(builder, model->n_barriers))
+		return 0;
+	if (!ARRAY_RESERVE(model->barriers, model->n_barriers + 1))
+		return -ENOMEM;
+
+	queue->barrier = model->n_barriers++;
+	model->barriers[queue->barrier] = (struct model_barrier){
+		.queue = queue - builder->queues,
+		.command_buffer = command_buffer(queue),
+		.label = queue->label,
+		.start_ns = marker->time,
+		.duration_ns = marker->time,
+		.reason = marker_barrier_reason(marker->dwords[1]),
+		.internal =
+			(marker->dwords[1] & BARRIER_INTERNAL) && marker->dwords[1] != UINT32_MAX,
+	};
+	return 0;
+}
+
+static void end_barrier(struct model *model, struct queue *queue, const struct marker *marker) {
+	if (queue->barrier == MODEL_NONE)
+		return;
+
+	struct model_barrier *barrier = &model->barriers[TAKE(queue->barrier, MODEL_NONE)];
+	barrier->ended = true;
+	barrier->duration_ns = marker->time;
+	barrier->actions = marker_barrier_actions(marker);
+	barrier->layout_transitions = token_bits(marker->dwords[1], 25, 10);
+}
+
+static const char *label_text(struct model *model, const struct marker *marker) {
+	return model_intern(model, marker->dwords + 2, MIN(marker->dwords[1], MARKER_MAX_TEXT));
+}
+
+static int add_label(struct event_builder *builder, struct queue *queue,
+		     const struct marker *marker, bool point) {
+	struct model *model = builder->model;
+	uint32_t depth = queue->label == MODEL_NONE ? 0 : model->labels[queue->label].depth + 1;
+
+	if (depth == MODEL_MAX_LABEL_DEPTH || !has_room(builder, model->n_labels)) {
+		queue->ignored_labels += !point;
+		return 0;
+	}
+
+	const char *name = label_text(model, marker);
+	if (!name || !ARRAY_RESERVE(model->labels, model->n_labels + 1))
+		return -ENOMEM;
+	model->labels[model->n_labels++] = (struct model_label){
+		.name = name,
+		.parent = queue->label,
+		.depth = depth,
+		.queue = queue - builder->queues,
+		.command_buffer = command_buffer(queue),
+		.start_ns = marker->time,
+		.duration_ns = marker->time,
+		.point = point,
+	};
+	if (!point)
+		queue->label = model->n_labels - 1;
+	return 0;
+}
+
+static int mark_label(struct event_builder *builder, struct queue *queue,
+		      const struct marker *marker) {
+	struct model *model = builder->model;
+	enum marker_label_type type = marker_label_type(marker->dwords[0]);
+
+	if (type == MARKER_LABEL_POINT || type == MARKER_LABEL_PUSH)
+		return add_label(builder, queue, marker, type == MARKER_LABEL_POINT);
+	if (type == MARKER_LABEL_NAME) {
+		queue->next_name = label_text(model, marker);
+		return queue->next_name ? 0 : -ENOMEM;
+	}
+	if (type == MARKER_LABEL_POP && queue->ignored_labels > 0)
+		queue->ignored_labels--;
+	else if (type == MARKER_LABEL_POP && queue->label != MODEL_NONE) {
+		model->labels[queue->label].duration_ns = marker->time;
+		queue->label = model->labels[queue->label].parent;
+	}
+	return 0;
+}
+
+int event_builder_marker(struct event_builder *builder, unsigned number,
+			 const struct marker *marker) {
+	struct queue *queue = &builder->queues[number];
+
+	if (builder->closed)
+		return 0;
+	/* A driver binds its own pipeline between a copy's marker and its launch. */
+	if (queue->launched || marker->kind <= MARKER_BARRIER_START ||
+	    (marker->kind == MARKER_API_CALL && (marker->dwords[0] & API_CALL_ENDS)))
+		queue->event = MODEL_NONE;
+
+	switch (marker->kind) {
+	case MARKER_EVENT:
+		return mark_event(builder, queue, marker);
+	case MARKER_COMMAND_BUFFER_START:
+		return start_command_buffer(builder, queue, marker);
+	case MARKER_COMMAND_BUFFER_END:
+		end_command_buffer(builder->model, queue, marker);
+		return 0;
+	case MARKER_BARRIER_START:
+		return start_barrier(builder, queue, marker);
+	case MARKER_BARRIER_END:
+		end_barrier(builder->model, queue, marker);
+		return 0;
+	case MARKER_LABEL:
+		return mark_label(builder, queue, marker);
+	case MARKER_PIPELINE_BIND:
+		queue->pipelines[marker->dwords[0] >> MARKER_FIELD_SHIFT & 1 ? LAUNCH_DISPATCH
+									     : LAUNCH_DRAW] =
+			rgp_load_u64(marker->dwords + 1);
+		return 0;
+	default:
+		return 0;
+	}
+}

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include "trace/model/model.h"
+
+/* Fills a model's events, command buffers, labels and barriers from the launches and markers of one
+ * engine; every engine has the same. Their times are left in that engine's cycles, with the end in
+ * place of the duration, and their queues are hardware pipes. */
+struct event_builder;
+
+/* Empties those lists. Each gets at most `limit` entries. NULL when out of memory. */
+struct event_builder *event_builder_new(struct model *model, const struct token_stream *stream,
+					size_t limit);
+void event_builder_free(struct event_builder *builder);
+
+/* These fail only with -ENOMEM. */
+int event_builder_launch(struct event_builder *builder, const struct launch *launch);
+int event_builder_marker(struct event_builder *builder, unsigned queue,
+			 const struct marker *marker);
+
+/* Another trace begins. */
+void event_builder_restart(struct event_builder *builder);
+/* No more launches will come, so later markers are of no use. */
+void event_builder_close(struct event_builder *builder);
+
+/* The event of a launch that it was given, or MODEL_NONE past the limit. */
+uint32_t event_builder_event(const struct event_builder *builder, uint64_t launch_number);
+/* Whether any list reached the limit. */
+bool event_builder_overflowed(const struct event_builder *builder);

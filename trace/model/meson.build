@@ -1,0 +1,21 @@
+# SPDX-License-Identifier: MIT
+trace_sources += files(
+  'activity.c',
+  'align.c',
+  'build.c',
+  'clock.c',
+  'context.c',
+  'counter.c',
+  'engine.c',
+  'events.c',
+  'limiter.c',
+  'load.c',
+  'model.c',
+  'places.c',
+  'shaders.c',
+  'spans.c',
+  'storage.c',
+  'timeline.c',
+  'verdict.c',
+  'wave.c',
+)

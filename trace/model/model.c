@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: MIT */
+#include <math.h>
+
+#include "trace/model/clock.h"
+#include "trace/jobs/jobs.h"
+#include "trace/model/storage.h"
+
+void model_free(struct model *model) {
+	if (!model)
+		return;
+	for (size_t i = 0; i < model->n_engines; i++) {
+		if (model->engines[i].clock)
+			engine_clock_done(model->engines[i].clock);
+		free(model->engines[i].clock);
+	}
+	free(model->engines);
+	free(model->events);
+	free(model->command_buffers);
+	free(model->labels);
+	free(model->barriers);
+	free(model->shaders);
+	free(model->pipelines);
+	free(model->queues);
+	free(model->counters);
+	verdict_done(&model->verdict);
+	job_trace_free(model->jobs);
+	json_object_put(model->result);
+	rgp_code_free(model->code);
+	rgp_capture_free(model->capture);
+	model_storage_free(model->storage);
+	free(model);
+}
+
+const char *model_clock_name(enum model_clock_basis basis) {
+	static const char *const names[] = {"cycles", "nominal", "measured"};
+
+	return names[basis];
+}
+
+double model_event_occupancy(const struct model_event *event) {
+	return event->duration_ns > 0 ? (double)event->wave_ns / (double)event->duration_ns : NAN;
+}
+
+uint64_t model_engine_time(const struct model_engine *engine, uint64_t cycles) {
+	size_t hint = 0;
+
+	return clock_round(engine_clock_read(engine->clock, cycles, &hint));
+}
+
+uint32_t model_engine_event(const struct model_engine *engine, uint64_t launch_number) {
+	return launch_number < engine->n_launches ? engine->event_of_launch[launch_number]
+						  : MODEL_NONE;
+}
+
+char *model_label_path(const struct model *model, uint32_t label) {
+	const char *names[MODEL_MAX_LABEL_DEPTH];
+	size_t depth = 0, size = 1;
+
+	for (; label != MODEL_NONE; label = model->labels[label].parent) {
+		names[depth++] = model->labels[label].name;
+		size += strlen(model->labels[label].name) + 1;
+	}
+
+	char *path = calloc(size, 1), *end = path;
+	while (path && depth-- > 0)
+		end = stpcpy(stpcpy(end, names[depth]), depth > 0 ? "/" : "");
+	return path;
+}

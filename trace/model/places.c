@@ -1,0 +1,223 @@
+/* SPDX-License-Identifier: MIT */
+#include "trace/model/places.h"
+
+#define WIDTH 8
+typedef int32_t vector __attribute__((vector_size(WIDTH * sizeof(int32_t)), aligned(4), may_alias));
+
+typedef uint32_t unsigned_vector __attribute__((vector_size(sizeof(vector))));
+typedef float float_vector __attribute__((vector_size(sizeof(vector))));
+
+#define ALL(value) ((vector){} + (int32_t)(value))
+#define AT(array, index) (*(vector *)&(array)[index])
+#define MATCH(bits, pattern) (((bits) & (int32_t)(pattern).mask) == (int32_t)(pattern).value)
+
+#ifdef __x86_64__
+#define WIDE __attribute__((target("avx2")))
+#define HAS_WIDE __builtin_cpu_supports("avx2")
+#else
+#define WIDE
+#define HAS_WIDE false
+#endif
+
+/* As a successor, it fits no place. */
+#define BOTH (TAKEN | VACANT)
+
+static uint32_t field_mask(struct token_field field) {
+	return ((1U << field.width) - 1) << field.shift;
+}
+
+/* The first bits that all tokens of a kind share. */
+static struct token_pattern pattern_of(const struct token_format *format, enum token_kind kind) {
+	uint8_t ones = 0xff, zeros = 0xff;
+
+	for (unsigned first = 0; first < 256; first++)
+		if (format->shapes[first].kind == kind) {
+			ones &= first;
+			zeros &= ~first;
+		}
+	return (struct token_pattern){ones | zeros, ones};
+}
+
+/* A start's fields are an end's but for where the slot lies. Doubling one part makes them agree. */
+static struct place_form make_form(const struct token_format *format, enum token_kind kind) {
+	const struct token_place_fields *end = &format->end_place;
+	const struct token_place_fields *fields =
+		kind == TOKEN_WAVE_END ? end : &format->start_place;
+	uint32_t slot = field_mask(fields->slot);
+	uint32_t rest =
+		field_mask(fields->sa) | field_mask(fields->unit) | field_mask(fields->simd);
+	int distance = fields->slot.shift - fields->sa.shift - (end->slot.shift - end->sa.shift);
+
+	assert(abs(distance) <= 1);
+	return (struct place_form){
+		.kind = pattern_of(format, kind),
+		.mask = slot | rest,
+		.doubled = distance < 0   ? slot
+			   : distance > 0 ? rest
+					  : 0,
+		.shift = fields->sa.shift + (distance > 0),
+	};
+}
+
+void places_init(struct places *places, const struct token_format *format) {
+	places->start = make_form(format, TOKEN_WAVE_START);
+	places->end = make_form(format, TOKEN_WAVE_END);
+	places->origin_shift = format->start_origin.shift;
+	places->origin_mask = (1U << (format->start_count.shift + format->start_count.width -
+				      places->origin_shift)) -
+			      1;
+	for (size_t i = 0; i < WAVE_PLACES; i++)
+		places->owners[i] = VACANT;
+	places->successors[ORIGIN_END] = VACANT;
+	places->successors[ORIGIN_STOP] = BOTH;
+}
+
+uint32_t *places_find(struct places *places, uint64_t bits) {
+	const struct place_form *form =
+		token_matches(bits, places->start.kind) ? &places->start : &places->end;
+
+	return &places->owners[((bits & form->mask) + (bits & form->doubled)) >> form->shift];
+}
+
+void places_remember(struct places *places, uint64_t bits, uint32_t owner) {
+	uint32_t origin = bits >> places->origin_shift & places->origin_mask;
+
+	if (places->successors[origin] == 0 && places->n_known_origins < MAX_KNOWN_ORIGINS) {
+		places->successors[origin] = TAKEN | owner;
+		places->known_origins[places->n_known_origins++] = origin;
+	}
+}
+
+void places_forget(struct places *places) {
+	while (places->n_known_origins > 0)
+		places->successors[places->known_origins[--places->n_known_origins]] = 0;
+}
+
+/* A record is four numbers: the first has the bits, and the last the time. Shuffles are cheap only
+ * within the halves of a vector, so these put records `i` and `i + 4` side by side. */
+typedef int32_t record_vector
+	__attribute__((vector_size(sizeof(struct scan_record)), aligned(8), may_alias));
+
+#define PAIR(records, i)                                                                           \
+	__builtin_shufflevector(*(record_vector *)&(records)[i],                                   \
+				*(record_vector *)&(records)[(i) + 4], 0, 1, 2, 3, 4, 5, 6, 7)
+#define PICK(a, b, x, y)                                                                           \
+	((vector)__builtin_shufflevector((float_vector)(a), (float_vector)(b), x, y, (x) + 8,      \
+					 (y) + 8, (x) + 4, (y) + 4, (x) + 12, (y) + 12))
+
+static _always_inline_ void read_vectors(struct chunk *restrict chunk,
+					 const struct places *restrict places,
+					 const struct scan_record *records) {
+	const struct place_form start = places->start, end = places->end;
+	const vector mask = ALL(start.mask ^ end.mask), shift = ALL(start.shift ^ end.shift);
+	const vector origin_shift = ALL(places->origin_shift);
+
+	for (size_t i = 0; i < chunk->count; i += WIDTH) {
+		vector low = PICK(PAIR(records, i), PAIR(records, i + 1), 0, 3);
+		vector high = PICK(PAIR(records, i + 2), PAIR(records, i + 3), 0, 3);
+		vector bits = PICK(low, high, 0, 2);
+		vector starts = MATCH(bits, start.kind), ends = MATCH(bits, end.kind);
+
+		AT(chunk->places, i) = ((bits & (ALL(end.mask) ^ (mask & starts))) +
+					(bits & ALL(start.doubled) & starts)) >>
+				       (ALL(end.shift) ^ (shift & starts));
+		AT(chunk->origins, i) = (bits >> origin_shift & ALL(places->origin_mask) & starts) |
+					((ORIGIN_STOP + ends) & ~starts);
+		AT(chunk->times, i) =
+			(vector)((unsigned_vector)PICK(low, high, 1, 3) - records->time);
+		AT(chunk->signs, i) = ends - starts;
+		AT(chunk->owners, i) = ALL(0);
+	}
+}
+
+static WIDE void read_wide(struct chunk *chunk, const struct places *places,
+			   const struct scan_record *records) {
+	read_vectors(chunk, places, records);
+}
+
+void chunk_read(struct chunk *chunk, const struct places *places, const struct scan_record *records,
+		size_t count) {
+	static_assert(WIDTH <= SCAN_SPARE_RECORDS, "the last vector reads past the records");
+
+	chunk->count = count;
+	if (HAS_WIDE)
+		read_wide(chunk, places, records);
+	else
+		read_vectors(chunk, places, records);
+}
+
+size_t chunk_take(struct chunk *chunk, struct places *places, size_t index) {
+	uint32_t *owners = places->owners, resident = places->n_resident;
+	size_t count = chunk->count;
+
+#pragma GCC unroll 4
+	for (; index < count; index++) {
+		uint32_t *place = &owners[chunk->places[index]];
+		uint32_t successor = places->successors[chunk->origins[index]];
+		uint32_t owner = *place ^ successor;
+
+		if (unlikely(owner < BOTH))
+			break;
+		resident += chunk->signs[index];
+		if (unlikely(resident == 0)) {
+			resident = 1;
+			break;
+		}
+		*place = successor;
+		chunk->owners[index] = owner;
+	}
+	places->n_resident = resident;
+	return index;
+}
+
+/* Takes the waves of one owner out of the chunk. */
+static _always_inline_ struct chunk_sum sum_owner(struct chunk *chunk, size_t first) {
+	struct chunk_sum sum = {chunk->owners[first]};
+	vector counts = {}, cycles = {}, last = {};
+
+	for (size_t i = first / WIDTH * WIDTH; i < chunk->count; i += WIDTH) {
+		vector own = AT(chunk->owners, i) == (int32_t)sum.owner,
+		       times = AT(chunk->times, i) & own;
+		vector ends = AT(chunk->signs, i) >> 1;
+
+		AT(chunk->owners, i) &= ~own;
+		counts += ((ends & 0xffff) + 1) & own;
+		cycles += ends - (times ^ ends);
+		last = times | (last & ~own);
+	}
+
+	uint32_t total = 0;
+	for (unsigned i = 0; i < WIDTH; i++) {
+		total += counts[i];
+		sum.cycles += cycles[i];
+		sum.last = MAX(sum.last, (uint32_t)last[i]);
+	}
+	sum.owner -= BOTH;
+	sum.starts = total & 0xffff;
+	sum.ends = total >> 16;
+	return sum;
+}
+
+static _always_inline_ size_t sum_vectors(struct chunk *chunk, struct chunk_sum *sums) {
+	size_t count = 0;
+
+	for (size_t i = 0; i < chunk->count; i += WIDTH) {
+		const uint32_t *owners = &chunk->owners[i];
+
+		if ((rgp_load_u64(owners) | rgp_load_u64(owners + 2) | rgp_load_u64(owners + 4) |
+		     rgp_load_u64(owners + 6)) == 0)
+			continue;
+		for (size_t j = i; j < i + WIDTH; j++)
+			if (chunk->owners[j] != 0)
+				sums[count++] = sum_owner(chunk, j);
+	}
+	return count;
+}
+
+static WIDE size_t sum_wide(struct chunk *chunk, struct chunk_sum *sums) {
+	return sum_vectors(chunk, sums);
+}
+
+size_t chunk_sum(struct chunk *chunk, struct chunk_sum sums[CHUNK_RECORDS]) {
+	return HAS_WIDE ? sum_wide(chunk, sums) : sum_vectors(chunk, sums);
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include "trace/model/model.h"
+
+/* What a model owns besides its arrays. */
+struct model_storage {
+	/* The input, if the model loaded it. */
+	void *mapping, *buffer;
+	size_t mapping_size;
+
+	/* Computed from raw counters, if the file has no derived ones. */
+	struct spm_derived *derived;
+	/* A tree of tsearch(3). */
+	void *strings;
+	void **blocks;
+	size_t n_blocks;
+};
+
+void model_storage_free(struct model_storage *storage);
+
+/* Zeroed memory that lasts as long as the model. This and the next two give NULL when out of
+ * memory. */
+void *model_allocate(struct model *model, size_t count, size_t size);
+
+/* A sanitized copy of at most `size` bytes, stored once however often it is asked for. */
+const char *model_intern(struct model *model, const void *text, size_t size);
+const char *model_internf(struct model *model, const char *format, ...) _printf_(2, 3);

@@ -1,0 +1,277 @@
+/* SPDX-License-Identifier: MIT */
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <strings.h>
+
+#include "common/util/array.h"
+#include "common/util/text.h"
+#include "trace/model/verdict.h"
+
+/* More say nothing new, and each one is compared with all before it. */
+#define MAX_ENTRIES 256
+
+const char *verdict_name(enum verdict_state state) {
+	static const char *const names[] = {"complete", "lossy", "truncated", "empty"};
+
+	return names[state];
+}
+
+void verdict_done(struct verdict *verdict) {
+	for (size_t i = 0; i < verdict->n_notes; i++)
+		free(verdict->notes[i]);
+	free(verdict->notes);
+	free(verdict->faults);
+	*verdict = (struct verdict){};
+}
+
+int verdict_add_fault(struct verdict *verdict, enum verdict_state state,
+		      const struct fault *fault) {
+	verdict->state = MAX(verdict->state, state);
+	for (size_t i = 0; i < verdict->n_faults; i++)
+		if (streq(verdict->faults[i].cause, fault->cause) &&
+		    streq(verdict->faults[i].where, fault->where))
+			return 0;
+	if (verdict->n_faults == MAX_ENTRIES)
+		return 0;
+
+	struct fault *copy = ARRAY_APPEND(verdict->faults, verdict->n_faults);
+	if (!copy)
+		return -ENOMEM;
+	*copy = *fault;
+	text_sanitize(copy->cause);
+	text_sanitize(copy->where);
+	text_sanitize(copy->message);
+	text_sanitize(copy->remedy);
+	return 0;
+}
+
+int verdict_add_note(struct verdict *verdict, const char *format, ...) {
+	_cleanup_free_ char *note = NULL;
+	va_list arguments;
+	char *text;
+
+	va_start(arguments, format);
+	int length = vasprintf(&text, format, arguments);
+	va_end(arguments);
+	if (length < 0)
+		return -ENOMEM;
+	note = text_sanitize(text);
+
+	for (size_t i = 0; i < verdict->n_notes; i++)
+		if (streq(verdict->notes[i], note))
+			return 0;
+	if (verdict->n_notes == MAX_ENTRIES)
+		return 0;
+	if (!ARRAY_RESERVE(verdict->notes, verdict->n_notes + 1))
+		return -ENOMEM;
+	verdict->notes[verdict->n_notes++] = TAKE_PTR(note);
+	return 0;
+}
+
+static int add_losses(struct verdict *verdict, uint32_t engine,
+		      const struct stream_summary *summary) {
+	struct fault fault = {
+		.cause = "lost-packets",
+		.remedy = "Capture without --instructions, or trace fewer engines with --engines.",
+		.engine = (int)engine,
+	};
+
+	if (summary->losses == 0)
+		return 0;
+	SET_TEXT(fault.where, "engine %" PRIu32, engine);
+	SET_TEXT(fault.message,
+		 "The GPU dropped trace packets %" PRIu64 " time%s, first at byte %" PRIu64
+		 " of the stream. Waves and events may be missing.",
+		 summary->losses, summary->losses == 1 ? "" : "s", summary->first_loss);
+	return verdict_add_fault(verdict, VERDICT_LOSSY, &fault);
+}
+
+static int add_invalid(struct verdict *verdict, const struct rgp_stream *engine,
+		       const struct stream_summary *summary) {
+	struct fault fault = {
+		.cause = "damaged",
+		.remedy = "Use another copy of the file, or capture again.",
+		.engine = (int)engine->engine,
+	};
+
+	if (summary->invalid == 0)
+		return 0;
+	SET_TEXT(fault.where, "engine %" PRIu32, engine->engine);
+	SET_TEXT(fault.message,
+		 "The stream has %" PRIu64
+		 " token%s without a known meaning, the first at its byte %" PRIu64
+		 ". What follows them may be misread.",
+		 summary->invalid, summary->invalid == 1 ? "" : "s", summary->first_invalid);
+	if (engine->offset > 0)
+		SET_TEXT(fault.where, "engine %" PRIu32 ", SqttData at offset %" PRIu64,
+			 engine->engine, engine->offset + summary->first_invalid);
+	return verdict_add_fault(verdict, VERDICT_LOSSY, &fault);
+}
+
+static int add_no_waves(struct verdict *verdict, bool blank) {
+	struct fault fault = {
+		.cause = "no-waves",
+		.where = "all engines",
+		.remedy = "Capture while the program keeps the GPU busy, or with a longer "
+			  "--duration.",
+		.engine = -1,
+	};
+
+	SET_TEXT(fault.message, "%s",
+		 blank ? "The GPU wrote no trace data." : "No wave started while the trace ran.");
+	return verdict_add_fault(verdict, VERDICT_EMPTY, &fault);
+}
+
+int verdict_add_streams(struct verdict *verdict, const struct rgp_stream *engines,
+			const struct stream_summary *summaries, size_t count) {
+	bool blank = true, cut = false;
+	int r = 0;
+
+	if (count == 0)
+		return 0;
+	verdict->waves_known = true;
+	verdict->waves = 0;
+	for (size_t i = 0; r >= 0 && i < count; i++) {
+		verdict->waves_known &= summaries[i].decoded;
+		verdict->waves += summaries[i].waves;
+		blank &= summaries[i].blank;
+		cut |= engines[i].cut;
+
+		r = add_losses(verdict, engines[i].engine, &summaries[i]);
+		if (r >= 0)
+			r = add_invalid(verdict, &engines[i], &summaries[i]);
+		if (r >= 0 && !summaries[i].decoded)
+			r = verdict_add_note(
+				verdict,
+				"No public source describes the trace tokens of %s, so "
+				"waves and events are not known.",
+				engines[i].level == GFX8 ? "GFX8" : "this GPU");
+	}
+	/* The waves may be in the part of a cut file that is missing. */
+	if (r >= 0 && !cut && (blank || (verdict->waves_known && verdict->waves == 0)))
+		r = add_no_waves(verdict, blank);
+	return r;
+}
+
+int verdict_add_container(struct verdict *verdict, const struct rgp_capture *capture) {
+	static const struct fault nothing = {
+		.cause = "no-samples",
+		.where = "file",
+		.message = "The file has neither a thread trace nor counter samples.",
+		.remedy = "Capture again.",
+		.engine = -1,
+	};
+
+	for (size_t i = 0; i < capture->n_problems; i++) {
+		const struct rgp_problem *problem = &capture->problems[i];
+		struct fault fault = {
+			.cause = "damaged",
+			.remedy = "Use another copy of the file, or capture again.",
+			.engine = -1,
+		};
+
+		SET_TEXT(fault.where, "%s at offset %" PRIu64,
+			 problem->chunk[0] ? problem->chunk : "file", problem->offset);
+		SET_TEXT(fault.message, "%s", problem->reason);
+		int r = verdict_add_fault(verdict, VERDICT_TRUNCATED, &fault);
+		if (r < 0)
+			return r;
+	}
+	if (capture->n_problems == 0 && capture->n_streams == 0 &&
+	    capture->raw.samples.count == 0 && capture->derived.samples.count == 0)
+		return verdict_add_fault(verdict, VERDICT_EMPTY, &nothing);
+	return 0;
+}
+
+int verdict_judge(struct verdict *verdict, const struct rgp_capture *capture,
+		  struct stream_summary *summaries, struct error *error) {
+	size_t count = capture->n_streams;
+	_cleanup_free_ struct token_stream *streams = calloc(count + 1, sizeof(*streams));
+	_cleanup_free_ struct stream_summary *own = calloc(count + 1, sizeof(*own));
+
+	if (!streams || !own)
+		return error_oom(error);
+	if (!summaries)
+		summaries = own;
+	for (size_t i = 0; i < count; i++)
+		token_stream_init(&streams[i], capture->streams[i].data, capture->streams[i].size,
+				  capture->streams[i].level);
+
+	if (scan_streams(&(struct scan_request){.streams = streams, .n_streams = count},
+			 summaries) < 0 ||
+	    verdict_add_container(verdict, capture) < 0 ||
+	    verdict_add_streams(verdict, capture->streams, summaries, count) < 0)
+		return error_oom(error);
+	return 0;
+}
+
+void verdict_to_json(const struct verdict *verdict, json_object *result) {
+	json_set_string(result, "verdict", verdict_name(verdict->state));
+
+	json_object *faults = json_set_array(result, "faults");
+	for (size_t i = 0; i < verdict->n_faults; i++) {
+		const struct fault *fault = &verdict->faults[i];
+		json_object *item = json_set_object(faults, NULL);
+
+		json_set_string(item, "cause", fault->cause);
+		json_set_string(item, "where", fault->where);
+		json_set_string(item, "message", fault->message);
+		json_set_string(item, "remedy", fault->remedy);
+		if (fault->engine >= 0)
+			json_set_u64(item, "engine", fault->engine);
+		if (fault->needed_bytes > 0)
+			json_set_u64(item, "needed_bytes", fault->needed_bytes);
+		if (fault->available_bytes > 0)
+			json_set_u64(item, "available_bytes", fault->available_bytes);
+	}
+
+	json_object *notes = json_set_array(result, "notes");
+	for (size_t i = 0; i < verdict->n_notes; i++)
+		json_set_string(notes, NULL, verdict->notes[i]);
+}
+
+static struct fault fault_from_json(json_object *item) {
+	uint64_t engine = json_get_u64(item, "engine", UINT64_MAX);
+	struct fault fault = {
+		.engine = engine <= INT32_MAX ? (int)engine : -1,
+		.needed_bytes = json_get_u64(item, "needed_bytes", 0),
+		.available_bytes = json_get_u64(item, "available_bytes", 0),
+	};
+
+	SET_TEXT(fault.cause, "%s", json_get_string(item, "cause", "unknown"));
+	SET_TEXT(fault.where, "%s", json_get_string(item, "where", ""));
+	SET_TEXT(fault.message, "%s", json_get_string(item, "message", ""));
+	SET_TEXT(fault.remedy, "%s", json_get_string(item, "remedy", ""));
+	return fault;
+}
+
+int verdict_add_json(struct verdict *verdict, json_object *result) {
+	const char *name = json_get_string(result, "verdict", "complete");
+	json_object *faults = json_get(result, "faults", json_type_array);
+	json_object *notes = json_get(result, "notes", json_type_array);
+	enum verdict_state state = VERDICT_COMPLETE;
+	json_object *item;
+	int r = 0;
+
+	while (state <= VERDICT_EMPTY && strcasecmp(name, verdict_name(state)) != 0)
+		state++;
+	/* One that a later release has added is at least not complete. */
+	if (state > VERDICT_EMPTY) {
+		state = VERDICT_LOSSY;
+		r = verdict_add_note(verdict, "The result file has the unknown verdict \"%.40s\".",
+				     name);
+	}
+	verdict->state = MAX(verdict->state, state);
+
+	JSON_FOREACH (item, faults)
+		if (r >= 0 && json_object_is_type(item, json_type_object)) {
+			struct fault fault = fault_from_json(item);
+
+			r = verdict_add_fault(verdict, state, &fault);
+		}
+	JSON_FOREACH (item, notes)
+		if (r >= 0 && json_object_is_type(item, json_type_string))
+			r = verdict_add_note(verdict, "%s", json_object_get_string(item));
+	return r;
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include "trace/model/model.h"
+
+struct wave {
+	uint32_t se;
+	struct wave_place place;
+	/* In the stream's own cycles. model_engine_time() converts them. */
+	uint64_t start, end;
+	/* If not, the trace stopped or lost packets first, and `end` is when that showed. */
+	bool ended;
+	/* An enum rgp_stage, or STAGE_UNKNOWN. */
+	unsigned stage;
+	/* An index into the model's events, or MODEL_NONE. */
+	uint32_t event;
+};
+
+/* Streams the waves of a model in constant memory: engine by engine, in the order of their ends. */
+struct wave_iterator;
+
+/* NULL when out of memory. The model must outlive it. */
+struct wave_iterator *wave_iterator_new(const struct model *model);
+void wave_iterator_free(struct wave_iterator *iterator);
+DEFINE_CLEANUP(struct wave_iterator *, wave_iterator_free)
+
+/* 1 with a wave, 0 at the end, or -ENOMEM. */
+int wave_iterator_next(struct wave_iterator *iterator, struct wave *ret);

@@ -1,0 +1,5 @@
+# SPDX-License-Identifier: MIT
+trace_sources += files(
+  'filter.c',
+  'group.c',
+)

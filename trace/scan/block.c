@@ -1,0 +1,377 @@
+/* SPDX-License-Identifier: MIT */
+#include "trace/scan/block.h"
+#include "common/util/array.h"
+#include "trace/scan/sweep.h"
+
+/* Real streams are in step after this much in more than 99% of cases. */
+#define WARM_UP_NIBBLES 512
+#define NO_START UINT64_MAX
+/* Restarts make pieces unequal. Among this many, another can take over when one is done. */
+#define GROUP (6 * LANES)
+
+/* A sweep pays while it looks singly at no more than one token in so many nibbles. */
+#define SPARSE_NIBBLES 24
+/* After one that did not, so many blocks go without. */
+#define SWEEP_PAUSE 64
+/* Likewise for thinning out registers: it pays if it drops one record for so many that stay. */
+#define THINNING_YIELD 32
+#define THINNING_PAUSE 32
+
+/* Takes tokens one at a time, for what the lanes cannot do. Times count from the piece's start. */
+struct filler {
+	struct block *block;
+	struct piece *piece;
+	struct scan_record *run_start, *next;
+	uint64_t run_time;
+};
+
+static struct filler begin_piece(struct block *block, struct piece *piece) {
+	piece->summary = (struct stream_summary){};
+	piece->first_run = block->n_runs;
+	piece->n_runs = 0;
+	return (struct filler){block, piece, piece->records, piece->records, 0};
+}
+
+static int end_run(struct filler *filler, uint64_t time, uint64_t reset) {
+	struct run *run = ARRAY_APPEND(filler->block->runs, filler->block->n_runs);
+
+	if (!run)
+		return -ENOMEM;
+	*run = (struct run){
+		.records = filler->run_start,
+		.count = filler->next - filler->run_start,
+		.duration = time - filler->run_time,
+		.reset = reset,
+	};
+	filler->piece->n_runs++;
+	filler->run_start = filler->next;
+	filler->run_time = time;
+	return 0;
+}
+
+static void count_mark(uint64_t *count, uint64_t *first, uint64_t position) {
+	if ((*count)++ == 0)
+		*first = position / 2;
+}
+
+static bool is_kept(const struct sieve *sieve, const struct token *token) {
+	return (sieve->kinds & SCAN_KIND(token->kind)) || token_is_loss(sieve->format, token) ||
+	       ((sieve->kinds & SCAN_REALTIME) && token_is_realtime(sieve->format, token));
+}
+
+static int take_token(struct filler *filler, const struct token *token) {
+	const struct token_format *format = filler->block->stream->format;
+	struct stream_summary *summary = &filler->piece->summary;
+	int r = 0;
+
+	if (token_is_reset(format, token->bits))
+		r = end_run(filler, token->time, token->position + token->nibbles);
+	else if (token->time - filler->run_time > UINT32_MAX)
+		r = end_run(filler, token->time, 0);
+
+	summary->has_instructions |= token_is_issue(token->kind);
+	if (token->kind == TOKEN_INVALID)
+		count_mark(&summary->invalid, &summary->first_invalid, token->position);
+	if (token_is_loss(format, token))
+		count_mark(&summary->losses, &summary->first_loss, token->position);
+	if (is_kept(filler->block->sieve, token))
+		*filler->next++ = (struct scan_record){
+			.bits = token->bits,
+			.position = token->position - filler->block->base,
+			.time = token->time - filler->run_time,
+		};
+	return r;
+}
+
+static uint64_t count_waves(const struct token_format *format, const struct scan_record *record,
+			    const struct scan_record *end) {
+	uint64_t waves = 0;
+
+	for (; record < end; record++)
+		waves += (format->shapes[record->bits & 0xff].kind == TOKEN_WAVE_START) &
+			 !token_start_is_preemption(format, record->bits);
+	return waves;
+}
+
+/* Takes the rest of a piece, minding restarts and the stream's end. */
+static int finish_piece(struct filler *filler, uint64_t position, uint64_t time) {
+	const struct block *block = filler->block;
+	struct piece *piece = filler->piece;
+	struct token token;
+
+	while (position < piece->limit) {
+		if (!token_frame(block->stream, &position, &token))
+			continue;
+		time += token.time;
+		token.time = time;
+
+		int r = take_token(filler, &token);
+		if (r < 0)
+			return r;
+	}
+	piece->end = position;
+	if (block->counts_waves)
+		piece->summary.waves =
+			count_waves(block->stream->format, piece->records, filler->next);
+	return end_run(filler, time, 0);
+}
+
+int block_reframe(struct block *block, struct piece *piece, uint64_t start) {
+	struct filler filler = begin_piece(block, piece);
+
+	piece->start = start;
+	return finish_piece(&filler, start, 0);
+}
+
+/* Takes a lane's records once more, in place. -EAGAIN if it misjudged the length of a token. */
+static int review(struct filler *filler, const struct lane *lane) {
+	const struct block *block = filler->block;
+	const struct token_format *format = block->stream->format;
+	struct scan_batch batch = {filler->next, lane->next - filler->next, block->base,
+				   .data = block->stream->data};
+	int r = 0;
+
+	for (size_t i = 0; r == 0 && i < batch.count; i++) {
+		struct token token = scan_token(format, &batch, i);
+
+		if (token.kind == TOKEN_WAVE_START && token_matches(token.bits, format->irregular))
+			return -EAGAIN;
+		r = take_token(filler, &token);
+	}
+	return r;
+}
+
+static int fill_piece(struct block *block, struct piece *piece, const struct lane *lane) {
+	struct filler filler = begin_piece(block, piece);
+	int r = 0;
+
+	if (lane->stamped > LANE_MAX_STAMPED)
+		r = -EAGAIN;
+	else if (lane->needs_review)
+		r = review(&filler, lane);
+	else
+		filler.next = lane->next;
+
+	if (r == -EAGAIN)
+		return block_reframe(block, piece, piece->start);
+	return r < 0 ? r
+		     : finish_piece(&filler, block->base + (uint32_t)lane->state,
+				    lane->state >> 32);
+}
+
+static struct lane make_lane(const struct block *block, uint64_t from, uint64_t limit,
+			     struct scan_record *records) {
+	uint64_t end = block->stream->size * 2;
+
+	limit = MIN(limit, end - MIN(end, LANE_LOAD_NIBBLES));
+	return (struct lane){from - block->base, records, MAX(limit, block->base) - block->base};
+}
+
+/* Guesses where the pieces' first tokens begin, by reading up to them from a little earlier. */
+static void guess_starts(struct block *block, struct piece *pieces, unsigned count) {
+	const struct token_stream *stream = block->stream;
+	struct scan_record discarded[WARM_UP_NIBBLES + 1];
+	struct lane lanes[GROUP];
+
+	for (unsigned i = 0; i < count; i++) {
+		uint64_t first = pieces[i].first;
+		uint64_t lead = pieces[i].start == NO_START ? MIN(first, WARM_UP_NIBBLES) : 0;
+
+		lanes[i] = make_lane(block, first - lead, first, discarded);
+	}
+	lanes_run(block->sieve, stream->data + block->base / 2, lanes, count);
+
+	for (unsigned i = 0; i < count; i++) {
+		uint64_t position = block->base + (uint32_t)lanes[i].state;
+
+		while (position < pieces[i].first)
+			position +=
+				stream->format->shapes[token_stream_bits(stream, position) & 0xff]
+					.nibbles;
+		pieces[i].start = position;
+	}
+}
+
+static int frame_pieces(struct block *block, struct piece *pieces, unsigned count) {
+	struct lane lanes[GROUP];
+	int r = 0;
+
+	guess_starts(block, pieces, count);
+	for (unsigned i = 0; i < count; i++)
+		lanes[i] = make_lane(block, pieces[i].start, pieces[i].limit, pieces[i].records);
+	lanes_run(block->sieve, block->stream->data + block->base / 2, lanes, count);
+	for (unsigned i = 0; r == 0 && i < count; i++)
+		r = fill_piece(block, &pieces[i], &lanes[i]);
+	return r;
+}
+
+static bool is_sparse(const struct block *block, size_t tokens, uint64_t nibbles) {
+	return tokens * SPARSE_NIBBLES <= nibbles || block->always_sweeps;
+}
+
+static int sweep_pieces(struct block *block) {
+	struct piece *pieces = block->pieces;
+	uint64_t length = pieces->limit - pieces->first;
+	struct lane lanes[SWEEP_LANES];
+	uint32_t starts[SWEEP_LANES];
+	int r = 0;
+
+	for (unsigned i = 0; i < SWEEP_LANES; i++)
+		lanes[i] = (struct lane){.next = pieces[i].records};
+
+	size_t singles = sweep(block->sieve, block->stream->data + block->base / 2,
+			       pieces->first - block->base, length, lanes, starts);
+	if (!is_sparse(block, singles, length * SWEEP_LANES))
+		block->sweep_pause = SWEEP_PAUSE;
+
+	for (unsigned i = 0; r == 0 && i < SWEEP_LANES; i++) {
+		pieces[i].start = block->base + starts[i];
+		r = fill_piece(block, &pieces[i], &lanes[i]);
+	}
+	return r;
+}
+
+/* With `at_joints`, a piece ends at a restart, and the one after it needs no guess. */
+static int cut_pieces(struct block *block, uint64_t first, uint64_t limit, unsigned count,
+		      bool at_restarts) {
+	uint64_t length = ALIGN_UP(DIV_ROUND_UP(limit - first, count), LINE_NIBBLES);
+
+	block->n_pieces = block->n_runs = 0;
+	for (uint64_t at = first; at < limit; at = block->pieces[block->n_pieces - 1].limit) {
+		struct piece *piece = ARRAY_APPEND(block->pieces, block->n_pieces);
+
+		if (!piece)
+			return -ENOMEM;
+		piece->first = at;
+		piece->limit = MIN(at + length, limit);
+		piece->start = at == 0 ? 0 : NO_START;
+		if (!at_restarts)
+			continue;
+		piece->limit = token_stream_find_restart(block->stream, at, piece->limit);
+		if (at > 0 && token_stream_find_restart(block->stream, at - 1, at + 1) == at)
+			piece->start = at;
+	}
+
+	/* There is room for a record a nibble, of which little is ever touched. The odd spare
+	 * ones also keep the pieces out of each other's cache sets. */
+	if (!ARRAY_RESERVE(block->records, limit - first + block->n_pieces * SCAN_SPARE_RECORDS))
+		return -ENOMEM;
+	for (size_t i = 0; i < block->n_pieces; i++)
+		block->pieces[i].records =
+			block->records + (block->pieces[i].first - first) + i * SCAN_SPARE_RECORDS;
+	return 0;
+}
+
+static int frame_by_lanes(struct block *block, uint64_t first, uint64_t limit, bool at_restarts) {
+	int r = cut_pieces(block, first, limit, at_restarts ? 3 * LANES : LANES, at_restarts);
+
+	for (size_t i = 0; r == 0 && i < block->n_pieces; i += GROUP)
+		r = frame_pieces(block, block->pieces + i, MIN(block->n_pieces - i, GROUP));
+	return r;
+}
+
+static size_t count_records(const struct block *block) {
+	size_t count = 0;
+
+	FOREACH_ARRAY (run, block->runs, block->n_runs)
+		count += run->count;
+	return count;
+}
+
+static int frame_without_restarts(struct block *block, uint64_t first, uint64_t limit) {
+	bool fits = (limit - first) % (SWEEP_LANES * LINE_NIBBLES) == 0 &&
+		    first >= SWEEP_LEAD_NIBBLES &&
+		    limit + SWEEP_LEAD_NIBBLES <= block->stream->size * 2;
+
+	if (block->sweep_pause > 0)
+		block->sweep_pause--;
+	else if (fits && sweep_is_available())
+		return cut_pieces(block, first, limit, SWEEP_LANES, false) ?: sweep_pieces(block);
+
+	int r = frame_by_lanes(block, first, limit, false);
+	/* A sweep looks singly at about as many again. */
+	if (!is_sparse(block, 2 * count_records(block), limit - first))
+		block->sweep_pause = MAX(block->sweep_pause, 1);
+	return r;
+}
+
+static bool has_restart(const struct block *block, uint64_t first, uint64_t limit) {
+	return token_stream_find_restart(block->stream, first, limit + 1) <= limit;
+}
+
+static int compare_position(const void *position, const void *record) {
+	return CMP(*(const uint32_t *)position, ((const struct scan_record *)record)->position);
+}
+
+/* Whether a token was taken to go on across a restart, which in truth cuts it short. */
+static bool overran_restart(const struct block *block) {
+	FOREACH_ARRAY (piece, block->pieces, block->n_pieces) {
+		const struct run *last = &block->runs[piece->first_run + piece->n_runs - 1];
+		size_t count = last->records + last->count - piece->records;
+
+		for (uint64_t at = piece->start;
+		     (at = token_stream_find_restart(block->stream, at, piece->end)) < piece->end;)
+			if (!bsearch(&(uint32_t){at - block->base}, piece->records, count,
+				     sizeof(*piece->records), compare_position))
+				return true;
+	}
+	return false;
+}
+
+/* Few restarts cut a token, and looking for them is cheap once the bytes are in the cache. */
+static int frame(struct block *block, uint64_t first, uint64_t limit) {
+	bool expected = block->expects_cuts;
+
+	if (!expected || !has_restart(block, first, limit)) {
+		int r = frame_without_restarts(block, first, limit);
+		if (r < 0 || expected || !overran_restart(block))
+			return r;
+	}
+	block->expects_cuts = true;
+	return frame_by_lanes(block, first, limit, true);
+}
+
+/* Which registers come next cannot be predicted, so this has no branch on them. Other tokens count
+ * as register 0. */
+static void thin_run(struct run *run, const uint16_t masks[256], const bool *wanted) {
+	const struct scan_record *end = run->records + run->count;
+	struct scan_record *next = run->records;
+
+#pragma GCC unroll 4
+	for (const struct scan_record *record = run->records; record < end; record++) {
+		const uint8_t *bits = (const uint8_t *)&record->bits;
+		bool stays = wanted[rgp_load_u16(bits + 2) & masks[bits[0]]];
+
+		*next = *record;
+		next += stays;
+	}
+	run->count = next - run->records;
+}
+
+static void thin_registers(struct block *block) {
+	size_t before = block->n_records;
+
+	FOREACH_ARRAY (run, block->runs, block->n_runs)
+		thin_run(run, block->sieve->address_masks, block->registers->wanted);
+	block->n_records = count_records(block);
+	if ((before - block->n_records) * THINNING_YIELD < block->n_records)
+		block->thinning_pause = THINNING_PAUSE;
+}
+
+int block_frame(struct block *block, uint64_t first, uint64_t limit) {
+	block->base = first - MIN(first, WARM_UP_NIBBLES);
+
+	int r = frame(block, first, limit);
+	block->n_records = count_records(block);
+	if (block->thinning_pause > 0)
+		block->thinning_pause--;
+	else if (r == 0 && block->registers)
+		thin_registers(block);
+	return r;
+}
+
+void block_done(struct block *block) {
+	free(block->pieces);
+	free(block->runs);
+	free(block->records);
+}

@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include "trace/scan/lanes.h"
+
+/* The scan's unit of work. Nothing in a stream says where tokens begin, but a reader that starts
+ * anywhere soon falls into step. So a block is cut into pieces, each framed from a guess, and a
+ * piece counts only if it turns out to begin where the one before it ended. */
+
+/* Records whose times count from one moment. */
+struct run {
+	struct scan_record *records;
+	size_t count;
+	uint64_t duration;
+	/* Where the time reset that follows the run ends, or 0. */
+	uint64_t reset;
+};
+
+struct piece {
+	/* It has the tokens that begin from `first` up to `limit`. */
+	uint64_t first, limit;
+	/* Where it took the first of them to begin, and where the last one ends. */
+	uint64_t start, end;
+	size_t first_run, n_runs;
+	struct scan_record *records;
+	struct stream_summary summary;
+};
+
+struct block {
+	const struct token_stream *stream;
+	/* It has to keep headers. */
+	const struct sieve *sieve;
+	const struct scan_registers *registers;
+	/* Needs a sieve that keeps wave starts. */
+	bool counts_waves;
+	bool always_sweeps;
+
+	/* Learnt from its earlier uses. */
+	bool expects_cuts;
+	unsigned sweep_pause, thinning_pause;
+
+	/* What the positions in its records count from. */
+	uint64_t base;
+	struct piece *pieces;
+	struct run *runs;
+	size_t n_pieces, n_runs, n_records;
+	struct scan_record *records;
+};
+
+void block_done(struct block *block);
+
+/* Frames the tokens that begin from `first` up to `limit`, both on 32-byte boundaries unless the
+ * stream ends there. The caller sets the first five fields. A block can be used again. These fail
+ * only with -ENOMEM. */
+int block_frame(struct block *block, uint64_t first, uint64_t limit);
+
+/* Frames a piece again, from where its first token is known to begin. */
+int block_reframe(struct block *block, struct piece *piece, uint64_t start);

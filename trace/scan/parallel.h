@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include "common/util/macro.h"
+
+/* The processors that this process may run on. */
+unsigned parallel_cpus(void);
+
+/* Calls work(userdata, 0) to work(userdata, count - 1) on up to `threads` threads, the caller's
+ * among them; 0 means parallel_cpus(). Stops early at a negative errno, and returns it. */
+int parallel_for(size_t count, unsigned threads, int (*work)(void *userdata, size_t index),
+		 void *userdata);

@@ -1,0 +1,272 @@
+/* SPDX-License-Identifier: MIT */
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "common/util/io.h"
+#include "trace/scan/block.h"
+#include "trace/scan/parallel.h"
+
+/* What a block keeps should still be cached when it is consumed. With a power of two, its pieces
+ * would compete for the same cache sets. */
+#define DEFAULT_BLOCK_BYTES (130 * KIB)
+#define MAX_BLOCK_BYTES (512 * KIB)
+#define MAX_THREADS 16
+#define SLOTS_PER_THREAD 3
+/* See await_turn(). A dense block takes about half this long to consume. */
+#define DENSE_NIBBLES 16
+#define PATIENCE_NS (300 * NSEC_PER_USEC)
+
+struct engine {
+	const struct token_stream *stream;
+	/* By whether instruction tokens have been seen, which then need not be looked for. */
+	const struct sieve *sieves;
+
+	/* Under the lock. Blocks from `delivered` up to `taken` are being framed or wait in slots.
+	 */
+	size_t blocks, taken;
+	atomic_size_t delivered;
+	bool delivering, seen_instructions;
+
+	/* Only for the thread that is delivering. */
+	uint64_t position;
+	struct token_resets resets;
+	struct stream_summary *summary;
+};
+
+struct slot {
+	struct block block;
+	/* NULL if the slot is free. */
+	struct engine *engine;
+	size_t number;
+	bool framed;
+};
+
+struct scan {
+	const struct scan_request *request;
+	struct engine *engines;
+	struct sieve *sieves[GFX_LEVEL_COUNT];
+	uint64_t block_nibbles;
+
+	pthread_mutex_t lock;
+	pthread_cond_t changed;
+	struct slot slots[MAX_THREADS * SLOTS_PER_THREAD];
+	size_t n_slots;
+	int result;
+};
+
+static void add_summary(struct stream_summary *sum, const struct stream_summary *part,
+			size_t prefix) {
+	if (sum->losses == 0 && part->losses > 0)
+		sum->first_loss = part->first_loss + prefix;
+	if (sum->invalid == 0 && part->invalid > 0)
+		sum->first_invalid = part->first_invalid + prefix;
+	sum->losses += part->losses;
+	sum->invalid += part->invalid;
+	sum->waves += part->waves;
+	sum->has_instructions |= part->has_instructions;
+}
+
+static int deliver_piece(struct scan *scan, struct engine *engine, struct block *block,
+			 struct piece *piece) {
+	const struct scan_request *request = scan->request;
+	uint64_t *time = &engine->summary->cycles;
+	int r = piece->start == engine->position ? 0
+						 : block_reframe(block, piece, engine->position);
+
+	for (size_t i = 0; r >= 0 && i < piece->n_runs; i++) {
+		const struct run *run = &block->runs[piece->first_run + i];
+		struct scan_batch batch = {run->records, run->count, block->base, *time,
+					   engine->stream->data};
+
+		if (request->consume && run->count > 0)
+			r = request->consume(request->userdata, engine - scan->engines, &batch);
+		*time += run->duration;
+		if (run->reset)
+			*time = token_reset_time(engine->stream, &engine->resets, run->reset,
+						 *time);
+	}
+	engine->position = piece->end;
+	add_summary(engine->summary, &piece->summary, engine->stream->prefix);
+	return r;
+}
+
+static struct slot *find_next_framed(struct scan *scan, const struct engine *engine) {
+	for (struct slot *slot = scan->slots; slot < scan->slots + scan->n_slots; slot++)
+		if (slot->engine == engine && slot->framed && slot->number == engine->delivered)
+			return slot;
+	return NULL;
+}
+
+/* Delivers the engine's blocks for as long as the next is framed, unless another thread does. */
+static int deliver_blocks(struct scan *scan, struct engine *engine) {
+	struct slot *slot;
+	int r = 0;
+
+	while (r >= 0 && !engine->delivering && (slot = find_next_framed(scan, engine))) {
+		engine->delivering = true;
+		(void)pthread_mutex_unlock(&scan->lock);
+		for (size_t i = 0; r >= 0 && i < slot->block.n_pieces; i++)
+			r = deliver_piece(scan, engine, &slot->block, &slot->block.pieces[i]);
+		(void)pthread_mutex_lock(&scan->lock);
+
+		engine->seen_instructions = engine->summary->has_instructions;
+		engine->delivering = r < 0;
+		engine->delivered++;
+		slot->engine = NULL;
+		(void)pthread_cond_signal(&scan->changed);
+	}
+	return r;
+}
+
+/* A thread does best with an engine to itself, and with the one that it had before. */
+static struct engine *choose_engine(struct scan *scan, struct engine *last) {
+	struct engine *best = NULL;
+
+	if (last && last->taken < last->blocks && last->taken == last->delivered)
+		return last;
+	for (size_t i = 0; i < scan->request->n_streams; i++) {
+		struct engine *engine = &scan->engines[i];
+
+		if (engine->taken < engine->blocks &&
+		    (!best || (CMP(best->taken - best->delivered, engine->taken - engine->delivered)
+				       ?: CMP(engine->blocks - engine->taken,
+					      best->blocks - best->taken)) > 0))
+			best = engine;
+	}
+	return best;
+}
+
+/* Each thread looks at slots of its own first, whose memory is in its cache. */
+static struct slot *find_free_slot(struct scan *scan, size_t thread) {
+	for (size_t i = 0; i < scan->n_slots; i++) {
+		struct slot *slot = &scan->slots[(thread * SLOTS_PER_THREAD + i) % scan->n_slots];
+
+		if (!slot->engine)
+			return slot;
+	}
+	return NULL;
+}
+
+/* The thread before would deliver this block too, but all of its records would have to move to
+ * another cache while everything else waits. With many, it is better to wait a little oneself. */
+static void await_turn(struct scan *scan, const struct slot *slot) {
+	const struct engine *engine = slot->engine;
+
+	if (slot->number != engine->delivered + 1 ||
+	    slot->block.n_records * DENSE_NIBBLES < scan->block_nibbles)
+		return;
+
+	uint64_t deadline = now_ns(CLOCK_MONOTONIC) + PATIENCE_NS;
+	(void)pthread_mutex_unlock(&scan->lock);
+	while (engine->delivered != slot->number && now_ns(CLOCK_MONOTONIC) < deadline)
+		;
+	(void)pthread_mutex_lock(&scan->lock);
+}
+
+static int frame_next_block(struct scan *scan, struct engine *engine, struct slot *slot) {
+	uint64_t first = engine->taken * scan->block_nibbles;
+	uint64_t limit = MIN(first + scan->block_nibbles, engine->stream->size * 2);
+
+	slot->engine = engine;
+	slot->number = engine->taken++;
+	slot->framed = false;
+	slot->block.stream = engine->stream;
+	slot->block.sieve = &engine->sieves[engine->seen_instructions];
+	slot->block.always_sweeps = scan->request->tuning.always_sweeps;
+	slot->block.registers = scan->request->registers;
+	slot->block.counts_waves = !scan->request->consumer_counts_waves;
+	(void)pthread_mutex_unlock(&scan->lock);
+	int r = block_frame(&slot->block, first, limit);
+	(void)pthread_mutex_lock(&scan->lock);
+	await_turn(scan, slot);
+	slot->framed = r >= 0;
+	return r;
+}
+
+static int work(void *userdata, size_t thread) {
+	struct scan *scan = userdata;
+	struct engine *engine = NULL;
+
+	(void)pthread_mutex_lock(&scan->lock);
+	while (scan->result == 0 && (engine = choose_engine(scan, engine))) {
+		struct slot *slot = find_free_slot(scan, thread);
+
+		if (!slot) {
+			(void)pthread_cond_wait(&scan->changed, &scan->lock);
+			continue;
+		}
+		int r = frame_next_block(scan, engine, slot);
+		if (r >= 0)
+			r = deliver_blocks(scan, engine);
+		if (r < 0)
+			scan->result = r;
+	}
+	(void)pthread_cond_broadcast(&scan->changed);
+	(void)pthread_mutex_unlock(&scan->lock);
+	return 0;
+}
+
+static const struct sieve *get_sieves(struct scan *scan, const struct token_format *format) {
+	struct sieve **sieves = &scan->sieves[format->level];
+	uint32_t kinds = scan->request->kinds | SCAN_KIND(TOKEN_HEADER) |
+			 (scan->request->consumer_counts_waves ? 0 : SCAN_KIND(TOKEN_WAVE_START));
+
+	if (!*sieves && (*sieves = malloc(2 * sizeof(struct sieve)))) {
+		sieve_init(*sieves, format, kinds, true);
+		sieve_init(*sieves + 1, format, kinds, false);
+	}
+	return *sieves;
+}
+
+static bool is_blank(const struct token_stream *stream) {
+	return stream->size == 0 || (stream->data[0] == 0 &&
+				     memcmp(stream->data, stream->data + 1, stream->size - 1) == 0);
+}
+
+static void scan_done(struct scan *scan) {
+	for (size_t i = 0; i < scan->n_slots; i++)
+		block_done(&scan->slots[i].block);
+	for (size_t i = 0; i < ELEMENTSOF(scan->sieves); i++)
+		free(scan->sieves[i]);
+	free(scan->engines);
+}
+
+int scan_streams(const struct scan_request *request, struct stream_summary *summaries) {
+	size_t block_bytes =
+		MIN(request->tuning.block_bytes ?: DEFAULT_BLOCK_BYTES, MAX_BLOCK_BYTES);
+	_cleanup_(scan_done) struct scan scan = {
+		.request = request,
+		.engines = calloc(request->n_streams + 1, sizeof(struct engine)),
+		.block_nibbles = ALIGN_UP(block_bytes, 32) * 2,
+		.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
+		.changed = PTHREAD_COND_INITIALIZER,
+	};
+	uint64_t nibbles = 0;
+
+	if (!scan.engines)
+		return -ENOMEM;
+	for (size_t i = 0; i < request->n_streams; i++) {
+		const struct token_stream *stream = &request->streams[i];
+		struct engine *engine = &scan.engines[i];
+
+		summaries[i] = (struct stream_summary){.decoded = stream->format,
+						       .blank = is_blank(stream)};
+		if (!stream->format)
+			continue;
+		*engine = (struct engine){
+			.stream = stream,
+			.sieves = get_sieves(&scan, stream->format),
+			.blocks = DIV_ROUND_UP(stream->size * 2, scan.block_nibbles),
+			.summary = &summaries[i],
+		};
+		if (!engine->sieves)
+			return -ENOMEM;
+		nibbles += stream->size * 2;
+	}
+
+	size_t threads = request->tuning.threads ?: parallel_cpus();
+	threads = MIN(MIN(threads, MAX_THREADS), nibbles / scan.block_nibbles + 1);
+	scan.n_slots = threads * SLOTS_PER_THREAD;
+	(void)parallel_for(threads, threads, work, &scan);
+	return scan.result;
+}

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include "trace/scan/lanes.h"
+
+/* The faster way through streams of which few tokens are kept, such as those full of instructions.
+ * Each byte of a vector follows a lane of its own, one byte of the stream a step, and adds up the
+ * lengths and deltas of the tokens that pass. Only those that may matter are looked at singly. */
+
+#define SWEEP_LANES 32
+/* A sweep reads this far before its first lane, and less than that past its last. */
+#define SWEEP_LEAD_NIBBLES 256
+
+/* Whether this processor can. */
+bool sweep_is_available(void);
+
+/* Frames SWEEP_LANES adjoining pieces, each `length` long, a multiple of 32 bytes. The first begins
+ * at position `first` from the base. Each lane comes with a place for its records. It gets in
+ * `starts` where it took its first token to begin, and ends up behind the last token that begins in
+ * its piece. Restarts are not noticed. Gives the number of tokens that had to be looked at singly. */
+size_t sweep(const struct sieve *sieve, const uint8_t *base, uint32_t first, uint32_t length,
+	     struct lane lanes[SWEEP_LANES], uint32_t starts[SWEEP_LANES]);

@@ -1,0 +1,7 @@
+# SPDX-License-Identifier: MIT
+trace_sources += files(
+  'launch.c',
+  'marker.c',
+  'token.c',
+  'token_format.c',
+)
