@@ -31,7 +31,7 @@ void rgp_capture_free(struct rgp_capture *capture) {
 }
 
 void *rgp_capture_keep(struct rgp_capture *capture, void *memory) {
-	if (!memory || !ARRAY_RESERVE(capture->kept, capture->n_kept + 1)) {
+	if (!memory || !ARRAY_GROW(capture->kept, capture->kept_capacity, capture->n_kept + 1)) {
 		free(memory);
 		return NULL;
 	}

@@ -7,7 +7,7 @@
 
 /* One capture, whichever container it came in. rgp_read() fills it and rgp_write() consumes it.
  *
- * The capture owns its arrays (malloc'ed, so ARRAY_APPEND works on them). It does not own what the
+ * The capture owns its arrays (malloc'ed, for ARRAY_PUSH). It does not own what the
  * const pointers point to: that is the input, or memory handed over with rgp_capture_keep(). Text
  * from a file is sanitized, and never NULL. Zero means "not recorded" throughout. */
 
@@ -207,7 +207,7 @@ struct rgp_raw_counter {
 struct rgp_raw_counters {
 	struct rgp_samples samples;
 	struct rgp_raw_counter *counters;
-	size_t n_counters;
+	size_t n_counters, capacity;
 };
 
 enum rgp_unit {
@@ -246,8 +246,7 @@ struct rgp_chunk {
 	/* RDF has only the major version. */
 	uint32_t major, minor;
 	uint64_t offset, size;
-	/* Classic only: all `size` bytes, if the chunk is whole and of a type that we do not read.
-	 */
+	/* Classic only: all `size` bytes, if it is whole and of a type that we do not read. */
 	const uint8_t *foreign;
 };
 
@@ -277,21 +276,24 @@ struct rgp_capture {
 	struct rgp_loader_event *loader_events;
 	struct rgp_correlation *correlations;
 	size_t n_streams, n_code_objects, n_loader_events, n_correlations;
+	size_t streams_capacity, code_objects_capacity, loader_events_capacity,
+		correlations_capacity;
 
 	struct rgp_queue *queues;
 	struct rgp_queue_event *queue_events;
 	struct rgp_calibration *calibrations;
 	size_t n_queues, n_queue_events, n_calibrations;
+	size_t queues_capacity, queue_events_capacity, calibrations_capacity;
 
 	struct rgp_raw_counters raw;
 	struct rgp_derived_counters derived;
 
 	struct rgp_chunk *chunks;
 	struct rgp_problem *problems;
-	size_t n_chunks, n_problems;
+	size_t n_chunks, chunks_capacity, n_problems;
 
 	void **kept;
-	size_t n_kept;
+	size_t n_kept, kept_capacity;
 };
 
 /* An empty classic capture, or NULL when out of memory. */

@@ -21,13 +21,14 @@ struct loader {
 	struct error *error;
 	struct hash_index loads, correlations;
 	/* The loader events that have found their code object. */
-	bool *claimed;
+	bool *matched;
+	size_t shaders_capacity, strings_capacity;
 };
 
 static void loader_done(struct loader *loader) {
 	free(loader->loads.items);
 	free(loader->correlations.items);
-	free(loader->claimed);
+	free(loader->matched);
 }
 
 static int compare_keyed(const void *left, const void *right) {
@@ -64,8 +65,8 @@ static int build_indices(struct loader *loader) {
 
 	loads->items = calloc(capture->n_loader_events + 1, sizeof(struct keyed));
 	correlations->items = calloc(capture->n_correlations + 1, sizeof(struct keyed));
-	loader->claimed = calloc(capture->n_loader_events + 1, sizeof(bool));
-	if (!loads->items || !correlations->items || !loader->claimed)
+	loader->matched = calloc(capture->n_loader_events + 1, sizeof(bool));
+	if (!loads->items || !correlations->items || !loader->matched)
 		return error_oom(loader->error);
 
 	for (size_t i = 0; i < capture->n_loader_events; i++)
@@ -96,8 +97,9 @@ static struct rgp_hash object_hash(const struct rgp_capture *capture, size_t ind
 	return none;
 }
 
-static const char *keep_text(struct rgp_code *code, const char *text) {
-	char **slot = ARRAY_APPEND(code->strings, code->n_strings);
+static const char *keep_text(struct loader *loader, const char *text) {
+	struct rgp_code *code = loader->code;
+	char **slot = ARRAY_PUSH(code->strings, code->n_strings, loader->strings_capacity);
 
 	return slot ? *slot = text_dup_sanitized(text, strnlen(text, RGP_MAX_TEXT)) : NULL;
 }
@@ -111,7 +113,7 @@ static int label_shaders(struct loader *loader, size_t index, struct rgp_hash ha
 	for (size_t i = 0; i < object->n_shaders; i++) {
 		struct rgp_shader *shader = &object->shaders[i];
 
-		shader->symbol = keep_text(loader->code, shader->symbol);
+		shader->symbol = keep_text(loader, shader->symbol);
 		if (!shader->symbol)
 			return error_oom(loader->error);
 		if (shader->name)
@@ -136,7 +138,8 @@ static int add_shaders(struct loader *loader, const struct elf_object *object,
 
 	if (object->n_shaders > RGP_MAX_SHADERS - code->n_shaders)
 		return too_many_shaders(loader);
-	if (!ARRAY_RESERVE(code->shaders, code->n_shaders + object->n_shaders))
+	if (!ARRAY_GROW(code->shaders, loader->shaders_capacity,
+			code->n_shaders + object->n_shaders))
 		return error_oom(loader->error);
 	for (size_t i = 0; i < object->n_shaders; i++) {
 		struct rgp_shader *shader = &code->shaders[code->n_shaders++];
@@ -155,7 +158,6 @@ static int place_shaders(struct loader *loader, size_t index, struct rgp_hash ha
 			 const struct elf_object *object) {
 	const struct rgp_capture *capture = loader->capture;
 	struct hash_index loads = index_find(&loader->loads, hash);
-	int r = 0;
 
 	/* Mesa writes one event for each object, and their hashes need not differ. */
 	if (capture->n_loader_events == capture->n_code_objects &&
@@ -163,11 +165,14 @@ static int place_shaders(struct loader *loader, size_t index, struct rgp_hash ha
 	    rgp_hash_equal(capture->loader_events[index].hash, hash))
 		return add_shaders(loader, object, &capture->loader_events[index]);
 
-	if (loads.count == 0 || TAKE(loader->claimed[loads.items->index], true))
+	if (loads.count == 0 || TAKE(loader->matched[loads.items->index], true))
 		return add_shaders(loader, object, NULL);
-	for (size_t i = 0; i < loads.count && r >= 0; i++)
-		r = add_shaders(loader, object, &capture->loader_events[loads.items[i].index]);
-	return r;
+	for (size_t i = 0; i < loads.count; i++) {
+		int r = add_shaders(loader, object, &capture->loader_events[loads.items[i].index]);
+		if (r < 0)
+			return r;
+	}
+	return 0;
 }
 
 /* Some writers fill the GPU's description with constants, and name the token format rightly. */
@@ -223,14 +228,14 @@ static int compare_members(const void *left, const void *right) {
 static int index_pipelines(struct loader *loader) {
 	_cleanup_free_ struct pipeline_member *members = NULL;
 	struct rgp_code *code = loader->code;
-	size_t count = 0;
+	size_t count = 0, capacity = 0;
 
 	for (size_t i = 0; i < code->n_shaders; i++) {
 		struct hash_index found = index_find(&loader->correlations, code->shaders[i].hash);
 
 		if (found.count > RGP_MAX_SHADERS - count)
 			return too_many_shaders(loader);
-		if (!ARRAY_RESERVE(members, count + found.count))
+		if (!ARRAY_GROW(members, capacity, count + found.count))
 			return error_oom(loader->error);
 		for (size_t c = 0; c < found.count; c++)
 			members[count++] = (struct pipeline_member){
@@ -260,10 +265,13 @@ int rgp_code_load(const struct rgp_capture *capture, struct rgp_code **ret, stru
 
 	_cleanup_(loader_done) struct loader loader = {capture, code, error};
 	int r = build_indices(&loader);
-	for (size_t i = 0; i < capture->n_code_objects && r >= 0; i++)
-		r = load_object(&loader, i);
 	if (r < 0)
 		return r;
+	for (size_t i = 0; i < capture->n_code_objects; i++) {
+		r = load_object(&loader, i);
+		if (r < 0)
+			return r;
+	}
 
 	ARRAY_SORT(code->shaders, code->n_shaders, compare_shaders);
 	r = index_pipelines(&loader);

@@ -123,7 +123,8 @@ void rgp_describe_host(struct rgp_capture *capture) {
 
 int rgp_describe_stream(struct rgp_capture *capture, unsigned engine, unsigned unit,
 			bool has_instructions, const void *data, size_t size) {
-	struct rgp_stream *stream = ARRAY_APPEND(capture->streams, capture->n_streams);
+	struct rgp_stream *stream =
+		ARRAY_PUSH(capture->streams, capture->n_streams, capture->streams_capacity);
 	if (!stream)
 		return -ENOMEM;
 

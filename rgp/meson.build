@@ -14,6 +14,7 @@ rgp_sources = files(
   'read_classic_counters.c',
   'read_rdf.c',
   'read_rdf_chunks.c',
+  'reader.c',
   'shader.c',
   'sink.c',
   'write.c',

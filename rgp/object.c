@@ -117,7 +117,8 @@ static int add_shader(struct elf_object *object, const struct section *text, uin
 	if (object->n_shaders == RGP_MAX_SHADERS)
 		return error_set(error, -E2BIG, "past the limit of %u shaders", RGP_MAX_SHADERS);
 
-	struct rgp_shader *shader = ARRAY_APPEND(object->shaders, object->n_shaders);
+	struct rgp_shader *shader =
+		ARRAY_PUSH(object->shaders, object->n_shaders, object->capacity);
 	if (!shader)
 		return error_oom(error);
 	shader->elf_address = text->header.sh_addr + offset;
@@ -165,7 +166,7 @@ static int add_functions(struct elf_object *object, const struct elf_file *elf,
 	return 0;
 }
 
-static int compare_places(const void *left, const void *right) {
+static int compare_addresses(const void *left, const void *right) {
 	const struct rgp_shader *a = left, *b = right;
 
 	return CMP(a->code, b->code) ?: CMP(a->symbol, b->symbol);
@@ -175,7 +176,7 @@ static int compare_places(const void *left, const void *right) {
 static void separate_shaders(struct elf_object *object) {
 	size_t kept = 1;
 
-	ARRAY_SORT(object->shaders, object->n_shaders, compare_places);
+	ARRAY_SORT(object->shaders, object->n_shaders, compare_addresses);
 	for (size_t i = 1; i < object->n_shaders; i++) {
 		struct rgp_shader *last = &object->shaders[kept - 1];
 		size_t distance = object->shaders[i].code - last->code;
@@ -206,10 +207,13 @@ int elf_object_parse(struct span file, enum gfx_level level, struct elf_object *
 		return error_set(error, -EBADMSG, "it has no section of code");
 
 	int r = add_functions(&object, &elf, &text, error);
-	if (r >= 0 && object.n_shaders == 0 && text.data.size > 0)
-		r = add_shader(&object, &text, 0, 0, "", error);
 	if (r < 0)
 		return r;
+	if (object.n_shaders == 0 && text.data.size > 0) {
+		r = add_shader(&object, &text, 0, 0, "", error);
+		if (r < 0)
+			return r;
+	}
 	separate_shaders(&object);
 
 	struct machine machine = find_machine(&header, level);

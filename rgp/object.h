@@ -18,7 +18,7 @@
 struct elf_object {
 	/* They do not overlap, and their symbols point into the file. No address is set. */
 	struct rgp_shader *shaders;
-	size_t n_shaders;
+	size_t n_shaders, capacity;
 	/* From the metadata; zero if that has none. */
 	struct rgp_hash hash;
 };

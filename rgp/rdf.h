@@ -10,15 +10,14 @@ struct rdf_reader {
 	/* Derived counters and their components share one numbering, by which this is indexed. */
 	struct rgp_series *series;
 	struct rgp_series *groups;
-	size_t n_series, n_groups;
+	size_t n_series, series_capacity, n_groups, groups_capacity;
 	uint64_t groups_offset;
 };
 
 struct rdf_kind {
 	const char *name;
 	uint32_t oldest_version, newest_version;
-	/* Chunks may come in any order, so those that depend on others are read in a second pass.
-	 */
+	/* Chunks come in any order, so those that depend on others are read in a second pass. */
 	bool second_pass;
 	int (*read)(struct rdf_reader *rdf, struct span header, struct span data);
 };

@@ -373,8 +373,9 @@ static int read_chunks(struct classic_reader *classic, uint64_t offset) {
 
 		bool whole = span_take(&rest, 1, header.size - sizeof(header), &body);
 		int r = whole ? read_body(classic, body) : read_cut_chunk(classic, rest);
-		if (r >= 0)
-			r = reader_list_chunk(reader);
+		if (r < 0)
+			return r;
+		r = reader_list_chunk(reader);
 		if (r < 0 || !whole)
 			return r;
 

@@ -194,8 +194,9 @@ int read_rdf(struct reader *reader) {
 				    index.size);
 
 	int r = survey(reader, index);
-	if (r >= 0)
-		r = read_chunks(reader, index);
+	if (r < 0)
+		return r;
+	r = read_chunks(reader, index);
 	if (r < 0)
 		return r;
 

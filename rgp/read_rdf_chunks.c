@@ -171,26 +171,30 @@ static bool take_records(struct span header, struct span *data, size_t size) {
 
 static int read_loader_events(struct rdf_reader *rdf, struct span header, struct span data) {
 	struct rdf_loader_event record;
-	int r = 0;
 
 	if (!take_records(header, &data, sizeof(record)))
 		return reader_too_short(rdf->reader);
-	while (r >= 0 && SPAN_READ(&data, record))
-		r = reader_add_loader_event(
+	while (SPAN_READ(&data, record)) {
+		int r = reader_add_loader_event(
 			rdf->reader, &(struct rgp_loader_event){record.unload, record.address,
 								record.hash, record.cpu_time});
-	return r;
+		if (r < 0)
+			return r;
+	}
+	return 0;
 }
 
 static int read_correlations(struct rdf_reader *rdf, struct span header, struct span data) {
 	struct rdf_correlation correlation;
-	int r = 0;
 
 	if (!take_records(header, &data, sizeof(correlation)))
 		return reader_too_short(rdf->reader);
-	while (r >= 0 && SPAN_READ(&data, correlation))
-		r = reader_add_correlation(rdf->reader, &correlation.record);
-	return r;
+	while (SPAN_READ(&data, correlation)) {
+		int r = reader_add_correlation(rdf->reader, &correlation.record);
+		if (r < 0)
+			return r;
+	}
+	return 0;
 }
 
 static int read_queue(struct rdf_reader *rdf, struct span header, struct span data) {
@@ -265,10 +269,10 @@ static int read_raw_counter(struct rdf_reader *rdf, struct span header, struct s
 						       record.value_size, values.data});
 }
 
-/* Reads members, name and description into place `index` of a list that grows as needed. */
+/* Reads members, name and description into entry `index` of a list that grows as needed. */
 static int read_series(struct reader *reader, struct span data, const uint32_t sizes[static 3],
 		       struct rgp_series series, size_t index, struct rgp_series **list,
-		       size_t *count) {
+		       size_t *count, size_t *capacity) {
 	struct span members, name, description;
 
 	if (!span_take(&data, sizes[0], sizeof(uint32_t), &members) ||
@@ -279,7 +283,7 @@ static int read_series(struct reader *reader, struct span data, const uint32_t s
 	if (r < 0)
 		return r;
 	while (*count <= index)
-		if (!ARRAY_APPEND(*list, *count))
+		if (!ARRAY_PUSH(*list, *count, *capacity))
 			return error_oom(reader->error);
 	if ((*list)[index].name)
 		return reader_damage(reader, "another has the same index, %zu", index);
@@ -304,7 +308,7 @@ static int read_derived_counter(struct rdf_reader *rdf, struct span header, stru
 	uint32_t sizes[] = {record.n_members, record.name_size, record.description_size};
 	struct rgp_series series = {.unit = record.unit, .values = values.data};
 	return read_series(rdf->reader, data, sizes, series, record.index, &rdf->series,
-			   &rdf->n_series);
+			   &rdf->n_series, &rdf->series_capacity);
 }
 
 static int read_derived_group(struct rdf_reader *rdf, struct span header, struct span data) {
@@ -316,14 +320,14 @@ static int read_derived_group(struct rdf_reader *rdf, struct span header, struct
 		return reader_too_short(rdf->reader);
 	rdf->groups_offset = rdf->reader->chunk.offset;
 	return read_series(rdf->reader, data, record.sizes, (struct rgp_series){0}, rdf->n_groups,
-			   &rdf->groups, &rdf->n_groups);
+			   &rdf->groups, &rdf->n_groups, &rdf->groups_capacity);
 }
 
-#define NO_PLACE UINT32_MAX
+#define NO_INDEX UINT32_MAX
 
 /* Turns a series' members into indices of `list`, to which each is added when first named. */
 static void renumber_members(const struct rdf_reader *rdf, struct rgp_series *series,
-			     uint32_t *places, struct rgp_series *list, size_t *count) {
+			     uint32_t *new_index, struct rgp_series *list, size_t *count) {
 	/* The reader made this array, and nothing else refers to it yet. */
 	uint32_t *members = (uint32_t *)series->members;
 
@@ -331,21 +335,21 @@ static void renumber_members(const struct rdf_reader *rdf, struct rgp_series *se
 		uint32_t index = members[i];
 
 		if (index >= rdf->n_series || !rdf->series[index].name) {
-			members[i] = NO_PLACE;
+			members[i] = NO_INDEX;
 			continue;
 		}
-		if (places[index] == NO_PLACE) {
-			places[index] = *count;
+		if (new_index[index] == NO_INDEX) {
+			new_index[index] = *count;
 			list[(*count)++] = rdf->series[index];
 		}
-		members[i] = places[index];
+		members[i] = new_index[index];
 	}
 }
 
 /* A counter is a member of a group, and a component a member of a counter. */
 int rdf_finish_derived(struct rdf_reader *rdf) {
 	struct reader *reader = rdf->reader;
-	uint32_t places[RGP_MAX_SERIES];
+	uint32_t new_index[RGP_MAX_SERIES];
 
 	if (rdf->n_groups == 0)
 		return 0;
@@ -360,13 +364,13 @@ int rdf_finish_derived(struct rdf_reader *rdf) {
 	if (!derived.counters || !derived.components)
 		return error_oom(reader->error);
 
-	memset(places, 0xff, sizeof(places));
+	memset(new_index, 0xff, sizeof(new_index));
 	for (size_t i = 0; i < derived.n_groups; i++)
-		renumber_members(rdf, &derived.groups[i], places, derived.counters,
+		renumber_members(rdf, &derived.groups[i], new_index, derived.counters,
 				 &derived.n_counters);
-	memset(places, 0xff, sizeof(places));
+	memset(new_index, 0xff, sizeof(new_index));
 	for (size_t i = 0; i < derived.n_counters; i++)
-		renumber_members(rdf, &derived.counters[i], places, derived.components,
+		renumber_members(rdf, &derived.counters[i], new_index, derived.components,
 				 &derived.n_components);
 	for (size_t i = 0; i < derived.n_components; i++)
 		derived.components[i].n_members = 0;

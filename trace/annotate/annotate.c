@@ -34,12 +34,13 @@ int annotation_scan(struct rgp_capture *capture, struct annotation **ret, struct
 
 	annotation->capture = capture;
 	int r = prepare_streams(annotation);
-	if (r >= 0)
-		r = annotation_find_launches(annotation);
-	if (r >= 0)
-		r = annotation_list_shaders(annotation);
+	if (r < 0)
+		return error_oom(error);
+	r = annotation_find_launches(annotation);
 	if (r < 0)
 		return error_errno(error, r, "cannot scan the trace");
+	if (annotation_list_shaders(annotation) < 0)
+		return error_oom(error);
 
 	r = annotation_name_pipelines(annotation, error);
 	if (r < 0)

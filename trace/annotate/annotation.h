@@ -31,8 +31,7 @@ struct pipeline {
 	/* By stage: 0, or the address with the flags below in its low bits. */
 	uint64_t keys[RGP_STAGE_COUNT];
 	struct rgp_resources resources[RGP_STAGE_COUNT];
-	/* Of the streams that launch it, the first gives the resources, whichever thread is faster.
-	 */
+	/* The first stream that launches it. That one gives the resources, in every run. */
 	size_t stream;
 };
 
@@ -45,7 +44,7 @@ struct pipeline {
  * pipeline, and with LOG_SIZES the three numbers of groups. */
 struct launch_log {
 	uint8_t *bytes;
-	size_t size;
+	size_t size, capacity;
 };
 
 #define LOG_QUEUE 0x0f
@@ -67,9 +66,10 @@ struct annotation {
 	struct launch_log *logs;
 
 	struct pipeline *pipelines;
-	/* What bind markers call each. Apart from the rest, so as to stay in the cache. */
+	/* The hashes for bind markers. They have an array of their own, which stays in the cache.
+	 */
 	uint64_t *api_hashes;
-	size_t n_pipelines;
+	size_t n_pipelines, pipelines_capacity;
 	/* By the low 40 bits of their addresses. */
 	struct shader *shaders;
 	size_t n_shaders, code_size;

@@ -53,7 +53,8 @@ static int list_programs(struct arena *arena, enum gfx_level level, const uint8_
 			continue;
 		}
 
-		struct arena_program *program = ARRAY_APPEND(arena->programs, arena->n_programs);
+		struct arena_program *program =
+			ARRAY_PUSH(arena->programs, arena->n_programs, arena->capacity);
 		if (!program)
 			return -ENOMEM;
 		*program = (struct arena_program){rgp_shader_id(level, bytes + offset, walk.extent),

@@ -13,12 +13,12 @@ struct arena_program {
 	unsigned stages;
 };
 
-/* A buffer, and the places in it where programs begin. */
+/* A buffer, and the offsets in it at which programs begin. */
 struct arena {
 	const struct code_source *source;
 	/* By offset. */
 	struct arena_program *programs;
-	size_t n_programs;
+	size_t n_programs, capacity;
 };
 
 /* What cannot be read, or is no code, has no programs. Fails only with -ENOMEM. */

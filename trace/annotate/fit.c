@@ -11,7 +11,7 @@
 #include "trace/annotate/arena.h"
 
 #define PAGE (4 * KIB)
-/* Past these, so much fits that nothing is unique. */
+/* Past these limits, so many placements fit that the search is given up. */
 #define MAX_PLACEMENTS (UINT32_C(1) << 18)
 #define MAX_STEPS (UINT64_C(1) << 28)
 /* An address whose buffer was not offered can fit another by chance, and then contradicts the
@@ -22,7 +22,7 @@
 static const char ambiguous[] = "the traced addresses fit the process's memory in several ways";
 
 /* The shaders that share the low 40 bits of their address. */
-struct spot {
+struct entry_point {
 	uint64_t address;
 	enum rgp_stage stage;
 	/* The placements that cover it, one of them, and whether they differ about its code. */
@@ -42,7 +42,7 @@ enum standing {
 struct placement {
 	const struct arena *arena;
 	uint64_t base;
-	/* The spots that it covers. */
+	/* The entry points that it covers. */
 	size_t first, count;
 	enum standing standing;
 	bool sole;
@@ -51,9 +51,9 @@ struct placement {
 struct fit {
 	struct annotation *annotation;
 	struct arena *arenas;
-	struct spot *spots;
+	struct entry_point *entries;
 	struct placement *placements;
-	size_t n_arenas, n_spots, n_placements;
+	size_t n_arenas, n_entries, entries_capacity, n_placements, placements_capacity;
 	uint64_t steps;
 };
 
@@ -61,7 +61,7 @@ static void fit_done(struct fit *fit) {
 	for (size_t i = 0; i < fit->n_arenas; i++)
 		free(fit->arenas[i].programs);
 	free(fit->arenas);
-	free(fit->spots);
+	free(fit->entries);
 	free(fit->placements);
 }
 
@@ -69,48 +69,48 @@ static bool exhausted(const struct fit *fit) {
 	return fit->steps > MAX_STEPS || fit->n_placements > MAX_PLACEMENTS;
 }
 
-static int list_spots(struct fit *fit) {
+static int list_entries(struct fit *fit) {
 	for (size_t i = 0; i < fit->annotation->n_shaders; i++) {
 		const struct shader *shader = &fit->annotation->shaders[i];
 		uint64_t address = shader->address & LOW_ADDRESS_MASK;
 
-		if ((i == 0 || fit->spots[fit->n_spots - 1].address != address) &&
-		    !ARRAY_APPEND(fit->spots, fit->n_spots))
+		if ((i == 0 || fit->entries[fit->n_entries - 1].address != address) &&
+		    !ARRAY_PUSH(fit->entries, fit->n_entries, fit->entries_capacity))
 			return -ENOMEM;
-		fit->spots[fit->n_spots - 1].address = address;
-		fit->spots[fit->n_spots - 1].stage = shader->stage;
+		fit->entries[fit->n_entries - 1].address = address;
+		fit->entries[fit->n_entries - 1].stage = shader->stage;
 	}
 	return 0;
 }
 
 static const struct arena_program *program_at(const struct placement *placement,
-					      const struct spot *spot) {
+					      const struct entry_point *entry) {
 	const struct arena_program *program =
-		arena_find(placement->arena, spot->address - placement->base);
+		arena_find(placement->arena, entry->address - placement->base);
 
-	return program && (program->stages >> spot->stage & 1) ? program : NULL;
+	return program && (program->stages >> entry->stage & 1) ? program : NULL;
 }
 
 static int try_placement(struct fit *fit, struct placement placement) {
-	for (const struct spot *spot = fit->spots + placement.first;
-	     spot < fit->spots + fit->n_spots &&
-	     spot->address - placement.base < placement.arena->source->size;
-	     spot++, placement.count++) {
+	for (const struct entry_point *entry = fit->entries + placement.first;
+	     entry < fit->entries + fit->n_entries &&
+	     entry->address - placement.base < placement.arena->source->size;
+	     entry++, placement.count++) {
 		fit->steps += 16;
-		if (!program_at(&placement, spot))
+		if (!program_at(&placement, entry))
 			return 0;
 	}
-	if (!ARRAY_RESERVE(fit->placements, fit->n_placements + 1))
+	if (!ARRAY_GROW(fit->placements, fit->placements_capacity, fit->n_placements + 1))
 		return -ENOMEM;
 	fit->placements[fit->n_placements++] = placement;
 	return 0;
 }
 
-/* Each placement is found once, from the first spot that it covers. */
+/* Each placement is found once, from the first entry point that it covers. */
 static int list_placements(struct fit *fit, const struct arena *arena) {
-	for (size_t i = 0; i < fit->n_spots && !exhausted(fit); i++) {
-		uint64_t address = fit->spots[i].address;
-		uint64_t reach = i > 0 ? address - fit->spots[i - 1].address : address + 1;
+	for (size_t i = 0; i < fit->n_entries && !exhausted(fit); i++) {
+		uint64_t address = fit->entries[i].address;
+		uint64_t reach = i > 0 ? address - fit->entries[i - 1].address : address + 1;
 
 		for (size_t p = 0; p < arena->n_programs && arena->programs[p].offset < reach;
 		     p++) {
@@ -126,19 +126,20 @@ static int list_placements(struct fit *fit, const struct arena *arena) {
 }
 
 static void tally(struct fit *fit) {
-	for (size_t i = 0; i < fit->n_spots; i++)
-		fit->spots[i] = (struct spot){fit->spots[i].address, fit->spots[i].stage};
+	for (size_t i = 0; i < fit->n_entries; i++)
+		fit->entries[i] =
+			(struct entry_point){fit->entries[i].address, fit->entries[i].stage};
 
 	for (size_t p = 0; p < fit->n_placements; p++) {
 		struct placement *placement = &fit->placements[p];
 
 		for (size_t i = 0; i < placement->count && placement->standing != RULED_OUT; i++) {
-			struct spot *spot = &fit->spots[placement->first + i];
+			struct entry_point *entry = &fit->entries[placement->first + i];
 
-			if (spot->covers++ > 0 && program_at(spot->placement, spot)->id !=
-							  program_at(placement, spot)->id)
-				spot->disputed = true;
-			spot->placement = placement;
+			if (entry->covers++ > 0 && program_at(entry->placement, entry)->id !=
+							   program_at(placement, entry)->id)
+				entry->disputed = true;
+			entry->placement = placement;
 			fit->steps += 32;
 		}
 	}
@@ -149,14 +150,14 @@ static bool exclude_each_other(const struct placement *a, const struct placement
 						   b->base < a->base + a->arena->source->size));
 }
 
-/* Of the placements that are alone in explaining some spot, the one that explains most. */
+/* Of the placements that are alone in explaining some entry point, the one that explains most. */
 static struct placement *strongest_sole(struct fit *fit) {
 	struct placement *best = NULL;
 
-	for (size_t i = 0; i < fit->n_spots; i++) {
-		struct placement *placement = fit->spots[i].placement;
+	for (size_t i = 0; i < fit->n_entries; i++) {
+		struct placement *placement = fit->entries[i].placement;
 
-		if (fit->spots[i].covers != 1 || placement->standing != POSSIBLE)
+		if (fit->entries[i].covers != 1 || placement->standing != POSSIBLE)
 			continue;
 		placement->sole = true;
 		if (!best || placement->count > best->count)
@@ -176,14 +177,14 @@ static void settle(struct fit *fit, struct placement *chosen) {
 		if (other->sole && other->count * CLEAR_MAJORITY > chosen->count)
 			chosen->standing = CONTRADICTED;
 	}
-	fit->steps += fit->n_placements + fit->n_spots;
+	fit->steps += fit->n_placements + fit->n_entries;
 }
 
-static int take_code(struct fit *fit, struct shader *shader, const struct spot *spot) {
+static int take_code(struct fit *fit, struct shader *shader, const struct entry_point *entry) {
 	struct annotation *annotation = fit->annotation;
-	const struct placement *placement = spot->placement;
+	const struct placement *placement = entry->placement;
 
-	if (exhausted(fit) || spot->disputed ||
+	if (exhausted(fit) || entry->disputed ||
 	    (placement && placement->standing == CONTRADICTED)) {
 		shader->missing = ambiguous;
 		return 0;
@@ -191,7 +192,7 @@ static int take_code(struct fit *fit, struct shader *shader, const struct spot *
 	if (!placement)
 		return 0;
 
-	const struct arena_program *program = program_at(placement, spot);
+	const struct arena_program *program = program_at(placement, entry);
 	int r = annotation_read_shader(annotation, shader, placement->arena->source,
 				       program->offset);
 	if (shader->code && shader->id != program->id) {
@@ -207,27 +208,28 @@ static int fit_code(struct fit *fit, const struct code_source *sources, size_t n
 	struct placement *chosen;
 
 	fit->arenas = calloc(n_sources + 1, sizeof(*fit->arenas));
-	int r = fit->arenas ? list_spots(fit) : -ENOMEM;
-	for (size_t i = 0; i < n_sources && r >= 0; i++) {
-		r = arena_survey(&fit->arenas[fit->n_arenas++], &sources[i], annotation->level);
-		if (r >= 0)
-			r = list_placements(fit, &fit->arenas[i]);
+	if (!fit->arenas || list_entries(fit) < 0)
+		return -ENOMEM;
+	for (size_t i = 0; i < n_sources; i++) {
+		struct arena *arena = &fit->arenas[fit->n_arenas++];
+
+		if (arena_survey(arena, &sources[i], annotation->level) < 0 ||
+		    list_placements(fit, arena) < 0)
+			return -ENOMEM;
 	}
-	if (r < 0)
-		return r;
 
 	for (tally(fit); !exhausted(fit) && (chosen = strongest_sole(fit)); tally(fit))
 		settle(fit, chosen);
 
-	const struct spot *spot = fit->spots;
-	for (size_t i = 0; i < annotation->n_shaders && r >= 0; i++) {
+	const struct entry_point *entry = fit->entries;
+	for (size_t i = 0; i < annotation->n_shaders; i++) {
 		struct shader *shader = &annotation->shaders[i];
 
-		spot += spot->address != (shader->address & LOW_ADDRESS_MASK);
-		if (!shader->code)
-			r = take_code(fit, shader, spot);
+		entry += entry->address != (shader->address & LOW_ADDRESS_MASK);
+		if (!shader->code && take_code(fit, shader, entry) < 0)
+			return -ENOMEM;
 	}
-	return r;
+	return 0;
 }
 
 int annotation_fit_code(struct annotation *annotation, const struct code_source *sources,

@@ -29,7 +29,7 @@ struct engine {
 	/* The pipelines that it has seen, to spare it the lock. */
 	struct index_map pipelines;
 	struct launch_log log;
-	size_t log_room, log_limit;
+	size_t log_limit;
 	uint64_t position, launches[2];
 	const char *unmarked;
 };
@@ -71,7 +71,8 @@ static int share_pipeline(struct search *search, size_t stream, const struct lau
 	if (index < 0) {
 		if (annotation->n_pipelines == ANNOTATION_MAX_PIPELINES)
 			return -E2BIG;
-		if (!ARRAY_APPEND(annotation->pipelines, annotation->n_pipelines))
+		if (!ARRAY_PUSH(annotation->pipelines, annotation->n_pipelines,
+				annotation->pipelines_capacity))
 			return -ENOMEM;
 		index = index_map_add(&search->pipelines, hash, (int)annotation->n_pipelines - 1);
 		if (index < 0)
@@ -131,11 +132,9 @@ static int log_launch(struct engine *engine, const struct launch *launch, int pi
 		engine->unmarked = "its launches lie closer together than any GPU's";
 		return 0;
 	}
-	if (log->size + MAX_ENTRY_SIZE > engine->log_room) {
-		engine->log_room = log->size + 4 * KIB;
-		if (!ARRAY_RESERVE(log->bytes, engine->log_room))
-			return -ENOMEM;
-	}
+	if (log->size + MAX_ENTRY_SIZE > log->capacity &&
+	    !ARRAY_GROW(log->bytes, log->capacity, log->size + MAX_ENTRY_SIZE))
+		return -ENOMEM;
 
 	buffer->open = true;
 	buffer->vmid = launch->vmid;
@@ -201,11 +200,11 @@ static int search_batch(void *userdata, size_t stream, const struct scan_batch *
 	struct search *search = userdata;
 	struct engine *engine = &search->engines[stream];
 	const struct token_format *format = search->annotation->streams[stream].format;
-	int r = 0;
 
-	for (size_t i = 0; i < batch->count && r >= 0; i++) {
+	for (size_t i = 0; i < batch->count; i++) {
 		struct token token = scan_token(format, batch, i);
 		struct token_register write;
+		int r = 0;
 
 		if (!(SCAN_KIND(token.kind) & LAUNCH_KINDS))
 			continue;
@@ -220,8 +219,10 @@ static int search_batch(void *userdata, size_t stream, const struct scan_batch *
 		else if (token_register(format, &token, &write) &&
 			 token_register_is_marker(&write) && !engine->unmarked)
 			r = notice_marker(engine, &write);
+		if (r < 0)
+			return r;
 	}
-	return r;
+	return 0;
 }
 
 static void search_done(struct search *search) {

@@ -28,7 +28,7 @@ static uint64_t hash_number(uint64_t hash, uint64_t number) {
 	return rgp_hash_bytes(hash, &number, sizeof(number));
 }
 
-/* By the code where that is known, so that it is the same from run to run. `code` may be NULL. */
+/* Hashes the code where that is known, so as to be the same in every run. `code` may be NULL. */
 static uint64_t pipeline_hash(const struct annotation *annotation, const struct pipeline *pipeline,
 			      const struct rgp_code *code) {
 	const struct rgp_shader *const *members;
@@ -88,8 +88,10 @@ static int add_code_object(struct annotation *annotation, const struct group *gr
 	}
 	if (rgp_elf_build(annotation->level, hash, stages, group->count, &elf, &size) < 0 ||
 	    !rgp_capture_keep(capture, elf) ||
-	    !ARRAY_RESERVE(capture->code_objects, capture->n_code_objects + 1) ||
-	    !ARRAY_RESERVE(capture->loader_events, capture->n_loader_events + 1))
+	    !ARRAY_GROW(capture->code_objects, capture->code_objects_capacity,
+			capture->n_code_objects + 1) ||
+	    !ARRAY_GROW(capture->loader_events, capture->loader_events_capacity,
+			capture->n_loader_events + 1))
 		return -ENOMEM;
 
 	capture->code_objects[capture->n_code_objects++] =
@@ -110,8 +112,8 @@ static int add_group(struct annotation *annotation, uint64_t api_hash, const str
 	    add_code_object(annotation, group) < 0)
 		return -ENOMEM;
 
-	struct rgp_correlation *correlation =
-		ARRAY_APPEND(capture->correlations, capture->n_correlations);
+	struct rgp_correlation *correlation = ARRAY_PUSH(
+		capture->correlations, capture->n_correlations, capture->correlations_capacity);
 	if (!correlation)
 		return -ENOMEM;
 	correlation->api_hash = api_hash;

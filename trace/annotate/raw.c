@@ -3,7 +3,7 @@
 #include "rgp/write.h"
 #include "trace/scan/parallel.h"
 
-struct raw_job {
+struct raw_work {
 	int fd;
 	const struct rgp_capture *capture;
 	struct verdict *verdict;
@@ -13,26 +13,27 @@ struct raw_job {
 	struct error errors[2];
 };
 
-static int work(void *userdata, size_t task) {
-	struct raw_job *job = userdata;
-	struct error *error = &job->errors[task];
+static int run_task(void *userdata, size_t task) {
+	struct raw_work *work = userdata;
+	struct error *error = &work->errors[task];
 
-	job->results[task] =
-		task == 0 ? rgp_write(job->fd, job->capture, NULL, &job->size, error)
-			  : verdict_judge(job->verdict, job->capture, job->summaries, error);
-	return job->results[task];
+	work->results[task] =
+		task == 0 ? rgp_write(work->fd, work->capture, NULL, &work->size, error)
+			  : verdict_judge(work->verdict, work->capture, work->summaries, error);
+	return work->results[task];
 }
 
 int raw_write_and_judge(int fd, const struct rgp_capture *capture, struct verdict *verdict,
 			struct stream_summary *summaries, uint64_t *ret_size, struct error *error) {
-	struct raw_job job = {fd, capture, verdict, summaries};
+	struct raw_work work = {fd, capture, verdict, summaries};
 	/* With two processors the scan would only hold up the file, so it comes afterwards. */
 	unsigned threads = parallel_cpus() > 2 ? 2 : 1;
 
-	(void)parallel_for(ELEMENTSOF(job.results), threads, work, &job);
-	for (size_t task = 0; task < ELEMENTSOF(job.results); task++)
-		if (job.results[task] < 0)
-			return error_set(error, job.results[task], "%s", job.errors[task].message);
-	*ret_size = job.size;
+	(void)parallel_for(ELEMENTSOF(work.results), threads, run_task, &work);
+	for (size_t task = 0; task < ELEMENTSOF(work.results); task++)
+		if (work.results[task] < 0)
+			return error_set(error, work.results[task], "%s",
+					 work.errors[task].message);
+	*ret_size = work.size;
 	return 0;
 }

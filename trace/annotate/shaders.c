@@ -32,13 +32,13 @@ static int compare_launched(const void *left, const void *right) {
 }
 
 int annotation_list_shaders(struct annotation *annotation) {
-	size_t count = 0;
+	size_t count = 0, capacity = 0;
 
 	for (size_t i = 0; i < annotation->n_pipelines; i++)
 		for (enum rgp_stage stage = 0; stage < RGP_STAGE_COUNT; stage++) {
 			if (annotation->pipelines[i].keys[stage] == 0)
 				continue;
-			if (!ARRAY_RESERVE(annotation->shaders, count + 1))
+			if (!ARRAY_GROW(annotation->shaders, capacity, count + 1))
 				return -ENOMEM;
 			annotation->shaders[count++] =
 				make_shader(&annotation->pipelines[i], stage);
@@ -72,7 +72,8 @@ static int give_up(struct shader *shader, const char *reason) {
 
 int annotation_read_shader(struct annotation *annotation, struct shader *shader,
 			   const struct code_source *source, uint64_t offset) {
-	size_t most = MIN(source->size - offset, ANNOTATION_MAX_SHADER_SIZE), have = 0;
+	size_t most = MIN(source->size - offset, ANNOTATION_MAX_SHADER_SIZE), have = 0,
+	       capacity = 0;
 	_cleanup_free_ uint8_t *code = NULL;
 	struct rgp_walk walk = {0};
 
@@ -82,7 +83,7 @@ int annotation_read_shader(struct annotation *annotation, struct shader *shader,
 		if (have == most || have - walk.walked >= INSTRUCTION_MAX_SIZE)
 			return give_up(shader,
 				       "no whole program lies at the traced address any more");
-		if (!ARRAY_RESERVE(code, want))
+		if (!ARRAY_GROW(code, capacity, want))
 			return -ENOMEM;
 		if (source->read(source, offset + have, code + have, want - have) < 0)
 			return give_up(shader, "the memory at the traced address cannot be read");

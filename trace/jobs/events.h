@@ -52,7 +52,7 @@ static inline bool job_client_is_kernel(uint64_t client_id) {
 /* Zeroed, it is empty. */
 struct job_events {
 	struct job_event *items;
-	size_t count;
+	size_t count, capacity;
 	/* The latest of the CPUs' first events, of any kind. */
 	uint64_t last_cpu_began_ns;
 	uint64_t lost;

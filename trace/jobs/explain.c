@@ -6,7 +6,7 @@
 #include "common/util/text.h"
 #include "trace/jobs/events.h"
 
-/* A draw or dispatch lies in one job, and touches others only since jobs are known to end late. */
+/* A draw or dispatch lies in one job. It can overlap a few more, as their ends are logged late. */
 #define MAX_JOBS_TOUCHED 8
 
 /* The paired jobs of one ring, which do not overlap. */
@@ -134,7 +134,7 @@ int job_trace_gaps(const struct job_trace *trace, uint32_t process, struct job_g
 	_cleanup_free_ const struct job **own = calloc(trace->n_paired + 1, sizeof(*own));
 	_cleanup_free_ struct job_gap *gaps = NULL;
 	struct run runs[JOB_MAX_RINGS];
-	size_t n_own = 0, n_gaps = 0;
+	size_t n_own = 0, n_gaps = 0, capacity = 0;
 	uint64_t busy_until = 0;
 
 	if (!own)
@@ -148,7 +148,7 @@ int job_trace_gaps(const struct job_trace *trace, uint32_t process, struct job_g
 
 	for (size_t i = 0; i < n_own; i++) {
 		if (i > 0 && own[i]->start_ns > busy_until) {
-			if (!ARRAY_RESERVE(gaps, n_gaps + 1))
+			if (!ARRAY_GROW(gaps, capacity, n_gaps + 1))
 				return -ENOMEM;
 			gaps[n_gaps++] = explain_gap(runs[own[i]->ring], busy_until, own[i]);
 		}

@@ -71,13 +71,13 @@ struct job_trace {
 	/* By device and name; by pid. */
 	struct job_ring *rings;
 	struct job_process *processes;
-	size_t n_rings, n_processes;
+	size_t n_rings, rings_capacity, n_processes;
 	/* The `n_paired` paired jobs come first, by ring and then by start; the others by time. */
 	struct job *jobs;
-	size_t n_jobs, n_paired;
+	size_t n_jobs, jobs_capacity, n_paired;
 	/* By time. */
 	struct job_stray *strays;
-	size_t n_strays;
+	size_t n_strays, strays_capacity;
 
 	/* The first and the last moment of any job or stray; both 0 if there is none. */
 	uint64_t start_ns, end_ns;

@@ -32,7 +32,7 @@ int job_events_add(struct job_events *events, const struct job_event *event, str
 	if (event->time_ns >= JOB_MAX_TIME)
 		return error_set(error, -EBADMSG, "an event's time is out of range");
 
-	struct job_event *copy = ARRAY_APPEND(events->items, events->count);
+	struct job_event *copy = ARRAY_PUSH(events->items, events->count, events->capacity);
 	if (!copy)
 		return error_oom(error);
 	*copy = *event;
@@ -187,7 +187,8 @@ static int gather_rings(struct job_trace *trace, const struct job_events *events
 		if (trace->n_rings == JOB_MAX_RINGS)
 			return error_set(error, -E2BIG, "more than %d rings", JOB_MAX_RINGS);
 
-		struct job_ring *ring = ARRAY_APPEND(trace->rings, trace->n_rings);
+		struct job_ring *ring =
+			ARRAY_PUSH(trace->rings, trace->n_rings, trace->rings_capacity);
 		if (!ring)
 			return error_oom(error);
 		snprintf(ring->name, sizeof(ring->name), "%s", chain.ring);
@@ -207,12 +208,12 @@ static int compare_submitter(const void *left, const void *right) {
 
 static int gather_processes(struct job_trace *trace, const struct job_events *events) {
 	_cleanup_free_ const struct job_event **submits = NULL;
-	size_t n_submits = 0;
+	size_t n_submits = 0, submits_capacity = 0, processes_capacity = 0;
 
 	for (struct chain chain = {0}; next_chain(events, &chain);) {
 		if (!chain_submitter(&chain))
 			continue;
-		if (!ARRAY_RESERVE(submits, n_submits + 1))
+		if (!ARRAY_GROW(submits, submits_capacity, n_submits + 1))
 			return -ENOMEM;
 		submits[n_submits++] = chain_submitter(&chain);
 	}
@@ -222,7 +223,8 @@ static int gather_processes(struct job_trace *trace, const struct job_events *ev
 		if (i > 0 && event_pid(submits[i]) == event_pid(submits[i - 1]))
 			continue;
 
-		struct job_process *process = ARRAY_APPEND(trace->processes, trace->n_processes);
+		struct job_process *process =
+			ARRAY_PUSH(trace->processes, trace->n_processes, processes_capacity);
 		if (!process)
 			return -ENOMEM;
 		process->pid = event_pid(submits[i]);
@@ -233,7 +235,8 @@ static int gather_processes(struct job_trace *trace, const struct job_events *ev
 }
 
 static int add_stray(struct job_trace *trace, const struct job_event *event, uint32_t ring) {
-	struct job_stray *stray = ARRAY_APPEND(trace->strays, trace->n_strays);
+	struct job_stray *stray =
+		ARRAY_PUSH(trace->strays, trace->n_strays, trace->strays_capacity);
 
 	if (!stray)
 		return -ENOMEM;
@@ -272,7 +275,7 @@ static int add_job(struct job_trace *trace, const struct chain *chain) {
 	if (repeats < 0)
 		return repeats;
 
-	struct job *job = ARRAY_APPEND(trace->jobs, trace->n_jobs);
+	struct job *job = ARRAY_PUSH(trace->jobs, trace->n_jobs, trace->jobs_capacity);
 	if (!job)
 		return -ENOMEM;
 	*job = (struct job){
@@ -311,7 +314,8 @@ static int add_lone_end(struct job_trace *trace, const struct chain *chain) {
 		return 0;
 
 	uint32_t ring = sibling ? sibling->ring : JOB_NONE;
-	return add_stray(trace, done, ring) ?: MIN(add_repeats(trace, chain, ring), 0);
+	return add_stray(trace, done, ring) < 0 || add_repeats(trace, chain, ring) < 0 ? -ENOMEM
+										       : 0;
 }
 
 /* A ring executes one job at a time. Clocks of different CPUs can put an end before its run. */
@@ -350,8 +354,10 @@ int job_events_pair(struct job_events *events, struct job_trace **ret, struct er
 		name_old_fences(events);
 	ARRAY_SORT(events->items, events->count, compare_fence);
 
-	int r = gather_rings(trace, events, true, error)
-			?: gather_rings(trace, events, false, error);
+	int r = gather_rings(trace, events, true, error);
+	if (r < 0)
+		return r;
+	r = gather_rings(trace, events, false, error);
 	if (r < 0)
 		return r;
 	if (gather_processes(trace, events) < 0)

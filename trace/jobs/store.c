@@ -35,8 +35,10 @@ int job_trace_to_queue_timings(const struct job_trace *trace, struct rgp_capture
 
 	if (capture->n_calibrations == 0 || capture->asic.timestamp_hz == 0)
 		return -ENODATA;
-	if (!ARRAY_RESERVE(capture->queues, capture->n_queues + trace->n_rings) ||
-	    !ARRAY_RESERVE(capture->queue_events, capture->n_queue_events + trace->n_paired))
+	if (!ARRAY_GROW(capture->queues, capture->queues_capacity,
+			capture->n_queues + trace->n_rings) ||
+	    !ARRAY_GROW(capture->queue_events, capture->queue_events_capacity,
+			capture->n_queue_events + trace->n_paired))
 		return -ENOMEM;
 
 	for (size_t i = 0; i < trace->n_rings; i++)

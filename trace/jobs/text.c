@@ -55,13 +55,13 @@ static char *parse_time(char *text, uint64_t *ret_ns) {
 	if (whole == 0 || whole > 10 || text[whole] != '.')
 		return NULL;
 
-	size_t places = strspn(text + whole + 1, DIGITS);
-	char *end = text + whole + 1 + places;
-	if (places == 0 || places > 9 || !startswith(end, ": "))
+	size_t decimals = strspn(text + whole + 1, DIGITS);
+	char *end = text + whole + 1 + decimals;
+	if (decimals == 0 || decimals > 9 || !startswith(end, ": "))
 		return NULL;
 	*ret_ns = strtoull(text, NULL, 10);
 	for (size_t i = 0; i < 9; i++)
-		*ret_ns = *ret_ns * 10 + (i < places ? text[whole + 1 + i] - '0' : 0);
+		*ret_ns = *ret_ns * 10 + (i < decimals ? text[whole + 1 + i] - '0' : 0);
 	return end + 1;
 }
 

@@ -38,7 +38,7 @@ struct recorder {
 	size_t n_formats;
 	int switch_fd, tgids_fd, comms_fd;
 	int *cpu_fds;
-	size_t n_cpus;
+	size_t n_cpus, cpus_capacity;
 };
 
 void recorder_free(struct recorder *recorder) {
@@ -163,7 +163,7 @@ static int open_cpus(struct recorder *recorder, struct tracefs_instance *instanc
 	for (const struct dirent *entry; (entry = readdir(directory));) {
 		if (!startswith(entry->d_name, "cpu"))
 			continue;
-		if (!ARRAY_RESERVE(recorder->cpu_fds, recorder->n_cpus + 1))
+		if (!ARRAY_GROW(recorder->cpu_fds, recorder->cpus_capacity, recorder->n_cpus + 1))
 			return -ENOMEM;
 		snprintf(name, sizeof(name), "per_cpu/%s/trace_pipe_raw", entry->d_name);
 
