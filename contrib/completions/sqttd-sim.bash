@@ -22,16 +22,16 @@ _sqttd_sim() {
 		[[ $cur != */* ]] || _filedir json
 		;;
 	--kernel) choices='6.1 6.6 6.12 6.17 6.18 7.0' ;;
-	--fault) choices='all-vmid dead-counter trace-dies lost-packets' ;;
+	--fault) choices='all-vmid dead-counter trace-dies lost-packets lost-bursts' ;;
 	--polkit) choices='allow deny deny-any deny-own challenge absent' ;;
 	--replay | --config | --truth) _filedir ;;
 	--kernel-only | --log-ibs) _filedir -d ;;
-	--power-level | --user-queue | --workloads | --workload | --polkit-delay) ;;
+	--rate | --link-speed | --power-level | --user-queue | --workloads | --workload | --polkit-delay) ;;
 	*)
 		choices='--chip --kernel --replay --power-level --fault --isolation --user-queue
 			--no-ptrace --other-gpu --no-gpu --no-vgem --no-tracefs --workloads --workload
 			--config --no-daemon --polkit --polkit-delay --kernel-only --log-ibs --truth
-			--verbose --help --version'
+			--rate --link-speed --verbose --help --version'
 		;;
 	esac
 	mapfile -t -O ${#COMPREPLY[@]} COMPREPLY < <(compgen -W "$choices" -- "$cur")

@@ -40,13 +40,26 @@ Whatever would hang, fault or harm a real machine is printed as a violation.
 	Make the first GPU produce the token streams of this capture. Without
 	*--chip*, a chip that fits them is chosen.
 
+*--rate* _n_
+	Make each shader engine write about _n_ bytes of thread trace a microsecond
+	while it has waves and instructions are traced, and a third of that when
+	they are not. Buffers then fill in time. The densest traces of real RDNA
+	GPUs reach 1900, and the sample workload by itself gives about 15. The
+	difference is made up by tokens that carry no wave or instruction, so the
+	work and its timing stay the same.
+
+*--link-speed* _n_
+	Make the command processor copy _n_ MB a second, as over a slow PCIe link.
+	Default: 16 bytes a cycle.
+
 *--power-level* _level_
 	The level to start at, as power_dpm_force_performance_level names it.
 
 *--fault* _name_
 	Make the hardware disappoint. _all-vmid_: that bit does not stick.
 	_dead-counter_: one counter instance reads 0. _trace-dies_: a trace ends by
-	itself. _lost-packets_: an engine drops tokens. Repeatable.
+	itself. _lost-packets_: one engine keeps dropping a few tokens.
+	_lost-bursts_: each engine drops some hundred, once in 16 ms. Repeatable.
 
 *--isolation*
 	Turn on amdgpu.enforce_isolation.

@@ -29,6 +29,7 @@ struct queue {
 	int client;
 	uint64_t clock;
 	uint64_t idle_at; /* when its last wave ends */
+	uint64_t copied;  /* bytes, by the current job's DMA_DATA */
 	uint64_t indirect_base;
 	uint32_t instances;
 	uint32_t shader[(SHADER_END - SHADER_BASE) / 4];
@@ -47,6 +48,7 @@ struct sim_gpu {
 	const struct sim_replay *replay;
 	FILE *truth;
 	bool profile_level;
+	unsigned trace_rate, link_speed; /* bytes a microsecond, or 0 */
 
 	struct unit units[MAX_UNITS]; /* the live ones, taking turns between engines */
 	unsigned n_units;
@@ -87,6 +89,9 @@ int gpu_read(struct sim_gpu *gpu, unsigned vmid, uint64_t address, void *data, s
 	     const char *what);
 int gpu_write(struct sim_gpu *gpu, unsigned vmid, uint64_t address, const void *data, size_t size,
 	      const char *what);
+/* Faults as a write would, but touches nothing. */
+int gpu_probe_write(struct sim_gpu *gpu, unsigned vmid, uint64_t address, size_t size,
+		    const char *what);
 int gpu_copy(struct sim_gpu *gpu, unsigned vmid, uint64_t to, uint64_t from, size_t size);
 int gpu_fill(struct sim_gpu *gpu, unsigned vmid, uint64_t address, uint32_t value, size_t size);
 

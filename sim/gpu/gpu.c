@@ -14,7 +14,7 @@
 
 unsigned sim_fault_from_name(const char *name) {
 	static const char *const names[] = {"all-vmid", "dead-counter", "trace-dies",
-					    "lost-packets"};
+					    "lost-packets", "lost-bursts"};
 
 	for (unsigned i = 0; i < ELEMENTSOF(names); i++)
 		if (strcmp(name, names[i]) == 0)
@@ -148,6 +148,7 @@ int sim_gpu_execute(struct sim_gpu *gpu, const struct sim_job *job, uint64_t now
 	gpu->n_jobs++;
 	queue->vmid = job->vmid;
 	queue->client = job->client;
+	queue->copied = 0;
 	ret_times->start_ns = MAX(now_ns, gpu_nanoseconds(gpu, queue->clock));
 	queue->clock = gpu_cycles(gpu, ret_times->start_ns) + JOB_CYCLES / 2;
 
@@ -156,6 +157,8 @@ int sim_gpu_execute(struct sim_gpu *gpu, const struct sim_job *job, uint64_t now
 	gpu->registers[GRBM_GFX_INDEX / 4] = GRBM_BROADCAST;
 	queue->clock = MAX(queue->clock, queue->idle_at) + JOB_CYCLES / 2;
 	ret_times->end_ns = gpu_nanoseconds(gpu, queue->clock);
+	if (queue->copied > 0)
+		truth_copy(gpu, queue, ret_times);
 	if (gpu->truth)
 		(void)fflush(gpu->truth);
 	return r;
@@ -169,6 +172,14 @@ void sim_gpu_set_profile_level(struct sim_gpu *gpu, bool profile) {
 				  "the profile power level was left while %s",
 				  state.tracing ? "tracing" : "counting");
 	gpu->profile_level = profile;
+}
+
+void sim_gpu_set_trace_rate(struct sim_gpu *gpu, unsigned rate) {
+	gpu->trace_rate = rate;
+}
+
+void sim_gpu_set_link_speed(struct sim_gpu *gpu, unsigned speed) {
+	gpu->link_speed = speed;
 }
 
 void sim_gpu_set_spm_vmid(struct sim_gpu *gpu, unsigned vmid) {
@@ -187,17 +198,13 @@ struct sim_gpu_state sim_gpu_get_state(const struct sim_gpu *gpu) {
 	return state;
 }
 
-static bool overlaps(uint64_t a, uint64_t a_size, uint64_t b, uint64_t b_size) {
-	return a < b + b_size && b < a + a_size;
-}
-
 bool sim_gpu_writes_to(const struct sim_gpu *gpu, unsigned vmid, uint64_t address, uint64_t size) {
 	const struct spm *spm = &gpu->spm;
 
 	address &= ADDRESS_MASK;
 	for (unsigned i = 0; i < SIM_MAX_ENGINES; i++) {
 		const struct sqtt_engine *engine = &gpu->sqtt.engines[i];
-		const struct stream_settings *trace = &engine->stream.settings;
+		const struct trace_buffer *trace = &engine->stream.buffer;
 
 		if (engine->on && trace->vmid == vmid &&
 		    overlaps(address, size, trace->base, trace->size))

@@ -56,6 +56,7 @@ enum sim_fault {
 	SIM_FAULT_DEAD_COUNTER = 1 << 1, /* "dead-counter": the second TCP of engine 0 reads 0 */
 	SIM_FAULT_TRACE_DIES = 1 << 2,   /* "trace-dies": a trace ends by itself after 5 ms */
 	SIM_FAULT_LOST_PACKETS = 1 << 3, /* "lost-packets": the first engine drops some tokens */
+	SIM_FAULT_LOST_BURSTS = 1 << 4,  /* "lost-bursts": every engine does, once in 16 ms */
 };
 
 /* The fault of that name, or 0. */
@@ -114,6 +115,17 @@ void sim_gpu_tick(struct sim_gpu *gpu, uint64_t now_ns);
 
 /* Whether a profile_* power level is in force; at first none is. Leaving it mid-trace violates. */
 void sim_gpu_set_profile_level(struct sim_gpu *gpu, bool profile);
+
+/*
+ * Makes each engine write `rate` bytes a microsecond while it has waves and traces instructions,
+ * and a third of that without instructions. What its waves do not give is made up by tokens that
+ * say nothing. Such a trace reaches memory once it is finished or switched off, or a DMA_DATA
+ * copies from it. At first the rate is 0, which adds nothing.
+ */
+void sim_gpu_set_trace_rate(struct sim_gpu *gpu, unsigned rate);
+
+/* Makes DMA_DATA copy `speed` bytes a microsecond; with 0, as at first, 16 bytes a cycle. */
+void sim_gpu_set_link_speed(struct sim_gpu *gpu, unsigned speed);
 
 /* RLC_SPM_MC_CNTL: the VMID that the counter ring is written through; 15 at first. */
 void sim_gpu_set_spm_vmid(struct sim_gpu *gpu, unsigned vmid);

@@ -61,6 +61,14 @@ int gpu_write(struct sim_gpu *gpu, unsigned vmid, uint64_t address, const void *
 	return 0;
 }
 
+int gpu_probe_write(struct sim_gpu *gpu, unsigned vmid, uint64_t address, size_t size,
+		    const char *what) {
+	for (size_t done = 0, part = size; done < size; done += part, part = size - done)
+		if (!translate(gpu, vmid, address + done, true, &part, what))
+			return -EIO;
+	return 0;
+}
+
 static uint64_t untouched(const struct sim_gpu *gpu, unsigned vmid, uint64_t address) {
 	return gpu->host.untouched
 		       ? gpu->host.untouched(gpu->host.userdata, vmid, address & ADDRESS_MASK)

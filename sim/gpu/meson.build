@@ -16,6 +16,7 @@ sim_gpu_sources = files(
   'stream.c',
   'token_gcn.c',
   'token_rdna.c',
+  'trace_buffer.c',
   'truth.c',
 )
 

@@ -163,19 +163,26 @@ static int dma_data(struct run *run) {
 		GDS = 1,
 		DATA_OR_NOWHERE = 2
 	};
+	struct sim_gpu *gpu = run->gpu;
+	struct queue *queue = run->queue;
 	const uint32_t *body = run->body;
 	unsigned from = bits(body[0], 30, 29), to = bits(body[0], 21, 20);
-	uint32_t size = bits(body[5], run->gpu->chip.gfx >= SIM_GFX9 ? 25 : 20, 0);
+	uint32_t size = bits(body[5], gpu->chip.gfx >= SIM_GFX9 ? 25 : 20, 0);
 
 	if (from == GDS || to == GDS || to == DATA_OR_NOWHERE)
 		return 0;
-	run->queue->clock += size / DMA_BYTES_PER_CYCLE;
-	if (from == DATA_OR_NOWHERE)
-		return gpu_fill(run->gpu, run->queue->vmid, pair(&body[3]), body[1], size);
+	if (from == DATA_OR_NOWHERE) {
+		queue->clock += size / DMA_BYTES_PER_CYCLE;
+		return gpu_fill(gpu, queue->vmid, pair(&body[3]), body[1], size);
+	}
+	queue->clock += gpu->link_speed ? (uint64_t)size * gpu->chip.sclk_mhz / gpu->link_speed
+					: size / DMA_BYTES_PER_CYCLE;
 	/* A copy onto itself is how GFX8 prefetches. */
 	if (pair(&body[1]) == pair(&body[3]))
 		return 0;
-	return gpu_copy(run->gpu, run->queue->vmid, pair(&body[3]), pair(&body[1]), size);
+	queue->copied += size;
+	sqtt_flush(gpu, queue->vmid, pair(&body[1]), size);
+	return gpu_copy(gpu, queue->vmid, pair(&body[3]), pair(&body[1]), size);
 }
 
 static int atomic_mem(struct run *run) {

@@ -61,10 +61,6 @@ static struct stream_settings settings_gcn(const uint32_t *registers) {
 	uint32_t mask = registers[SQTT_MASK], tokens = registers[SQTT_TOKEN_MASK];
 
 	return (struct stream_settings){
-		.base = ((uint64_t)bits(registers[SQTT_BASE_HIGH], 3, 0) << 32 |
-			 registers[SQTT_BASE])
-			<< 12,
-		.size = (uint64_t)bits(registers[SQTT_SIZE], 21, 0) << 12,
 		.all_vmids = bits(mask, 13, 12) != 0,
 		.foreign_detail = bits(mask, 13, 12) == 1,
 		.events = bit(tokens, 2),
@@ -79,12 +75,8 @@ static struct stream_settings settings_gcn(const uint32_t *registers) {
 
 static struct stream_settings settings_rdna(enum sim_gfx gfx, const uint32_t *registers) {
 	uint32_t mask = registers[SQTT_MASK], excluded = registers[SQTT_TOKEN_MASK];
-	uint32_t size = registers[SQTT_SIZE];
-	uint64_t high = bits(gfx == SIM_GFX12 ? registers[SQTT_BASE_HIGH] : size, 3, 0);
 
 	return (struct stream_settings){
-		.base = (high << 32 | registers[SQTT_BASE]) << 12,
-		.size = (uint64_t)(gfx == SIM_GFX12 ? bits(size, 21, 0) : bits(size, 29, 8)) << 12,
 		.all_vmids = gfx != SIM_GFX12 && bit(registers[SQTT_CTRL], 2),
 		.foreign_detail = true,
 		.events = !bit(excluded, 7),
@@ -97,26 +89,41 @@ static struct stream_settings settings_rdna(enum sim_gfx gfx, const uint32_t *re
 	};
 }
 
+/* GFX10 and GFX11 keep the high bits of the address in the size register. Both count pages. */
+static struct trace_buffer buffer_of(enum sim_gfx gfx, const uint32_t *registers) {
+	bool combined = gfx >= SIM_GFX10 && gfx < SIM_GFX12;
+	uint32_t size = registers[SQTT_SIZE];
+	uint64_t high = bits(combined ? size : registers[SQTT_BASE_HIGH], 3, 0);
+
+	return (struct trace_buffer){
+		.base = (high << 32 | registers[SQTT_BASE]) << 12,
+		.size = (uint64_t)(combined ? bits(size, 29, 8) : bits(size, 21, 0)) << 12,
+	};
+}
+
 static int switch_on(struct sim_gpu *gpu, const struct queue *queue, unsigned index) {
 	struct sqtt_engine *engine = &gpu->sqtt.engines[index];
 	struct stream *stream = &engine->stream;
 	enum sim_gfx gfx = gpu->chip.gfx;
 	struct stream_settings settings = gfx >= SIM_GFX10 ? settings_rdna(gfx, engine->registers)
 							   : settings_gcn(engine->registers);
+	struct trace_buffer buffer = buffer_of(gfx, engine->registers);
 
 	/* GFX11.5 takes its buffer only while it is off. */
 	if (engine->on && gfx == SIM_GFX11_5)
 		return 0;
-	if (settings.size == 0)
+	if (buffer.size == 0)
 		return gpu_violate(gpu, SIM_VIOLATION_HANG,
 				   "engine %u is to trace into a buffer of size 0", index);
 
-	settings.vmid = gpu->sqtt.owner = queue->vmid;
+	trace_buffer_flush(gpu, &stream->buffer);
+	buffer.vmid = gpu->sqtt.owner = queue->vmid;
+	/* GFX12 goes on from wherever WPTR points. */
+	buffer.written = gfx == SIM_GFX12 ? stream->buffer.written : 0;
 	*stream = (struct stream){
 		.engine = index,
 		.settings = settings,
-		/* GFX12 goes on from wherever WPTR points. */
-		.written = gfx == SIM_GFX12 ? stream->written : 0,
+		.buffer = buffer,
 		.heap = stream->heap,
 		.capacity = stream->capacity,
 	};
@@ -130,6 +137,7 @@ static void switch_off(struct sim_gpu *gpu, uint64_t cycle, struct sqtt_engine *
 		return;
 	sqtt_advance(gpu, cycle);
 	stream_stop(&engine->stream);
+	trace_buffer_flush(gpu, &engine->stream.buffer);
 	engine->on = false;
 	if (engine->started)
 		truth_stream(gpu, &engine->stream);
@@ -147,7 +155,7 @@ int sqtt_write(struct sim_gpu *gpu, struct queue *queue, unsigned index, enum sq
 	engine->registers[reg] = value;
 
 	if (reg == SQTT_WPTR && gpu->chip.gfx == SIM_GFX12)
-		engine->stream.written = (uint64_t)(value & WPTR_MASK) * STREAM_LINE;
+		engine->stream.buffer.written = (uint64_t)(value & WPTR_MASK) * TRACE_LINE;
 	if (reg != (rdna ? SQTT_CTRL : SQTT_MODE))
 		return 0;
 	if (rdna ? bits(value, 1, 0) : bits(value, 22, 21))
@@ -166,39 +174,38 @@ static bool never_reports_finish(const struct sim_dev_info *info) {
 }
 
 static uint32_t read_status(const struct sim_gpu *gpu, const struct sqtt_engine *engine) {
-	const struct stream *stream = &engine->stream;
+	const struct trace_buffer *buffer = &engine->stream.buffer;
 	uint32_t busy = engine->on && !engine->dead;
 	uint32_t done = engine->finished && !never_reports_finish(&gpu->chip.dev_info);
-	uint32_t owner = busy && gpu->chip.gfx >= SIM_GFX10_3 ? stream->settings.vmid : 0;
+	uint32_t owner = busy && gpu->chip.gfx >= SIM_GFX10_3 ? buffer->vmid : 0;
 
 	if (gpu->chip.gfx >= SIM_GFX10)
-		return done * 0xfff << 12 | (uint32_t)stream->write_failed << 24 | busy << 25 |
+		return done * 0xfff << 12 | (uint32_t)buffer->write_failed << 24 | busy << 25 |
 		       owner << 28;
 	return done * 0x3ff << 16 |
-	       (uint32_t)(stream->write_failed && gpu->chip.gfx == SIM_GFX9) << 28 | busy << 30 |
-	       (uint32_t)stream->full << 31;
+	       (uint32_t)(buffer->write_failed && gpu->chip.gfx == SIM_GFX9) << 28 | busy << 30 |
+	       (uint32_t)buffer->full << 31;
 }
 
 uint32_t sqtt_read(struct sim_gpu *gpu, uint64_t cycle, unsigned index, enum sqtt_register reg) {
 	const struct sqtt_engine *engine = &gpu->sqtt.engines[index];
-	const struct stream *stream = &engine->stream;
+	const struct trace_buffer *buffer = &engine->stream.buffer;
 
 	if (cycle >= gpu->sqtt.dies_at)
 		sqtt_advance(gpu, cycle);
 	switch (reg) {
 	case SQTT_WPTR:
 		/* GFX11.0 counts from the buffer's address. */
-		return (stream->written +
-			(gpu->chip.gfx == SIM_GFX11 ? stream->settings.base : 0)) /
-			       STREAM_LINE &
+		return (buffer->written + (gpu->chip.gfx == SIM_GFX11 ? buffer->base : 0)) /
+			       TRACE_LINE &
 		       WPTR_MASK;
 	case SQTT_STATUS:
 		return read_status(gpu, engine);
 	case SQTT_STATUS2:
-		return stream->full && gpu->chip.gfx >= SIM_GFX10_3;
+		return buffer->full && gpu->chip.gfx >= SIM_GFX10_3;
 	case SQTT_COUNTER:
 		/* From GFX10 it should count dropped bytes, but cannot be relied on. */
-		return gpu->chip.gfx >= SIM_GFX10 ? 0 : stream->produced / STREAM_LINE;
+		return gpu->chip.gfx >= SIM_GFX10 ? 0 : buffer->produced / TRACE_LINE;
 	default:
 		return engine->registers[reg];
 	}
@@ -293,15 +300,27 @@ void sqtt_finish(struct sim_gpu *gpu, uint64_t cycle) {
 	}
 }
 
+void sqtt_flush(struct sim_gpu *gpu, unsigned vmid, uint64_t address, uint64_t size) {
+	for (unsigned i = 0; i < SIM_MAX_ENGINES; i++) {
+		struct trace_buffer *buffer = &gpu->sqtt.engines[i].stream.buffer;
+
+		if (buffer->vmid == vmid &&
+		    overlaps(address & ADDRESS_MASK, size, buffer->base, buffer->size))
+			trace_buffer_flush(gpu, buffer);
+	}
+}
+
 void sqtt_reset(struct sqtt *sqtt) {
-	for (unsigned i = 0; i < SIM_MAX_ENGINES; i++)
+	for (unsigned i = 0; i < SIM_MAX_ENGINES; i++) {
 		free(sqtt->engines[i].stream.heap);
+		trace_buffer_done(&sqtt->engines[i].stream.buffer);
+	}
 	memset(sqtt, 0, sizeof(*sqtt));
 }
 
 static bool stream_sees(const struct stream *stream, unsigned vmid) {
 	return stream->running &&
-	       (stream->settings.all_vmids || vmid == 0 || stream->settings.vmid == vmid);
+	       (stream->settings.all_vmids || vmid == 0 || stream->buffer.vmid == vmid);
 }
 
 bool sqtt_sees(const struct sim_gpu *gpu, unsigned vmid) {

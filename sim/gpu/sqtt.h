@@ -47,6 +47,10 @@ int sqtt_start(struct sim_gpu *gpu, struct queue *queue);
 void sqtt_stop(struct sim_gpu *gpu, uint64_t cycle);
 void sqtt_finish(struct sim_gpu *gpu, uint64_t cycle);
 void sqtt_advance(struct sim_gpu *gpu, uint64_t cycle);
+
+/* Brings the memory of any trace buffer in that range up to date. */
+void sqtt_flush(struct sim_gpu *gpu, unsigned vmid, uint64_t address, uint64_t size);
+
 void sqtt_reset(struct sqtt *sqtt);
 
 /* Whether any engine logs the work of that VMID. */

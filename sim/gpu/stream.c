@@ -11,44 +11,69 @@
 #define LOSS_PERIOD 4096
 #define LOSS_START 256
 #define LOSS_LENGTH 24
+#define BURST_PERIOD_NS 16000000
+#define BURST_LENGTH 200
+#define FILLER_PERIOD 4096 /* cycles */
+#define LINE_NIBBLES ((size_t)TRACE_LINE * 2)
+#define LAST_FILLER_NIBBLE (LINE_NIBBLES - 4)
 
 static const struct token_format *format_of(const struct stream *stream) {
 	return stream->encoder.gfx >= SIM_GFX10 ? &rdna_tokens : &gcn_tokens;
 }
 
-static void write_lines(struct sim_gpu *gpu, struct stream *stream, const void *data, size_t size) {
-	/* From GFX10 the last line is never used, and the trace simply ends there. */
-	bool rdna = gpu->chip.gfx >= SIM_GFX10;
-	uint64_t limit = stream->settings.size - (rdna ? STREAM_LINE : 0);
-	size_t fits = MIN(size, limit - MIN(stream->written, limit));
-
-	stream->produced += size;
-	if (fits < size)
-		stream->full = true;
-	if (stream->write_failed)
-		return;
-	if (gpu_write(gpu, stream->settings.vmid, stream->settings.base + stream->written, data,
-		      fits, "the thread trace") < 0)
-		stream->write_failed = true;
-	else
-		stream->written += fits;
-}
-
 static void drain(struct sim_gpu *gpu, struct stream *stream) {
 	struct encoder *encoder = &stream->encoder;
-	size_t size = encoder->nibbles / 2 / STREAM_LINE * STREAM_LINE;
+	size_t size = encoder->nibbles / 2 / TRACE_LINE * TRACE_LINE;
 
 	if (size == 0)
 		return;
-	write_lines(gpu, stream, encoder->bytes, size);
+	trace_buffer_append(gpu, &stream->buffer, encoder->bytes, size);
 	encoder->nibbles -= size * 2;
 	memmove(encoder->bytes, encoder->bytes + size, DIV_ROUND_UP(encoder->nibbles, 2));
 }
 
 void stream_finish(struct sim_gpu *gpu, struct stream *stream) {
-	while (stream->encoder.nibbles % ((size_t)STREAM_LINE * 2))
+	while (stream->encoder.nibbles % LINE_NIBBLES)
 		encoder_put(&stream->encoder, 0, 4);
 	drain(gpu, stream);
+	trace_buffer_flush(gpu, &stream->buffer);
+}
+
+/*
+ * Fills the rest of a line. Its last token is always the same and in the same place, so that any
+ * such line may follow another although, from GFX10, that token reaches into the next line.
+ */
+static void fill_line(const struct token_format *format, struct encoder *encoder, uint32_t seed) {
+	while (encoder->nibbles % LINE_NIBBLES + 6 <= LAST_FILLER_NIBBLE)
+		format->filler(encoder, encoder->time, mix(seed, encoder->nibbles));
+	while (encoder->nibbles % LINE_NIBBLES != LAST_FILLER_NIBBLE)
+		encoder_put(encoder, 0, 4);
+	format->filler(encoder, encoder->time, UINT32_MAX);
+}
+
+static void make_filler(struct stream *stream) {
+	struct encoder encoder = {.gfx = stream->encoder.gfx};
+
+	/* The first line lacks the end of a token before it, and is left out. */
+	while (encoder.nibbles / 2 < TRACE_LINE + FILLER_BYTES)
+		fill_line(format_of(stream), &encoder, stream->engine);
+	memcpy(stream->buffer.filler, encoder.bytes + TRACE_LINE, FILLER_BYTES);
+}
+
+/* Makes up what the last FILLER_PERIOD cycles have given less than the trace rate asks. */
+static void fill(struct sim_gpu *gpu, struct stream *stream, uint64_t time) {
+	uint64_t due = (uint64_t)gpu->trace_rate * FILLER_PERIOD / gpu->chip.sclk_mhz;
+
+	stream->quota += stream->settings.instructions ? due : due / 3;
+	if (stream->quota < stream->buffer.produced + stream->encoder.nibbles / 2 + TRACE_LINE)
+		return;
+	format_of(stream)->filler(&stream->encoder, time, mix(0, time));
+	fill_line(format_of(stream), &stream->encoder, time);
+	drain(gpu, stream);
+	if (stream->quota > stream->buffer.produced)
+		trace_buffer_append(gpu, &stream->buffer, NULL,
+				    (stream->quota - stream->buffer.produced) / TRACE_LINE *
+					    TRACE_LINE);
 }
 
 void stream_push(struct sim_gpu *gpu, struct stream *stream, const struct cursor *cursor) {
@@ -145,11 +170,15 @@ static void enter_wave(const struct stream *stream, struct cursor *cursor) {
 }
 
 /* Moves a cursor on to its next token. False if there is none. */
-static bool move_on(const struct stream *stream, struct cursor *cursor) {
+static bool move_on(struct stream *stream, struct cursor *cursor) {
 	switch (cursor->kind) {
 	case CURSOR_REALTIME:
 		cursor->time += REALTIME_PERIOD;
 		return true;
+	case CURSOR_FILLER:
+		cursor->time += FILLER_PERIOD;
+		stream->filling = stream->resident > 0;
+		return stream->filling;
 	case CURSOR_WAVE_START:
 		enter_wave(stream, cursor);
 		return true;
@@ -171,12 +200,25 @@ static bool move_on(const struct stream *stream, struct cursor *cursor) {
 	}
 }
 
-static bool is_lost(struct stream *stream, uint64_t time) {
-	uint64_t position = stream->tokens++ % LOSS_PERIOD;
+static bool is_lost(struct sim_gpu *gpu, struct stream *stream, uint64_t time) {
+	unsigned length = 0;
 
-	if (position == LOSS_START)
+	if (stream->loses_packets && stream->tokens++ % LOSS_PERIOD == LOSS_START)
+		length = LOSS_LENGTH;
+	if (time >= stream->next_burst) {
+		length = BURST_LENGTH;
+		stream->next_burst = time + gpu_cycles(gpu, BURST_PERIOD_NS);
+	}
+	if (length > 0 && stream->to_lose == 0) {
 		format_of(stream)->lost(&stream->encoder, time);
-	return position >= LOSS_START && position < LOSS_START + LOSS_LENGTH;
+		stream->to_lose = length;
+		stream->loss_start = time;
+	}
+	if (stream->to_lose == 0)
+		return false;
+	if (--stream->to_lose == 0)
+		truth_loss(gpu, stream, time);
+	return true;
 }
 
 static void encode(struct sim_gpu *gpu, struct stream *stream, const struct cursor *cursor) {
@@ -184,9 +226,14 @@ static void encode(struct sim_gpu *gpu, struct stream *stream, const struct curs
 	struct encoder *encoder = &stream->encoder;
 	uint64_t time = MAX(cursor->time, encoder->time);
 
-	if (cursor->time < stream->start || (stream->loses_packets && is_lost(stream, time)))
+	if (cursor->time < stream->start ||
+	    (cursor->kind != CURSOR_FILLER && is_lost(gpu, stream, time)))
 		return;
 	switch (cursor->kind) {
+	case CURSOR_FILLER:
+		if (stream->resident > 0)
+			fill(gpu, stream, time);
+		break;
 	case CURSOR_REGISTER:
 		format->write(encoder, time, cursor->source, cursor->reg, cursor->value);
 		break;
@@ -197,7 +244,6 @@ static void encode(struct sim_gpu *gpu, struct stream *stream, const struct curs
 		format->realtime(encoder, time, gpu_timestamp(gpu, time));
 		break;
 	case CURSOR_WAVE_START:
-		stream->waves++;
 		format->wave_start(encoder, time, cursor->source, cursor->place, cursor->launch,
 				   launch_wave_threads(cursor->launch, cursor->wave));
 		break;
@@ -205,7 +251,6 @@ static void encode(struct sim_gpu *gpu, struct stream *stream, const struct curs
 		format->ready(encoder, time, cursor->place);
 		break;
 	case CURSOR_INSTRUCTION:
-		stream->instructions++;
 		format->instruction(encoder, time, cursor->place,
 				    cursor->launch->program.steps[cursor->step].op,
 				    cursor->launch->wave32);
@@ -216,13 +261,37 @@ static void encode(struct sim_gpu *gpu, struct stream *stream, const struct curs
 	default:
 		break;
 	}
+	if (DIV_ROUND_UP(encoder->nibbles, 2) > trace_buffer_room(gpu, &stream->buffer))
+		return;
+	stream->end = encoder->time;
+	stream->waves += cursor->kind == CURSOR_WAVE_START;
+	stream->instructions += cursor->kind == CURSOR_INSTRUCTION;
+}
+
+/* An engine is busy, and so writes filler, while it has a wave. */
+static void count_resident(struct sim_gpu *gpu, struct stream *stream, enum cursor_kind kind,
+			   uint64_t time) {
+	if (kind == CURSOR_WAVE_END)
+		stream->resident--;
+	if (kind != CURSOR_WAVE_START)
+		return;
+	stream->resident++;
+	if (gpu->trace_rate == 0 || stream->filling)
+		return;
+	stream->filling = true;
+	stream->quota = stream->buffer.produced + stream->encoder.nibbles / 2;
+	stream_push(gpu, stream,
+		    &(struct cursor){.time = time + mix(0, time) % FILLER_PERIOD,
+				     .kind = CURSOR_FILLER});
 }
 
 void stream_advance(struct sim_gpu *gpu, struct stream *stream, uint64_t cycle) {
 	while (stream->n_cursors > 0 && stream->heap[0].time <= cycle) {
 		struct cursor cursor = stream->heap[0];
+		enum cursor_kind kind = cursor.kind;
+		uint64_t time = cursor.time;
 
-		if (cursor.kind == CURSOR_LAUNCH) {
+		if (kind == CURSOR_LAUNCH) {
 			remove_first(stream);
 			push_lanes(gpu, stream, cursor);
 			continue;
@@ -232,12 +301,12 @@ void stream_advance(struct sim_gpu *gpu, struct stream *stream, uint64_t cycle) 
 			replace_first(stream, &cursor);
 		else
 			remove_first(stream);
+		count_resident(gpu, stream, kind, time);
 
-		if (stream->encoder.nibbles / 2 < TOKEN_BUFFER_SIZE)
-			continue;
-		drain(gpu, stream);
+		if (stream->encoder.nibbles / 2 >= TOKEN_BUFFER_SIZE)
+			drain(gpu, stream);
 		/* Only GFX8 and GFX9 go on counting what they cannot write. */
-		if (stream->full && gpu->chip.gfx >= SIM_GFX10)
+		if (stream->buffer.full && gpu->chip.gfx >= SIM_GFX10)
 			stream_stop(stream);
 	}
 	drain(gpu, stream);
@@ -245,9 +314,9 @@ void stream_advance(struct sim_gpu *gpu, struct stream *stream, uint64_t cycle) 
 
 static void write_replay(struct sim_gpu *gpu, struct stream *stream,
 			 const struct sim_replay_stream *replay) {
-	size_t whole = replay->size / STREAM_LINE * STREAM_LINE;
+	size_t whole = replay->size / TRACE_LINE * TRACE_LINE;
 
-	write_lines(gpu, stream, replay->data, whole);
+	trace_buffer_append(gpu, &stream->buffer, replay->data, whole);
 	for (size_t i = whole; i < replay->size; i++)
 		encoder_put(&stream->encoder, replay->data[i], 8);
 }
@@ -258,7 +327,7 @@ void stream_start(struct sim_gpu *gpu, struct stream *stream, uint64_t cycle,
 	struct place detailed = {settings->detailed, __builtin_ctz(settings->detailed_simds | 8)};
 	uint64_t skew = gpu->chip.gfx >= SIM_GFX10 ? (uint64_t)stream->engine * ENGINE_SKEW : 0;
 
-	stream->start = cycle;
+	stream->start = stream->end = cycle;
 	stream->encoder.gfx = gpu->chip.gfx;
 	stream->encoder.time = cycle - MIN(skew, cycle);
 	if (replay) {
@@ -266,6 +335,11 @@ void stream_start(struct sim_gpu *gpu, struct stream *stream, uint64_t cycle,
 		return;
 	}
 	stream->running = true;
+	stream->next_burst = UINT64_MAX;
+	if (gpu->faults & SIM_FAULT_LOST_BURSTS)
+		stream->next_burst =
+			cycle + mix(stream->engine, 0) % gpu_cycles(gpu, BURST_PERIOD_NS);
+	make_filler(stream);
 	format_of(stream)->begin(&stream->encoder, detailed);
 	stream_push(gpu, stream, &(struct cursor){.time = cycle, .kind = CURSOR_REALTIME});
 }

@@ -7,13 +7,13 @@
 
 #include "sim/gpu/replay.h"
 #include "sim/gpu/token.h"
-
-#define STREAM_LINE 32 /* bytes; the hardware writes, and counts, whole lines */
+#include "sim/gpu/trace_buffer.h"
 
 enum cursor_kind {
 	CURSOR_REGISTER,
 	CURSOR_INITIATOR,
 	CURSOR_REALTIME,
+	CURSOR_FILLER,
 	CURSOR_LAUNCH, /* turns into a cursor for each of its lanes on the engine */
 	CURSOR_WAVE_START,
 	CURSOR_READY,
@@ -42,8 +42,6 @@ struct cursor {
 
 /* What the registers ask for when the trace is switched on. */
 struct stream_settings {
-	unsigned vmid;
-	uint64_t base, size;
 	bool all_vmids, foreign_detail;
 	bool events, instructions, stalls;
 	uint8_t register_classes; /* as REG_INCLUDE */
@@ -54,10 +52,19 @@ struct stream_settings {
 struct stream {
 	unsigned engine;
 	struct stream_settings settings;
-	bool running, full, write_failed, loses_packets;
-	uint64_t start;
-	uint64_t written, produced; /* bytes */
-	uint64_t waves, instructions, tokens;
+	struct trace_buffer buffer;
+	bool running;
+	uint64_t start, end;          /* cycles; `end` is that of the last token that fitted */
+	uint64_t waves, instructions; /* those that fitted */
+
+	unsigned resident; /* waves */
+	uint64_t quota;    /* the bytes that the trace rate asks for so far */
+	bool filling;      /* whether a CURSOR_FILLER is in the heap */
+
+	bool loses_packets;
+	uint64_t tokens, next_burst, loss_start;
+	unsigned to_lose; /* tokens */
+
 	struct cursor *heap;
 	size_t n_cursors, capacity;
 	struct encoder encoder;

@@ -5,7 +5,7 @@
 #include "sim/gpu/launch.h"
 
 #define TOKEN_BUFFER_SIZE 4096
-#define TOKEN_MAX_BYTES 64 /* what one call may add */
+#define TOKEN_MAX_BYTES 128 /* what may be added before the next look at the size */
 
 /* GFX10 and later number these so. */
 enum initiator {
@@ -31,6 +31,8 @@ struct token_format {
 	void (*begin)(struct encoder *encoder, struct place detailed);
 	void (*realtime)(struct encoder *encoder, uint64_t time, uint64_t timestamp);
 	void (*lost)(struct encoder *encoder, uint64_t time);
+	/* At most 3 bytes that tell a reader nothing, apart from the time. */
+	void (*filler)(struct encoder *encoder, uint64_t time, uint32_t random);
 	void (*write)(struct encoder *encoder, uint64_t time, struct source source, uint32_t reg,
 		      uint32_t value);
 	void (*initiator)(struct encoder *encoder, uint64_t time, struct source source,

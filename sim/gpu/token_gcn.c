@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/* The tokens of GFX9. Those of GFX8 are not documented, so it gets filler of the same lengths. */
+/* The tokens of GFX9. Those of GFX8 are not documented, so it gets junk of the same lengths. */
 #include "sim/gpu/token.h"
 
 #define MISC 0
 #define TIMESTAMP 1
 #define REG 2
 #define WAVE_START 3
+#define WAVE_ALLOC 4
 #define REG_CS_PRIV 5
 #define WAVE_END 6
 #define INST 10
@@ -15,7 +16,8 @@
 #define MISC_TIME_RESET (1 << 13)
 #define MISC_PACKETS_LOST (2 << 13)
 #define CYCLES_PER_STEP 4
-#define FILLER UINT64_C(0x5e5e5e5e5e5e5e5e)
+#define FILLER_PLACES 0xddc0 /* any SIMD, and the first eight slots and units */
+#define GFX8_BITS UINT64_C(0x5e5e5e5e5e5e5e5e)
 
 #define COMPUTE_BASE 0xb800
 #define COMPUTE_EVENT 0x7f
@@ -47,7 +49,7 @@ static const uint8_t classes[OP_COUNT] = {
 };
 
 static void put(struct encoder *encoder, uint64_t token, unsigned length) {
-	encoder_put(encoder, encoder->gfx == SIM_GFX8 ? FILLER >> (64 - length) : token, length);
+	encoder_put(encoder, encoder->gfx == SIM_GFX8 ? GFX8_BITS >> (64 - length) : token, length);
 }
 
 static void reset_time(struct encoder *encoder) {
@@ -81,6 +83,10 @@ static void realtime(struct encoder *encoder, uint64_t time, uint64_t timestamp)
 
 static void lost(struct encoder *encoder, uint64_t time) {
 	put(encoder, MISC | advance(encoder, time) | MISC_PACKETS_LOST, 16);
+}
+
+static void filler(struct encoder *encoder, uint64_t time, uint32_t random) {
+	put(encoder, WAVE_ALLOC | advance(encoder, time) | (random & FILLER_PLACES), 16);
 }
 
 static void put_register(struct encoder *encoder, uint64_t time, struct source source,
@@ -165,5 +171,6 @@ static void instruction(struct encoder *encoder, uint64_t time, struct place pla
 }
 
 const struct token_format gcn_tokens = {
-	begin, realtime, lost, write_register, initiator, wave_start, wave_end, ready, instruction,
+	begin,     realtime,   lost,     filler, write_register,
+	initiator, wave_start, wave_end, ready,  instruction,
 };

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The tokens of GFX10 to GFX12. */
 #include "sim/gpu/token.h"
+#include "sim/gpu/util.h"
 
 #define REG 0x09
 #define TIME 0x08
@@ -10,6 +11,7 @@
 #define REG_INIT 0x71
 #define EVENT 0x61
 #define WAVE_START 0x0c
+#define WAVE_ALLOC 0x05
 #define WAVE_END 0x15
 #define WAVE_READY 0x14
 #define INST 0x02
@@ -107,6 +109,13 @@ static void lost(struct encoder *encoder, uint64_t time) {
 		encoder_put(encoder, MISC | 1 << 16, 24);
 	else
 		put_timestamp(encoder, STAMP_LOST, 0);
+}
+
+static void filler(struct encoder *encoder, uint64_t time, uint32_t random) {
+	uint64_t delta = advance(encoder, time, 7);
+
+	encoder_put(encoder, WAVE_ALLOC | delta << 5 | bits(random, 10, 0) << 8,
+		    encoder->gfx == SIM_GFX12 ? 24 : 20);
 }
 
 static void put_register(struct encoder *encoder, uint64_t time, struct source source, bool compute,
@@ -211,5 +220,6 @@ static void instruction(struct encoder *encoder, uint64_t time, struct place pla
 }
 
 const struct token_format rdna_tokens = {
-	begin, realtime, lost, write_register, initiator, wave_start, wave_end, ready, instruction,
+	begin,     realtime,   lost,     filler, write_register,
+	initiator, wave_start, wave_end, ready,  instruction,
 };

@@ -49,9 +49,24 @@ void truth_launch(struct sim_gpu *gpu, const struct launch *launch, uint64_t add
 void truth_stream(struct sim_gpu *gpu, const struct stream *stream) {
 	print(gpu,
 	      "{\"kind\":\"stream\",\"engine\":%u,\"waves\":%" PRIu64 ",\"instructions\":%" PRIu64
-	      ",\"bytes\":%" PRIu64 ",\"full\":%s}\n",
-	      stream->engine, stream->waves, stream->instructions, stream->written,
-	      boolean(stream->full));
+	      ",\"bytes\":%" PRIu64 ",\"full\":%s,\"end_ns\":%" PRIu64 "}\n",
+	      stream->engine, stream->waves, stream->instructions, stream->buffer.written,
+	      boolean(stream->buffer.full), gpu_nanoseconds(gpu, stream->end));
+}
+
+static void print_span(struct sim_gpu *gpu, uint64_t start_ns, uint64_t end_ns) {
+	print(gpu, "\"start_ns\":%" PRIu64 ",\"end_ns\":%" PRIu64 "}\n", start_ns, end_ns);
+}
+
+void truth_loss(struct sim_gpu *gpu, const struct stream *stream, uint64_t end) {
+	print(gpu, "{\"kind\":\"loss\",\"engine\":%u,", stream->engine);
+	print_span(gpu, gpu_nanoseconds(gpu, stream->loss_start), gpu_nanoseconds(gpu, end));
+}
+
+void truth_copy(struct sim_gpu *gpu, const struct queue *queue, const struct sim_job_times *times) {
+	print(gpu, "{\"kind\":\"copy\",\"client\":%d,\"bytes\":%" PRIu64 ",", queue->client,
+	      queue->copied);
+	print_span(gpu, times->start_ns, times->end_ns);
 }
 
 void truth_counting(struct sim_gpu *gpu) {

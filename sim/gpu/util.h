@@ -27,6 +27,10 @@ static inline bool bit(uint32_t value, unsigned index) {
 	return (value >> index) & 1;
 }
 
+static inline bool overlaps(uint64_t a, uint64_t a_size, uint64_t b, uint64_t b_size) {
+	return a < b + b_size && b < a + a_size;
+}
+
 /* A well-spread number that depends only on its arguments: the simulator's randomness. */
 static inline uint32_t mix(uint32_t a, uint32_t b) {
 	uint64_t product = (((uint64_t)a << 32) + b + 1) * UINT64_C(0x9e3779b97f4a7c15);

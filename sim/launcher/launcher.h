@@ -16,7 +16,8 @@
 struct options {
 	struct kernel_config kernel;
 	struct sim_replay *replay;
-	const char *directory; /* of --kernel-only */
+	unsigned trace_rate, link_speed; /* bytes a microsecond, or 0 */
+	const char *directory;           /* of --kernel-only */
 	const char *daemon_config;
 	const char *workloads[MAX_WORKLOADS]; /* their arguments, or NULL */
 	unsigned n_workloads;

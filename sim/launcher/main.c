@@ -3,22 +3,32 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "sim/kernel/amdgpu.h"
 #include "sim/launcher/launcher.h"
 
 #define EXIT_SIGNAL_BASE 128
 
 static int start(struct launcher *launcher) {
-	int r = children_watch(launcher);
+	const struct options *options = &launcher->options;
+	int r;
 
-	if (r >= 0 && !launcher->options.directory)
-		r = bus_services_start(launcher);
-	if (r >= 0)
-		r = workloads_start(launcher);
-	if (r >= 0)
-		r = control_listen(launcher);
-	if (r >= 0 && launcher->options.command[0])
-		r = child_start(launcher, &launcher->command, launcher->options.command, -1);
-	return r;
+	for (size_t i = 0; i < launcher->kernel->n_devices; i++) {
+		sim_gpu_set_trace_rate(launcher->kernel->devices[i]->gpu, options->trace_rate);
+		sim_gpu_set_link_speed(launcher->kernel->devices[i]->gpu, options->link_speed);
+	}
+	r = children_watch(launcher);
+	if (r < 0)
+		return r;
+	r = options->directory ? 0 : bus_services_start(launcher);
+	if (r < 0)
+		return r;
+	r = workloads_start(launcher);
+	if (r < 0)
+		return r;
+	r = control_listen(launcher);
+	if (r < 0 || !options->command[0])
+		return r;
+	return child_start(launcher, &launcher->command, options->command, -1);
 }
 
 /* Returns the exit status that the command earns. */

@@ -8,6 +8,7 @@
 #define DEFAULT_KERNEL "6.18"
 /* A version without one stands for a late release of its series, which has the known fixes. */
 #define DEFAULT_PATCH_LEVEL 50
+#define MAX_RATE 100000 /* bytes a microsecond */
 
 static const char help[] =
 	"Usage: sqttd-sim [OPTIONS] -- COMMAND...\n"
@@ -20,8 +21,11 @@ static const char help[] =
 	")\n"
 	"  --kernel VERSION     Behave as this Linux, from 6.1 on (default " DEFAULT_KERNEL ")\n"
 	"  --replay FILE.rgp    Make the GPU produce this capture's token streams\n"
+	"  --rate N             A busy engine traces N bytes a microsecond; real ones reach 1900\n"
+	"  --link-speed N       The GPU copies N MB a second\n"
 	"  --power-level LEVEL  The power level to start at, such as manual (default auto)\n"
-	"  --fault NAME         all-vmid, dead-counter, trace-dies or lost-packets; repeatable\n"
+	"  --fault NAME         all-vmid, dead-counter, trace-dies, lost-packets or lost-bursts;\n"
+	"                       repeatable\n"
 	"  --isolation          Turn on amdgpu.enforce_isolation\n"
 	"  --user-queue N       Set amdgpu.user_queue\n"
 	"  --no-ptrace          Forbid attaching, as Yama's scope 3 does\n"
@@ -54,6 +58,8 @@ enum {
 	OPTION_CHIP = 0x100,
 	OPTION_KERNEL,
 	OPTION_REPLAY,
+	OPTION_RATE,
+	OPTION_LINK_SPEED,
 	OPTION_POWER_LEVEL,
 	OPTION_FAULT,
 	OPTION_ISOLATION,
@@ -79,6 +85,8 @@ static const struct option long_options[] = {
 	{"chip", required_argument, NULL, OPTION_CHIP},
 	{"kernel", required_argument, NULL, OPTION_KERNEL},
 	{"replay", required_argument, NULL, OPTION_REPLAY},
+	{"rate", required_argument, NULL, OPTION_RATE},
+	{"link-speed", required_argument, NULL, OPTION_LINK_SPEED},
 	{"power-level", required_argument, NULL, OPTION_POWER_LEVEL},
 	{"fault", required_argument, NULL, OPTION_FAULT},
 	{"isolation", no_argument, NULL, OPTION_ISOLATION},
@@ -208,6 +216,10 @@ static int parse_machine_option(int option, struct kernel_config *config, struct
 
 static int parse_option(int option, struct options *options, struct pending *pending) {
 	switch (option) {
+	case OPTION_RATE:
+		return parse_count("--rate", MAX_RATE, &options->trace_rate);
+	case OPTION_LINK_SPEED:
+		return parse_count("--link-speed", MAX_RATE, &options->link_speed);
 	case OPTION_WORKLOADS:
 		pending->workloads_counted = true;
 		return parse_count("--workloads", MAX_WORKLOADS, &pending->workloads);
@@ -266,6 +278,8 @@ static int check_combination(const struct options *options, const struct pending
 	if (pending->no_gpu &&
 	    (pending->n_chips > 0 || pending->replay || options->n_workloads > 0))
 		return say(-EINVAL, "--no-gpu goes with no chip, replay or workload");
+	if (pending->replay && options->trace_rate > 0)
+		return say(-EINVAL, "--replay writes its streams as they are, so at no --rate");
 	if (options->directory && (options->daemon_config || options->kernel.ib_directory))
 		return say(-EINVAL,
 			   "--kernel-only runs no sqttd for --config or --log-ibs to apply to");
