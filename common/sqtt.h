@@ -13,12 +13,16 @@
 
 #define SQTT_BUFFER_ALIGNMENT (4 * KIB)
 #define SQTT_DEFAULT_BUFFER_SIZE (32 * MIB)
+#define SQTT_RING_END_SIZE (64 * KIB)
 
 /* Streaming counters that run alongside. spm/ provides this. */
 struct sqtt_counters {
 	uint64_t ring_size;
 	/* Programs ring, multiplexers and selects, and ends in broadcast. */
 	void (*emit_setup)(const struct sqtt_counters *counters, struct pm4 *pm4, uint64_t ring_va);
+	/* How many bytes from the ring's beginning hold data; `ring_size` if it wrapped or is not
+	 * sound. Reads no more than SQTT_RING_END_SIZE at either end of it. */
+	uint64_t (*used_size)(const struct sqtt_counters *counters, const void *ring);
 };
 
 struct sqtt_settings {
