@@ -72,7 +72,7 @@ static void take_gpu_lock(struct call *call, struct pci_address *text) {
 
 	text->text[sizeof(text->text) - 1] = '\0';
 	reply.code = call->gpu_lock ? error_set(&reply.error, -EALREADY, "one claim is enough")
-				 : pci_address_parse(text->text, &gpu, &reply.error);
+				    : pci_address_parse(text->text, &gpu, &reply.error);
 	if (reply.code >= 0)
 		reply.code = gpu_lock_take(call->service, &gpu, &call->gpu_lock, &reply.error);
 	if (reply.code >= 0) {

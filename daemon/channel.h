@@ -55,7 +55,7 @@ enum message_type {
 	MESSAGE_CANCEL,
 
 	/* From a worker, which waits for the reply. */
-	MESSAGE_AUTHORISE, /* value: a permission */
+	MESSAGE_AUTHORISE,    /* value: a permission */
 	MESSAGE_GPU_LOCK,     /* gpu. Gives the descriptors of enum gpu_lock_fd, or -EAGAIN. */
 	MESSAGE_CREATE_FENCE, /* value: the longest that it may stay shut. Gives a sync file. */
 

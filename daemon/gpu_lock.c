@@ -6,9 +6,9 @@
 #include "common/util/io.h"
 #include "common/util/text.h"
 #include "daemon/failure.h"
-#include "daemon/undo_log.h"
 #include "daemon/log.h"
 #include "daemon/service.h"
+#include "daemon/undo_log.h"
 
 /* These follow each other at once, and further ones after a pause. */
 #define QUICK_CLEAN_UPS 3
@@ -29,15 +29,16 @@ static void on_retry(evutil_socket_t fd, short what, void *gpu_lock) {
 	clean_up(gpu_lock);
 }
 
-static int gpu_lock_new(struct service *service, const struct pci_address *gpu, struct gpu_lock **ret,
-		     struct error *error) {
+static int gpu_lock_new(struct service *service, const struct pci_address *gpu,
+			struct gpu_lock **ret, struct error *error) {
 	_cleanup_(gpu_lock_freep) struct gpu_lock *gpu_lock = malloc(sizeof(*gpu_lock));
 	struct undo_log_path path = undo_log_path(gpu);
 	int r;
 
 	if (!gpu_lock)
 		return error_oom(error);
-	*gpu_lock = (struct gpu_lock){.service = service, .gpu = *gpu, .fds = {-EBADF, -EBADF, -EBADF}};
+	*gpu_lock =
+		(struct gpu_lock){.service = service, .gpu = *gpu, .fds = {-EBADF, -EBADF, -EBADF}};
 	LIST_INSERT_HEAD(&service->gpu_locks, gpu_lock, link);
 
 	gpu_lock->retry = evtimer_new(service->loop.base, on_retry, gpu_lock);
@@ -46,7 +47,8 @@ static int gpu_lock_new(struct service *service, const struct pci_address *gpu, 
 	r = channel_new(&gpu_lock->fds[GPU_LOCK_PARK_IN]);
 	if (r < 0)
 		return error_errno(error, r, "cannot make a socket");
-	gpu_lock->fds[GPU_LOCK_UNDO_LOG] = open(path.text, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+	gpu_lock->fds[GPU_LOCK_UNDO_LOG] =
+		open(path.text, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
 	if (gpu_lock->fds[GPU_LOCK_UNDO_LOG] < 0)
 		return error_errno(error, -errno, "cannot open %s", path.text);
 	*ret = TAKE_PTR(gpu_lock);
@@ -88,9 +90,10 @@ static void on_cleaner_ended(void *userdata, struct message *outcome) {
 
 static void clean_up(struct gpu_lock *gpu_lock) {
 	static const struct child_handlers handlers = {.ended = on_cleaner_ended};
-	struct message order = MESSAGE(MESSAGE_ORDER, .order = {.task = TASK_CLEAN_UP,
-								.request.gpu = gpu_lock->gpu,
-								.config = gpu_lock->service->config});
+	struct message order =
+		MESSAGE(MESSAGE_ORDER, .order = {.task = TASK_CLEAN_UP,
+						 .request.gpu = gpu_lock->gpu,
+						 .config = gpu_lock->service->config});
 
 	memcpy(order.fds, gpu_lock->fds, sizeof(order.fds));
 	(void)evtimer_del(gpu_lock->retry);
@@ -101,7 +104,7 @@ static void clean_up(struct gpu_lock *gpu_lock) {
 }
 
 int gpu_lock_take(struct service *service, const struct pci_address *gpu, struct gpu_lock **ret,
-	       struct error *error) {
+		  struct error *error) {
 	struct gpu_lock *gpu_lock;
 	int r;
 
@@ -132,7 +135,8 @@ int gpu_lock_take(struct service *service, const struct pci_address *gpu, struct
 }
 
 void gpu_lock_release(struct gpu_lock *gpu_lock,
-		   void (*released)(void *userdata, const struct error *failure), void *userdata) {
+		      void (*released)(void *userdata, const struct error *failure),
+		      void *userdata) {
 	gpu_lock->held = false;
 	gpu_lock->released = released;
 	gpu_lock->userdata = userdata;
@@ -178,7 +182,8 @@ bool gpu_locks_cleaning(const struct service *service) {
 }
 
 void gpu_locks_abandon(struct service *service) {
-	for (struct gpu_lock *gpu_lock = LIST_FIRST(&service->gpu_locks), *next; gpu_lock; gpu_lock = next) {
+	for (struct gpu_lock *gpu_lock = LIST_FIRST(&service->gpu_locks), *next; gpu_lock;
+	     gpu_lock = next) {
 		next = LIST_NEXT(gpu_lock, link);
 		gpu_lock_free(gpu_lock);
 	}

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* One worker at a time programs a GPU. Its GPU lock keeps the undo log and the parked DRM files, and
- * lasts until all in the undo log is undone, by a clean-up worker if need be. */
+/* One worker at a time programs a GPU. Its GPU lock keeps the undo log and the parked DRM files,
+ * and lasts until all in the undo log is undone, by a clean-up worker if need be. */
 
 #include <sys/queue.h>
 
@@ -30,12 +30,13 @@ struct gpu_lock {
 
 /* FAILURE_BUSY while another job has the GPU; -EAGAIN while it is being cleaned up. */
 int gpu_lock_take(struct service *service, const struct pci_address *gpu, struct gpu_lock **ret,
-	       struct error *error);
+		  struct error *error);
 
 /* Calls `released`, which may be NULL, perhaps at once, when the GPU is as before or cannot be made
  * so. */
 void gpu_lock_release(struct gpu_lock *gpu_lock,
-		   void (*released)(void *userdata, const struct error *failure), void *userdata);
+		      void (*released)(void *userdata, const struct error *failure),
+		      void *userdata);
 
 /* Cleans up after an earlier daemon. */
 int gpu_locks_recover(struct service *service, struct error *error);

@@ -59,7 +59,8 @@ bool undo_log_gpu_is_clean(const struct undo_log *undo_log) {
 bool undo_log_file_is_clean(int fd) {
 	struct undo_log undo_log;
 
-	if (pread(fd, &undo_log, sizeof(undo_log), 0) != sizeof(undo_log) || undo_log.magic != UNDO_LOG_MAGIC)
+	if (pread(fd, &undo_log, sizeof(undo_log), 0) != sizeof(undo_log) ||
+	    undo_log.magic != UNDO_LOG_MAGIC)
 		return true;
 	return undo_log_gpu_is_clean(&undo_log) && !undo_log.tracefs;
 }

@@ -4,9 +4,9 @@
 #include "common/chip_json.h"
 #include "common/util/text.h"
 #include "daemon/worker/capture/recorder.h"
+#include "daemon/worker/capture/report.h"
 #include "daemon/worker/device/obstacles.h"
 #include "daemon/worker/device/power.h"
-#include "daemon/worker/capture/report.h"
 #include "spm/layout.h"
 
 #define MEASURE_NS (100 * NSEC_PER_MSEC)
@@ -44,20 +44,21 @@ static void probe_holders(const struct gpu *gpu, struct obstacles *obstacles) {
 
 	if (is_locked(gpu)) {
 		obstacles_add(obstacles, "busy", FAILURE_BUSY, "Wait for it to end",
-			     "a capture is running on this GPU");
+			      "a capture is running on this GPU");
 		return;
 	}
 	if (drm_reserve_vmid(&file, NULL) == FAILURE_BUSY)
 		obstacles_add(obstacles, "vmid-held", FAILURE_BUSY, remedy,
-			     "another profiler holds the reserved VMID");
+			      "another profiler holds the reserved VMID");
 	(void)drm_unreserve_vmid(&file, NULL);
 	if (power_pin(&file, CLOCKS_PEAK, true, NULL) == FAILURE_BUSY)
 		obstacles_add(obstacles, "power-held", FAILURE_BUSY, remedy,
-			     "another profiler holds the power level");
+			      "another profiler holds the power level");
 	(void)drm_release_all(&file, NULL);
 }
 
-static void describe_route(enum route route, const struct obstacles *obstacles, json_object *entry) {
+static void describe_route(enum route route, const struct obstacles *obstacles,
+			   json_object *entry) {
 	const char *state =
 		route == ROUTE_ALL || route == ROUTE_COUNTERS ? "experimental" : "ready";
 	json_object *list;
@@ -93,8 +94,8 @@ static void diagnose_gpu(const struct gpu *gpu, const struct error *unsupported,
 	}
 	if (unsupported)
 		obstacles_add(&common, "unsupported", FAILURE_UNSUPPORTED,
-			     "sqttd needs a GPU from GFX8 to GFX12 with a gfx ring, under amdgpu",
-			     "%.300s", unsupported->message);
+			      "sqttd needs a GPU from GFX8 to GFX12 with a gfx ring, under amdgpu",
+			      "%.300s", unsupported->message);
 	else
 		probe_holders(gpu, &common);
 
@@ -106,10 +107,10 @@ static void diagnose_gpu(const struct gpu *gpu, const struct error *unsupported,
 			obstacles_collect(&obstacles, gpu, route, config, NULL);
 		if (!unsupported && !jobs && route != ROUTE_DRIVER)
 			obstacles_add(&obstacles, "tracefs", 0,
-				     "Mount tracefs at " TRACEFS_ROOT
-				     ", and turn off kernel lockdown's "
-				     "confidentiality mode",
-				     "captures will lack kernel jobs: %.250s", no_jobs.message);
+				      "Mount tracefs at " TRACEFS_ROOT
+				      ", and turn off kernel lockdown's "
+				      "confidentiality mode",
+				      "captures will lack kernel jobs: %.250s", no_jobs.message);
 		describe_route(route, &obstacles, json_set_object(routes, NULL));
 	}
 }

@@ -4,8 +4,8 @@
 /* The part of a report that tells of kernel jobs. */
 
 #include "export/emit.h"
-#include "trace/query/filter.h"
 #include "trace/jobs/jobs.h"
+#include "trace/query/filter.h"
 
 struct job_tally {
 	/* Of the ring or the process. */

@@ -3,8 +3,8 @@
 
 #include "common/util/io.h"
 #include "export/timeline/html.h"
-#include "trace/query/group.h"
 #include "trace/jobs/jobs.h"
+#include "trace/query/group.h"
 
 #define MAX_GAPS 1000
 #define MAX_SERIES 256

@@ -22,8 +22,8 @@ static void check_tokens(struct annotation *annotation, const struct token_strea
 	assert(data && (size - original->prefix - original->size) % 32 == 0);
 	annotated.data = data + original->prefix;
 	annotated.size = size - original->prefix;
-	/* Tokens that spell out the stream's 64-bit header can be moved to where that is a restart. A
-	 * fuzzer manages this, and a GPU does not. */
+	/* Tokens that spell out the stream's 64-bit header can be moved to where that is a restart.
+	 * A fuzzer manages this, and a GPU does not. */
 	assert(count_restarts(&annotated) > count_restarts(original) ||
 	       only_markers_added(original, &annotated));
 }

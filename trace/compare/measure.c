@@ -140,8 +140,8 @@ static void align(struct spread *a, struct spread *b) {
 	}
 }
 
-/* Scales each stratum to the restart median, so that the quartiles show noise and not sizes. Uses up
- * the timings, but not the counts. */
+/* Scales each stratum to the restart median, so that the quartiles show noise and not sizes. Uses
+ * up the timings, but not the counts. */
 static void summarize(struct compare_group *group, struct spread *spread,
 		      const struct spread *other) {
 	double sum = 0, weights = 0;

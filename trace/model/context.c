@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "common/util/array.h"
-#include "trace/model/build.h"
 #include "trace/jobs/jobs.h"
+#include "trace/model/build.h"
 
 static int add_queue(struct model *model, const char *name, enum rgp_queue_type type,
 		     uint32_t *ret) {

@@ -9,8 +9,8 @@
 #include "common/util/io.h"
 #include "common/util/units.h"
 #include "rgp/read.h"
-#include "trace/model/build.h"
 #include "trace/jobs/jobs.h"
+#include "trace/model/build.h"
 
 /* Files are mapped, whatever their size. This is for what has to be held in memory. */
 #define MAX_PIPED_BYTES (4 * GIB)

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include <math.h>
 
-#include "trace/model/clock.h"
 #include "trace/jobs/jobs.h"
+#include "trace/model/clock.h"
 #include "trace/model/storage.h"
 
 void model_free(struct model *model) {

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
+#include "trace/model/verdict.h"
 #include "trace/tokens/launch.h"
 #include "trace/tokens/marker.h"
-#include "trace/model/verdict.h"
 
 /* All that is known about one input, on one clock. Everything is read-only for its users, and the
  * same however many threads built it. Text is sanitized.

@@ -4,8 +4,8 @@
 
 #include <math.h>
 
-#include "trace/model/build.h"
 #include "trace/jobs/jobs.h"
+#include "trace/model/build.h"
 
 /* Streams are on the container's clock if they come this near to what it has stamped. */
 #define NEAR_NS 100e6

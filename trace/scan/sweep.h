@@ -17,6 +17,7 @@ bool sweep_is_available(void);
 /* Frames SWEEP_LANES adjoining pieces, each `length` long, a multiple of 32 bytes. The first begins
  * at position `first` from the base. Each lane comes with a place for its records. It gets in
  * `starts` where it took its first token to begin, and ends up behind the last token that begins in
- * its piece. Restarts are not noticed. Gives the number of tokens that had to be looked at singly. */
+ * its piece. Restarts are not noticed. Gives the number of tokens that had to be looked at singly.
+ */
 size_t sweep(const struct sieve *sieve, const uint8_t *base, uint32_t first, uint32_t length,
 	     struct lane lanes[SWEEP_LANES], uint32_t starts[SWEEP_LANES]);

@@ -70,7 +70,7 @@ void token_stream_init(struct token_stream *stream, const void *data, size_t siz
 }
 
 uint64_t token_stream_find_restart(const struct token_stream *stream, uint64_t after,
-				 uint64_t limit) {
+				   uint64_t limit) {
 	if (stream->header == 0 || stream->prefix > 0)
 		return limit;
 

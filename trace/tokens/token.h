@@ -127,7 +127,8 @@ bool token_stream_detect(const void *data, size_t size);
 
 /* Some tools join traces end to end, cutting the last token of each. Gives the position of the
  * first header that lies at a 32-byte boundary in (`after`, `limit`), or else `limit`. */
-uint64_t token_stream_find_restart(const struct token_stream *stream, uint64_t after, uint64_t limit);
+uint64_t token_stream_find_restart(const struct token_stream *stream, uint64_t after,
+				   uint64_t limit);
 
 /* The 64 bits at a position, with zeros past the end. */
 static inline uint64_t token_stream_bits(const struct token_stream *stream, uint64_t position) {

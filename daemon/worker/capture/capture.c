@@ -100,7 +100,7 @@ static int examine(struct capture *capture, struct error *error) {
 		return r;
 
 	obstacles_collect(&obstacles, &capture->gpu, request_route(&order->request), &order->config,
-			 client);
+			  client);
 	r = obstacles_refuse(&obstacles, order->request.force, error);
 	for (size_t i = 0; r >= 0 && i < obstacles.count; i++)
 		(void)verdict_add_note(&capture->verdict, "%s: %s.",

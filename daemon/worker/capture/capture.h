@@ -4,10 +4,10 @@
 /* One capture, from the order to the closed file. */
 
 #include "daemon/worker/capture/recorder.h"
-#include "daemon/worker/device/obstacles.h"
 #include "daemon/worker/capture/setup.h"
-#include "daemon/worker/target/target.h"
 #include "daemon/worker/capture/tracer.h"
+#include "daemon/worker/device/obstacles.h"
+#include "daemon/worker/target/target.h"
 #include "spm/derived.h"
 #include "trace/annotate/annotate.h"
 #include "trace/model/verdict.h"

@@ -2,8 +2,8 @@
 #include <stdio.h>
 
 #include "common/util/array.h"
-#include "daemon/worker/target/code.h"
 #include "daemon/worker/capture/output.h"
+#include "daemon/worker/target/code.h"
 #include "rgp/describe.h"
 #include "trace/annotate/raw.h"
 

@@ -75,7 +75,7 @@ static void report_reading(struct gpu_clocks clocks, json_object *object) {
 static void report_clocks(const struct capture *capture, json_object *object) {
 	json_set_string(object, "mode",
 			capture->session.clocks_free ? "free"
-						   : clocks_name(capture->request->clocks));
+						     : clocks_name(capture->request->clocks));
 	json_set_string(object, "level_before", capture->session.level_before);
 	report_reading(capture->session.clocks_before, json_set_object(object, "before"));
 	report_reading(capture->clocks_during, json_set_object(object, "during"));
@@ -164,7 +164,8 @@ static int add_notes(struct capture *capture) {
 	if (capture->session.clocks_free)
 		failed |= verdict_add_note(verdict, "Forced: another profiler holds the power "
 						    "level, so the clocks were not ours to pin.");
-	if (streq(capture->session.level_before, "manual") && capture->session.power.clock_limits < 0)
+	if (streq(capture->session.level_before, "manual") &&
+	    capture->session.power.clock_limits < 0)
 		failed |= verdict_add_note(
 			verdict, "The power level is 'manual' again, but clock states that "
 				 "were forced by hand cannot be read back, and may be lost.");

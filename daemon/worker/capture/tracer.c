@@ -131,7 +131,8 @@ static int timed_submit(struct tracer *tracer, struct drm_job *job, struct span 
 static int check_reset(struct tracer *tracer, struct error *error) {
 	union drm_amdgpu_ctx_out answer = {0};
 
-	if (drm_ask_context(&tracer->session->clocks, AMDGPU_CTX_OP_QUERY_STATE2, 0, &answer) >= 0 &&
+	if (drm_ask_context(&tracer->session->clocks, AMDGPU_CTX_OP_QUERY_STATE2, 0, &answer) >=
+		    0 &&
 	    answer.state.flags & AMDGPU_CTX_QUERY2_FLAGS_RESET)
 		return error_set(error, -ECANCELED, "the GPU was reset during the capture");
 	return 0;

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* One run of the hardware on one of a session's files: buffers, start, stop. session_reset() releases
- * what it made, and the trace stays readable until tracer_done(). */
+/* One run of the hardware on one of a session's files: buffers, start, stop. session_reset()
+ * releases what it made, and the trace stays readable until tracer_done(). */
 
 #include "common/sqtt.h"
 #include "daemon/worker/device/session.h"

@@ -211,7 +211,7 @@ int drm_submit(struct drm_file *file, struct drm_job *job, struct error *error) 
 	int r = 0;
 
 	if (job->waits_for_fence && (drmSyncobjCreate(file->fd, 0, &syncobj) < 0 ||
-			   drmSyncobjImportSyncFile(file->fd, syncobj, job->fence) < 0))
+				     drmSyncobjImportSyncFile(file->fd, syncobj, job->fence) < 0))
 		r = -errno;
 	if (r >= 0)
 		r = submit(file, job, syncobj);

@@ -33,7 +33,7 @@ struct kernel kernel_running(void) {
 }
 
 void obstacles_add(struct obstacles *obstacles, const char *id, int blocks, const char *remedy,
-		  const char *format, ...) {
+		   const char *format, ...) {
 	struct obstacle *obstacle = &obstacles->list[obstacles->count];
 	va_list args;
 
@@ -71,24 +71,24 @@ static bool isolation_is_on(const struct gpu *gpu) {
 static void check_machine(struct obstacles *obstacles, const struct gpu *gpu,
 			  const struct kernel *kernel) {
 	if (kernel->version < KERNEL(6, 1, 0))
-		obstacles_add(obstacles, "kernel-old", FAILURE_UNSUPPORTED, "Use Linux 6.1 or later",
-			     "Linux %s is too old", kernel->release);
+		obstacles_add(obstacles, "kernel-old", FAILURE_UNSUPPORTED,
+			      "Use Linux 6.1 or later", "Linux %s is too old", kernel->release);
 	if (kernel->version >= KERNEL(6, 5, 0) && kernel->version < KERNEL(6, 15, 0) &&
 	    isolation_is_on(gpu))
 		obstacles_add(obstacles, "isolation", FAILURE_UNSUPPORTED,
-			     "Turn amdgpu's enforce_isolation off, or use Linux 6.15 or later",
-			     "with process isolation on, Linux %s runs every process on the VMID "
-			     "that a trace must have to itself",
-			     kernel->release);
+			      "Turn amdgpu's enforce_isolation off, or use Linux 6.15 or later",
+			      "with process isolation on, Linux %s runs every process on the VMID "
+			      "that a trace must have to itself",
+			      kernel->release);
 	if (gpu->chip.level >= GFX11 &&
 	    read_setting_at(PARAMETERS "user_queue") == USER_QUEUES_ONLY)
 		obstacles_add(obstacles, "user-queues", FAILURE_UNSUPPORTED,
-			     "Boot without amdgpu.user_queue=2",
-			     "the kernel's rings are turned off in favour of user queues");
+			      "Boot without amdgpu.user_queue=2",
+			      "the kernel's rings are turned off in favour of user queues");
 	if ((gpu->chip.answers.dev_info.ids_flags & MODE_MASK) == MODE_VIRTUAL_FUNCTION)
 		obstacles_add(obstacles, "virtual-function", FAILURE_UNSUPPORTED,
-			     "Pass the whole GPU through, or trace on the host",
-			     "this is a virtual function of a GPU that is shared through SR-IOV");
+			      "Pass the whole GPU through, or trace on the host",
+			      "this is a virtual function of a GPU that is shared through SR-IOV");
 }
 
 /* Up to 6.18 the kernel lets a second profiler share the reserved VMID, or pretends to, and says
@@ -100,10 +100,10 @@ static void check_profilers(struct obstacles *obstacles, const struct gpu *gpu,
 
 	if (variable) {
 		obstacles_add(obstacles, "target-traces", FAILURE_BUSY,
-			     "Start it without that variable, or use its driver's trigger",
-			     "the GPU is busy: the target was started with %s, so its driver may "
-			     "hold the reserved VMID",
-			     variable);
+			      "Start it without that variable, or use its driver's trigger",
+			      "the GPU is busy: the target was started with %s, so its driver may "
+			      "hold the reserved VMID",
+			      variable);
 		allow_force(obstacles);
 		return;
 	}
@@ -116,10 +116,11 @@ static void check_profilers(struct obstacles *obstacles, const struct gpu *gpu,
 			variable = process_tracing_variable(clients.list[i].process.pid);
 	if (!variable)
 		return;
-	obstacles_add(obstacles, "other-profiler", FAILURE_BUSY, "End that program first",
-		     "the GPU is busy: a program that was started with %s is running, and Linux %s "
-		     "would let it share the reserved VMID",
-		     variable, kernel->release);
+	obstacles_add(
+		obstacles, "other-profiler", FAILURE_BUSY, "End that program first",
+		"the GPU is busy: a program that was started with %s is running, and Linux %s "
+		"would let it share the reserved VMID",
+		variable, kernel->release);
 	allow_force(obstacles);
 }
 
@@ -175,13 +176,14 @@ static void check_whole_gpu(struct obstacles *obstacles, const struct gpu *gpu, 
 
 	if (vgem_fence_probe(&cause) < 0)
 		obstacles_add(obstacles, "vgem", FAILURE_UNSUPPORTED,
-			     "Load it with: sudo modprobe vgem",
-			     "%.200s, and without it nothing holds the trace buffer in place",
-			     cause.message);
+			      "Load it with: sudo modprobe vgem",
+			      "%.200s, and without it nothing holds the trace buffer in place",
+			      cause.message);
 	if (route == ROUTE_COUNTERS && !chip_has_counters(chip))
-		obstacles_add(obstacles, "no-counters", FAILURE_UNSUPPORTED, "Capture waves instead",
-			     "streaming counters need GFX10 or later, and %s is %s", chip->name,
-			     gfx_level_name(chip->level));
+		obstacles_add(obstacles, "no-counters", FAILURE_UNSUPPORTED,
+			      "Capture waves instead",
+			      "streaming counters need GFX10 or later, and %s is %s", chip->name,
+			      gfx_level_name(chip->level));
 	if (route == ROUTE_ALL && !chip_has(chip, CHIP_HAS_ALL_VMID))
 		obstacles_add(
 			obstacles, "counters-only", 0, "Attach to a process for its waves",
@@ -190,7 +192,7 @@ static void check_whole_gpu(struct obstacles *obstacles, const struct gpu *gpu, 
 }
 
 void obstacles_collect(struct obstacles *obstacles, const struct gpu *gpu, enum route route,
-		      const struct config *config, const struct client *target) {
+		       const struct config *config, const struct client *target) {
 	struct kernel kernel = kernel_running();
 
 	check_machine(obstacles, gpu, &kernel);

@@ -138,7 +138,8 @@ static int run_recovery(struct session *session, struct drm_file *file, struct e
 	job.dwords = stream.count;
 	r = drm_submit(file, &job, error);
 	return r < 0 ? r
-		     : drm_wait(file, &job, session->worker->order.config.service.gpu_timeout, error);
+		     : drm_wait(file, &job, session->worker->order.config.service.gpu_timeout,
+				error);
 }
 
 /* A start that is still queued may run after the recovery, which must then run again. */
@@ -158,7 +159,8 @@ static int stop_through(struct session *session, struct drm_file *file, struct e
 /* A file can refuse all submits, as after its owner was killed on Linux 6.17. A released VMID is
  * the next to be reserved, so the following file takes over the trace, and stops it. */
 static int stop_hardware(struct session *session, struct error *error) {
-	struct drm_file *files[] = {&session->borrowed, &session->own, &session->spare}, *previous = NULL;
+	struct drm_file *files[] = {&session->borrowed, &session->own, &session->spare},
+			*previous = NULL;
 	int r = 0;
 
 	for (size_t i = session->borrowed.held->reserved ? 0 : 1; i < ELEMENTSOF(files); i++) {

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* A worker's hold on a GPU: the GPU lock, the undo log, the DRM files and the clocks, and the one way in
- * which all of them are given back, after success, failure or another worker's death alike. */
+/* A worker's hold on a GPU: the GPU lock, the undo log, the DRM files and the clocks, and the one
+ * way in which all of them are given back, after success, failure or another worker's death alike.
+ */
 
 #include "daemon/worker/device/power.h"
 #include "daemon/worker/worker.h"

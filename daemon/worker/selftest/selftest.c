@@ -3,8 +3,8 @@
 
 #include <sys/pidfd.h>
 
-#include "daemon/vgem_fence.h"
 #include "daemon/log.h"
+#include "daemon/vgem_fence.h"
 #include "daemon/worker/capture/report.h"
 #include "daemon/worker/selftest/tests.h"
 
@@ -58,7 +58,7 @@ static int borrow_from_test_target(struct bench *bench, struct error *error) {
 	int r;
 
 	obstacles_collect(&obstacles, &bench->gpu, ROUTE_ATTACH, &bench->worker->order.config,
-			 &client);
+			  &client);
 	r = obstacles_refuse(&obstacles, false, error);
 	if (r < 0)
 		return r;
@@ -84,8 +84,8 @@ static int bench_init(struct bench *bench, struct error *error) {
 	obstacles_collect(&obstacles, &bench->gpu, ROUTE_DRIVER, &order->config, NULL);
 	r = obstacles_refuse(&obstacles, false, error);
 	if (r >= 0)
-		r = test_target_start(&bench->test_target, &bench->gpu, order->config.service.gpu_timeout,
-				  error);
+		r = test_target_start(&bench->test_target, &bench->gpu,
+				      order->config.service.gpu_timeout, error);
 	if (r < 0)
 		return r;
 
@@ -98,15 +98,15 @@ static int bench_init(struct bench *bench, struct error *error) {
 }
 
 static void report_test(const struct test *test, enum test_status status,
-			 const struct error *detail, json_object *entry) {
+			const struct error *detail, json_object *entry) {
 	json_set_string(entry, "id", test->id);
 	json_set_string(entry, "title", test->title);
 	json_set_bool(entry, "risky", test->risky);
 	json_set_string(entry, "status", (const char *[]){"pass", "fail", "not run"}[status]);
 	json_set_string(entry, "detail", detail->message);
-	json_set_string(entry, "consequence",
-			(const char *[]){test->if_passed, test->if_failed,
-					 "This stays unknown."}[status]);
+	json_set_string(
+		entry, "consequence",
+		(const char *[]){test->if_passed, test->if_failed, "This stays unknown."}[status]);
 }
 
 int task_self_test(struct worker *worker, json_object *answer, struct error *error) {
@@ -141,7 +141,7 @@ int task_self_test(struct worker *worker, json_object *answer, struct error *err
 		if (status < 0)
 			fatal = test;
 		report_test(test, status < 0 ? TEST_FAIL : status, &detail,
-			     json_set_object(list, NULL));
+			    json_set_object(list, NULL));
 	}
 	return 0;
 }

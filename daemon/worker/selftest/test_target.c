@@ -112,7 +112,7 @@ static int hear(struct test_target *test_target, struct error *error) {
 }
 
 int test_target_start(struct test_target *test_target, struct gpu *gpu, uint64_t timeout_ns,
-		  struct error *error) {
+		      struct error *error) {
 	int ends[2], r;
 
 	r = channel_new(ends);

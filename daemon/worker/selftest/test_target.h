@@ -42,6 +42,6 @@ struct test_target {
 
 /* Forks. Its file can be borrowed until its first run, for which it drops its privileges. */
 int test_target_start(struct test_target *test_target, struct gpu *gpu, uint64_t timeout_ns,
-		  struct error *error);
+		      struct error *error);
 int test_target_run(struct test_target *test_target, enum work_queue queue, struct error *error);
 void test_target_end(struct test_target *test_target);

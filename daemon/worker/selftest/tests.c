@@ -75,8 +75,9 @@ static int fill_window(struct bench *bench, const struct run *run, struct work *
 
 	until = now_ns(CLOCK_MONOTONIC) + run->repeat_ns;
 	while (r >= 0 && run->dispatcher != BY_NOBODY) {
-		r = run->dispatcher == BY_TRACER ? work_run(own, run->queue, error)
-						 : test_target_run(&bench->test_target, run->queue, error);
+		r = run->dispatcher == BY_TRACER
+			    ? work_run(own, run->queue, error)
+			    : test_target_run(&bench->test_target, run->queue, error);
 		if (now_ns(CLOCK_MONOTONIC) >= until)
 			break;
 	}
@@ -216,7 +217,8 @@ int test_counters(struct bench *bench, struct error *detail) {
 	struct spm_request request = {.counters = spm_set_all(chip->level),
 				      .window_ns = COUNTING_NS};
 	_cleanup_(spm_layout_freep) struct spm_layout *layout = NULL;
-	_cleanup_(run_done) struct run run = {.repeat_ns = COUNTING_NS, .dispatcher = BY_TEST_TARGET};
+	_cleanup_(run_done) struct run run = {.repeat_ns = COUNTING_NS,
+					      .dispatcher = BY_TEST_TARGET};
 	int r;
 
 	if (!chip_has_counters(chip))

@@ -172,8 +172,8 @@ static bool kernel_lists_handles(int own) {
 	return drmIoctl(own, LIST_HANDLES, &(struct list_handles){0}) == 0;
 }
 
-int code_read(struct annotation *annotation, const struct session *session, const struct target *target,
-	      struct error *error) {
+int code_read(struct annotation *annotation, const struct session *session,
+	      const struct target *target, struct error *error) {
 	int r = 0;
 
 	if (!is_complete(annotation) && kernel_lists_handles(session->own.fd))
