@@ -50,6 +50,7 @@ subdir('export')
 if with_daemon
   subdir('daemon')
   subdir('sim')
+  subdir('sim/device')
 endif
 subdir('cli')
 subdir('contrib')
