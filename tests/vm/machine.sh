@@ -171,7 +171,7 @@ boot() (
 	cp "$vm/start" "$exchange"
 	touch "$exchange"/{stdout,stderr,heartbeat}
 	if (($# > 0)); then
-		printf '%s\0' "$@" >"$exchange/command"
+		printf '%s\0' "$@" >"$exchange/arguments"
 		exec </dev/null
 	else
 		terminal=(-chardev "stdio,id=terminal,signal=off" -serial chardev:terminal)
