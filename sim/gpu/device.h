@@ -48,6 +48,7 @@ struct sim_gpu {
 	const struct sim_replay *replay;
 	FILE *truth;
 	bool profile_level;
+	uint64_t now;                    /* of the last tick; the queues run ahead of it */
 	unsigned trace_rate, link_speed; /* bytes a microsecond, or 0 */
 
 	struct unit units[MAX_UNITS]; /* the live ones, taking turns between engines */

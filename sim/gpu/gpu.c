@@ -10,6 +10,11 @@
 #define COMPUTE_VMID 0xb850
 #define CACHE_FLUSH_AND_INV_TS_EVENT 0x14
 #define INITIAL_SPM_VMID 15
+/*
+ * Making a large GPU's tokens and samples takes longer than the time that they cover, and a client
+ * that waits for us leaves the GPU idle. At a trace rate that work is put off for this long.
+ */
+#define PUT_OFF_NS 500000000
 #define JOB_CYCLES 6000 /* for what the kernel puts before and after a job */
 
 unsigned sim_fault_from_name(const char *name) {
@@ -112,12 +117,13 @@ void sim_gpu_reset(struct sim_gpu *gpu) {
 }
 
 void sim_gpu_tick(struct sim_gpu *gpu, uint64_t now_ns) {
-	uint64_t now = gpu_cycles(gpu, now_ns);
+	uint64_t done = gpu_cycles(gpu, now_ns - (gpu->trace_rate ? MIN(now_ns, PUT_OFF_NS) : 0));
 
-	sqtt_advance(gpu, now);
-	spm_advance(gpu, now);
+	gpu->now = gpu_cycles(gpu, now_ns);
+	sqtt_advance(gpu, done);
+	spm_advance(gpu, done);
 	/* The next sample looks back by up to an interval. */
-	launches_retire(gpu, now - MIN(now, UINT16_MAX));
+	launches_retire(gpu, done - MIN(done, UINT16_MAX));
 }
 
 static int run_job(struct sim_gpu *gpu, struct queue *queue, const struct sim_job *job) {
@@ -183,6 +189,7 @@ void sim_gpu_set_link_speed(struct sim_gpu *gpu, unsigned speed) {
 }
 
 void sim_gpu_set_spm_vmid(struct sim_gpu *gpu, unsigned vmid) {
+	spm_advance(gpu, gpu->now);
 	gpu->spm.vmid = vmid;
 }
 

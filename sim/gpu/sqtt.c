@@ -191,8 +191,7 @@ uint32_t sqtt_read(struct sim_gpu *gpu, uint64_t cycle, unsigned index, enum sqt
 	const struct sqtt_engine *engine = &gpu->sqtt.engines[index];
 	const struct trace_buffer *buffer = &engine->stream.buffer;
 
-	if (cycle >= gpu->sqtt.dies_at)
-		sqtt_advance(gpu, cycle);
+	sqtt_advance(gpu, cycle >= gpu->sqtt.dies_at ? cycle : gpu->now);
 	switch (reg) {
 	case SQTT_WPTR:
 		/* GFX11.0 counts from the buffer's address. */
@@ -304,9 +303,11 @@ void sqtt_flush(struct sim_gpu *gpu, unsigned vmid, uint64_t address, uint64_t s
 	for (unsigned i = 0; i < SIM_MAX_ENGINES; i++) {
 		struct trace_buffer *buffer = &gpu->sqtt.engines[i].stream.buffer;
 
-		if (buffer->vmid == vmid &&
-		    overlaps(address & ADDRESS_MASK, size, buffer->base, buffer->size))
-			trace_buffer_flush(gpu, buffer);
+		if (buffer->vmid != vmid ||
+		    !overlaps(address & ADDRESS_MASK, size, buffer->base, buffer->size))
+			continue;
+		sqtt_advance(gpu, gpu->now);
+		trace_buffer_flush(gpu, buffer);
 	}
 }
 
