@@ -69,6 +69,7 @@ struct spm_layout {
 	struct segment global, engines[CHIP_MAX_ENGINES];
 	unsigned longest_engine;
 	struct spm_ring_format format;
+	uint64_t needed_ring;
 };
 
 static int choose_event(struct spm_layout *layout, struct spm_event event, struct error *error) {
@@ -241,6 +242,8 @@ static void size_ring(struct spm_layout *layout, const struct spm_request *reque
 	uint64_t limit = MIN(request->max_ring_size ?: SPM_DEFAULT_MAX_RING_SIZE, UINT32_MAX);
 	uint64_t size = MIN(wanted, (double)(limit - MIN(limit, SPM_LINE_SIZE)));
 
+	layout->needed_ring =
+		SPM_LINE_SIZE + MAX((uint64_t)(usual / format->interval), 2) * format->sample_size;
 	format->capacity = MAX(size / format->sample_size, 2);
 	layout->counters.ring_size = SPM_LINE_SIZE + format->capacity * format->sample_size;
 }
@@ -318,6 +321,14 @@ static void emit_setup(const struct sqtt_counters *counters, struct pm4 *pm4, ui
 	pm4_set_uconfig(pm4, GRBM_GFX_INDEX, GRBM_BROADCAST);
 }
 
+static uint64_t used_size(const struct sqtt_counters *counters, const void *ring) {
+	const struct spm_layout *layout = (const struct spm_layout *)counters;
+
+	if (layout->format.sample_size > SQTT_RING_END_SIZE)
+		return counters->ring_size;
+	return spm_ring_used_size(&layout->format, ring);
+}
+
 int spm_layout_new(const struct chip *chip, const struct spm_request *request,
 		   struct spm_layout **ret, struct error *error) {
 	if (!chip_has_counters(chip))
@@ -332,6 +343,7 @@ int spm_layout_new(const struct chip *chip, const struct spm_request *request,
 	if (!layout)
 		return error_oom(error);
 	layout->counters.emit_setup = emit_setup;
+	layout->counters.used_size = used_size;
 	layout->chip = chip;
 	layout->generation = generations[chip->level];
 	layout->format.level = chip->level;
@@ -366,6 +378,10 @@ const struct sqtt_counters *spm_layout_counters(const struct spm_layout *layout)
 
 uint32_t spm_layout_interval(const struct spm_layout *layout) {
 	return layout->format.interval;
+}
+
+uint64_t spm_layout_needed_ring(const struct spm_layout *layout) {
+	return layout->needed_ring;
 }
 
 const struct spm_ring_format *spm_layout_format(const struct spm_layout *layout) {

@@ -35,6 +35,15 @@ static int find_samples(const struct spm_ring_format *format, const uint8_t *rin
 	return 0;
 }
 
+uint64_t spm_ring_used_size(const struct spm_ring_format *format, const void *ring) {
+	struct spm_data data = {0};
+	size_t oldest;
+
+	if (find_samples(format, ring, &data, &oldest, NULL) < 0 || data.wrapped)
+		data.n_samples = format->capacity;
+	return SPM_LINE_SIZE + data.n_samples * format->sample_size;
+}
+
 static bool allocate(const struct spm_ring_format *format, struct spm_data *data) {
 	size_t per_sample = 0, offset = 0;
 

@@ -25,6 +25,10 @@ struct spm_ring_format {
 	size_t n_taps;
 };
 
+/* The bytes from the beginning that hold data: all of them if it wrapped or its pointer is unsound.
+ * Reads only the header and the last sample. */
+uint64_t spm_ring_used_size(const struct spm_ring_format *format, const void *ring);
+
 /* The last sample's timestamp must have been 0 at the start: that is how a wrap is noticed. */
 int spm_ring_decode(const struct spm_ring_format *format, const void *ring, struct spm_data *ret,
 		    struct error *error);
