@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "export/diff.h"
+#include "export/diff/diff.h"
 #include "cli/input.h"
 #include "common/util/text.h"
 
@@ -17,7 +17,7 @@ enum {
 	OPTION_VS,
 };
 
-struct job {
+struct arguments {
 	struct input_options options;
 	struct compare_request request;
 	bool json;
@@ -31,26 +31,27 @@ struct job {
 	struct compare_override *overrides;
 };
 
-static void job_done(struct job *job) {
-	for (size_t i = 0; i < job->n_files; i++)
-		input_done(&job->inputs[i]);
-	free(job->overrides);
+static void arguments_done(struct arguments *arguments) {
+	for (size_t i = 0; i < arguments->n_files; i++)
+		input_done(&arguments->inputs[i]);
+	free(arguments->overrides);
 }
 
-static int add_file(struct job *job, const char *path) {
-	if (job->n_files == MAX_FILES)
+static int add_file(struct arguments *arguments, const char *path) {
+	if (arguments->n_files == MAX_FILES)
 		return cli_usage("more than %d files", MAX_FILES);
-	job->files[job->n_files++].path = path;
+	arguments->files[arguments->n_files++].path = path;
 	return EXIT_DONE;
 }
 
-static int add_override(struct job *job, char *text) {
+static int add_override(struct arguments *arguments, char *text) {
 	char *equals = strchr(text, '=');
 
 	if (!equals || equals == text || equals[1] == '\0')
 		return cli_usage("--pair: '%s' is not of the form OLD=NEW", text);
 	*equals = '\0';
-	job->overrides[job->request.n_overrides++] = (struct compare_override){{text, equals + 1}};
+	arguments->overrides[arguments->request.n_overrides++] =
+		(struct compare_override){{text, equals + 1}};
 	return EXIT_DONE;
 }
 
@@ -64,33 +65,33 @@ static int parse_ratio(const char *name, bool is_share, double *ret) {
 	return EXIT_DONE;
 }
 
-static int take_option(struct job *job, int option, char **argv) {
+static int take_option(struct arguments *arguments, int option, char **argv) {
 	switch (option) {
 	case ARGUMENT:
-		return add_file(job, optarg);
+		return add_file(arguments, optarg);
 	case OPTION_VS:
-		if (job->split)
+		if (arguments->split)
 			return cli_usage("--vs is given twice");
-		job->split = true;
-		job->n_old = job->n_files;
+		arguments->split = true;
+		arguments->n_old = arguments->n_files;
 		return EXIT_DONE;
 	case OPTION_JSON:
-		job->json = true;
+		arguments->json = true;
 		return EXIT_DONE;
 	case OPTION_THRESHOLD:
-		return parse_ratio("--threshold", false, &job->request.threshold);
+		return parse_ratio("--threshold", false, &arguments->request.threshold);
 	case OPTION_MIN_SHARE:
-		return parse_ratio("--min-share", true, &job->request.min_share);
+		return parse_ratio("--min-share", true, &arguments->request.min_share);
 	case OPTION_MIN_PAIRED:
-		return parse_ratio("--min-paired", true, &job->request.min_paired);
+		return parse_ratio("--min-paired", true, &arguments->request.min_paired);
 	case OPTION_PAIR:
-		return add_override(job, optarg);
+		return add_override(arguments, optarg);
 	default:
-		return input_option(&job->options, option, argv);
+		return input_option(&arguments->options, option, argv);
 	}
 }
 
-static int parse_arguments(struct job *job, int argc, char **argv) {
+static int parse_arguments(struct arguments *arguments, int argc, char **argv) {
 	static const struct option options[] = {
 		{"json", no_argument, NULL, OPTION_JSON},
 		{"threshold", required_argument, NULL, OPTION_THRESHOLD},
@@ -106,40 +107,40 @@ static int parse_arguments(struct job *job, int argc, char **argv) {
 
 	for (int option;
 	     code == EXIT_DONE && (option = getopt_long(argc, argv, "-:", options, NULL)) >= 0;)
-		code = take_option(job, option, argv);
+		code = take_option(arguments, option, argv);
 	for (int i = optind; code == EXIT_DONE && i < argc; i++)
-		code = add_file(job, argv[i]);
+		code = add_file(arguments, argv[i]);
 	if (code != EXIT_DONE)
 		return code;
 
-	if (!job->split && job->n_files > 2)
+	if (!arguments->split && arguments->n_files > 2)
 		return cli_usage("with more than two files, put --vs between the old and the new");
-	if (!job->split)
-		job->n_old = 1;
-	if (job->n_old == 0 || job->n_files <= job->n_old)
+	if (!arguments->split)
+		arguments->n_old = 1;
+	if (arguments->n_old == 0 || arguments->n_files <= arguments->n_old)
 		return cli_usage("an old and a new file are needed");
 	return EXIT_DONE;
 }
 
-static int compare(struct job *job) {
+static int compare(struct arguments *arguments) {
 	static const int codes[] = {
 		[COMPARE_PASS] = EXIT_DONE,
 		[COMPARE_REGRESSION] = EXIT_REGRESSION,
 		[COMPARE_INCONCLUSIVE] = EXIT_INCOMPLETE,
 	};
 	_cleanup_(comparison_freep) struct comparison *comparison = NULL;
-	struct compare_request *request = &job->request;
+	struct compare_request *request = &arguments->request;
 	struct error error;
 
-	request->files[COMPARE_OLD] = job->files;
-	request->n_files[COMPARE_OLD] = job->n_old;
-	request->files[COMPARE_NEW] = job->files + job->n_old;
-	request->n_files[COMPARE_NEW] = job->n_files - job->n_old;
-	request->overrides = job->overrides;
+	request->files[COMPARE_OLD] = arguments->files;
+	request->n_files[COMPARE_OLD] = arguments->n_old;
+	request->files[COMPARE_NEW] = arguments->files + arguments->n_old;
+	request->n_files[COMPARE_NEW] = arguments->n_files - arguments->n_old;
+	request->overrides = arguments->overrides;
 	if (comparison_build(request, &comparison, &error) < 0)
 		return cli_fail("%s", error.message);
 
-	if (job->json)
+	if (arguments->json)
 		diff_write_json(comparison, stdout);
 	else if (diff_write_text(comparison, stdout) < 0)
 		return cli_fail("out of memory");
@@ -147,22 +148,23 @@ static int compare(struct job *job) {
 }
 
 static int run_diff(int argc, char **argv) {
-	_cleanup_(job_done) struct job job = {
+	_cleanup_(arguments_done) struct arguments arguments = {
 		.request = {.threshold = 0.1, .min_share = 0.01, .min_paired = 0.8},
-		.overrides = calloc(argc, sizeof(*job.overrides)),
+		.overrides = calloc(argc, sizeof(*arguments.overrides)),
 	};
-	if (!job.overrides)
+	if (!arguments.overrides)
 		return cli_fail("out of memory");
 
-	int code = parse_arguments(&job, argc, argv);
+	int code = parse_arguments(&arguments, argc, argv);
 
 	/* What matches on one side may have another name on the other. */
-	job.request.filter = TAKE(job.options.filter, (struct filter){0});
-	for (size_t i = 0; i < job.n_files && code == EXIT_DONE; i++) {
-		code = input_open(&job.inputs[i], job.files[i].path, &job.options);
-		job.files[i].model = job.inputs[i].model;
+	arguments.request.filter = TAKE(arguments.options.filter, (struct filter){0});
+	for (size_t i = 0; i < arguments.n_files && code == EXIT_DONE; i++) {
+		code = input_open(&arguments.inputs[i], arguments.files[i].path,
+				  &arguments.options);
+		arguments.files[i].model = arguments.inputs[i].model;
 	}
-	return code != EXIT_DONE ? code : compare(&job);
+	return code != EXIT_DONE ? code : compare(&arguments);
 }
 
 /* clang-format off */

@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: MIT */
-#include <limits.h>
 #include <sys/stat.h>
 
 #include "cli/export.h"
 #include "cli/output.h"
 #include "common/util/io.h"
 #include "common/util/text.h"
-#include "export/timeline/timeline.h"
+#include "export/page/page.h"
+#include "export/perfetto/perfetto.h"
+#include "export/sysprof/sysprof.h"
 
 enum {
 	OPTION_FORMAT = OPTION_OWN,
@@ -20,18 +21,36 @@ struct arguments {
 	int format, table;
 };
 
+#if !SQTTD_WITH_PERFETTO
+#define perfetto_write NULL
+#endif
+#if !SQTTD_WITH_SYSPROF
+#define sysprof_write NULL
+#endif
+#if !SQTTD_WITH_HTML
+#define page_write NULL
+#endif
+
 static const struct {
+	/* The name is also that of the format's meson feature. */
 	const char *name, *suffixes[4];
-	int (*write_timeline)(const struct model *model, const struct timeline_options *options,
-			      FILE *out, struct error *error);
+	int (*write_timeline)(const struct timeline *timeline, FILE *out, struct error *error);
 } formats[EXPORT_FORMATS] = {
 	[EXPORT_PERFETTO] = {"perfetto",
 			     {".pftrace", ".perfetto-trace", ".perfetto"},
-			     timeline_write_perfetto},
-	[EXPORT_SYSPROF] = {"sysprof", {".syscap"}, timeline_write_sysprof},
-	[EXPORT_HTML] = {"html", {".html", ".htm"}, timeline_write_html},
+			     perfetto_write},
+	[EXPORT_SYSPROF] = {"sysprof", {".syscap"}, sysprof_write},
+	[EXPORT_HTML] = {"html", {".html", ".htm"}, page_write},
 	[EXPORT_CSV] = {"csv", {".csv"}},
 };
+
+int export_check_format(enum export_format format) {
+	if (format == EXPORT_CSV || formats[format].write_timeline)
+		return EXIT_DONE;
+	return cli_fail(
+		"this sqttctl was built without the %s format; meson's -D%s=enabled adds it",
+		formats[format].name, formats[format].name);
+}
 
 static int format_by_name(const char *name) {
 	for (int format = 0; format < EXPORT_FORMATS; format++)
@@ -52,19 +71,14 @@ static int format_by_suffix(const char *path) {
 
 static int write_format(const struct input *input, enum export_format format, enum csv_table table,
 			FILE *out, struct error *error) {
-	const struct filter *filter = &input->selection.filter;
+	_cleanup_(timeline_freep) struct timeline *timeline = NULL;
 
 	if (format == EXPORT_CSV)
 		return csv_write(&input->selection, table, out, error);
-
-	_cleanup_free_ char *title = text_dup_sanitized(basename(input->path), NAME_MAX);
-	struct timeline_options options = {
-		.title = title,
-		.from_ns = filter->from,
-		.to_ns = filter_end(filter),
-	};
-	return title ? formats[format].write_timeline(input->model, &options, out, error)
-		     : error_oom(error);
+	if (timeline_build(input->model, &input->selection.filter, basename(input->path),
+			   &timeline) < 0)
+		return error_oom(error);
+	return formats[format].write_timeline(timeline, out, error);
 }
 
 static bool is_same_file(const char *a, const char *b) {
@@ -142,7 +156,7 @@ static int settle_format(struct arguments *arguments) {
 				 arguments->output);
 	if (arguments->table >= 0 && arguments->format != EXPORT_CSV)
 		return cli_usage("--table is only for CSV");
-	return EXIT_DONE;
+	return export_check_format(arguments->format);
 }
 
 static enum csv_table default_table(const struct model *model) {

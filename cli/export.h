@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/input.h"
-#include "export/csv.h"
+#include "export/csv/csv.h"
 
 enum export_format {
 	EXPORT_PERFETTO,
@@ -11,6 +11,9 @@ enum export_format {
 	EXPORT_CSV,
 	EXPORT_FORMATS,
 };
+
+/* Fails, and says why, if this build lacks the format. */
+int export_check_format(enum export_format format);
 
 /* Writes the whole file or none of it. `table` matters only for CSV. Gives the exit code, having
  * printed why if it failed. */

@@ -103,10 +103,12 @@ int input_open(struct input *input, const char *path, const struct input_options
 
 	input->path = path;
 	int code = load(path, options->accept_jobs, &input->model);
-	if (code == EXIT_DONE)
-		code = check_window_unit(input, options);
-	if (code == EXIT_DONE && options->names_from)
-		code = borrow_names(input->model, options->names_from);
+	if (code != EXIT_DONE)
+		return code;
+	code = check_window_unit(input, options);
+	if (code != EXIT_DONE)
+		return code;
+	code = options->names_from ? borrow_names(input->model, options->names_from) : EXIT_DONE;
 	if (code != EXIT_DONE)
 		return code;
 

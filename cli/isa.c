@@ -3,7 +3,7 @@
 
 #include "cli/input.h"
 #include "cli/values.h"
-#include "export/isa.h"
+#include "export/isa/isa.h"
 
 #define DEFAULT_TOP 25
 

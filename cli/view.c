@@ -68,7 +68,7 @@ static int run_view(int argc, char **argv) {
 	if (output && streq(output, "-"))
 		return cli_usage("a browser needs a file; 'sqttctl export' writes to a pipe");
 
-	code = input_open_argument(&input, argc, argv, &wanted);
+	code = export_check_format(EXPORT_HTML) ?: input_open_argument(&input, argc, argv, &wanted);
 	if (code != EXIT_DONE)
 		return code;
 

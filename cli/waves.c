@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "cli/input.h"
-#include "export/csv.h"
+#include "export/csv/csv.h"
 
 static int run_waves(int argc, char **argv) {
 	static const struct option options[] = {INPUT_MATCH_OPTIONS, INPUT_WINDOW_OPTIONS, {0}};

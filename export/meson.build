@@ -1,33 +1,43 @@
 # SPDX-License-Identifier: MIT
 export_sources = files(
-  'csv.c',
-  'diff_json.c',
-  'diff_text.c',
+  'arguments.c',
   'emit.c',
-  'facts.c',
-  'isa_json.c',
-  'isa_rows.c',
-  'isa_text.c',
+  'figures.c',
+  'header.c',
   'number.c',
   'table.c',
   'text.c',
   'verdict.c',
-  'report/findings.c',
+  'check/check.c',
+  'csv/csv.c',
+  'diff/json.c',
+  'diff/text.c',
+  'isa/json.c',
+  'isa/rows.c',
+  'isa/text.c',
   'report/jobs.c',
   'report/json.c',
-  'report/summary.c',
   'report/tables.c',
   'report/text.c',
+  'report/why.c',
 )
-
 export_deps = [trace_dep, disasm_dep, smartcols]
+
+subdir('page')
+subdir('perfetto')
+subdir('sysprof')
+
 export_dep = declare_dependency(
   link_with: static_library('export', export_sources,
     include_directories: root_inc,
     dependencies: export_deps,
   ),
+  compile_args: [
+    '-DSQTTD_WITH_HTML=@0@'.format(with_html.to_int()),
+    '-DSQTTD_WITH_PERFETTO=@0@'.format(with_perfetto.to_int()),
+    '-DSQTTD_WITH_SYSPROF=@0@'.format(with_sysprof.to_int()),
+  ],
   include_directories: root_inc,
   dependencies: export_deps,
 )
-
-subdir('timeline')
+timeline_dep = []

@@ -144,7 +144,7 @@ void phrase_add(struct phrase *phrase, const char *format, ...) {
 	format_paragraph(clause, format, args);
 	va_end(args);
 	(void)snprintf(phrase->text + phrase->length, sizeof(phrase->text) - phrase->length, "%s%s",
-		       phrase->length > 0 ? phrase->restart ?: ", " : "", clause);
+		       phrase->length > 0 ? phrase->separator ?: ", " : "", clause);
 	phrase->length = strlen(phrase->text);
 }
 

@@ -44,11 +44,11 @@ static inline const char *plural(uint64_t count) {
 	return count == 1 ? "" : "s";
 }
 
-/* Clauses joined by commas, or by `restart` if that is set. Start with it zeroed. */
+/* Clauses joined by commas, or by `separator` if that is set. Start with it zeroed. */
 struct phrase {
 	char text[1024];
 	size_t length;
-	const char *restart;
+	const char *separator;
 };
 
 void phrase_add(struct phrase *phrase, const char *format, ...) _printf_(2, 3);

@@ -1,141 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-#include <math.h>
-
-#include "common/util/array.h"
 #include "export/report/jobs.h"
 #include "export/table.h"
 #include "export/verdict.h"
-
-static bool is_selected(const struct job_summary *summary, const struct job *job) {
-	return job_time_selected(summary->selection, job_first_seen(job));
-}
-
-static void tally_add(struct job_tally *tally, const struct job *job) {
-	tally->jobs++;
-	if (!job_is_paired(job))
-		return;
-	tally->paired++;
-	tally->busy_ns += job_executed(job);
-	tally->waited_ns += job_waited(job);
-	tally->longest_ns = MAX(tally->longest_ns, job_executed(job));
-}
-
-static struct job_tally *tallies_new(size_t count) {
-	struct job_tally *tallies = calloc(count + 1, sizeof(*tallies));
-
-	for (uint32_t i = 0; tallies && i < count; i++)
-		tallies[i].index = i;
-	return tallies;
-}
-
-static int compare_tallies(const void *left, const void *right) {
-	const struct job_tally *a = left, *b = right;
-
-	return CMP(b->busy_ns, a->busy_ns) ?: CMP(b->jobs, a->jobs) ?: CMP(a->index, b->index);
-}
-
-static int count_jobs(struct job_summary *summary) {
-	const struct job_trace *trace = summary->trace;
-
-	summary->rings = tallies_new(trace->n_rings);
-	summary->processes = tallies_new(trace->n_processes);
-	if (!summary->rings || !summary->processes)
-		return -ENOMEM;
-
-	for (size_t i = 0; i < trace->n_jobs; i++) {
-		const struct job *job = &trace->jobs[i];
-
-		if (!is_selected(summary, job))
-			continue;
-		tally_add(&summary->total, job);
-		tally_add(&summary->rings[job->ring], job);
-		if (job->process != JOB_NONE)
-			tally_add(&summary->processes[job->process], job);
-	}
-	ARRAY_SORT(summary->rings, trace->n_rings, compare_tallies);
-	ARRAY_SORT(summary->processes, trace->n_processes, compare_tallies);
-	return 0;
-}
-
-static bool is_disturbed(const struct selection *selection, const struct job_gap *gap) {
-	const struct model *model = selection->model;
-	int64_t start = job_model_time(model, gap->start_ns);
-
-	for (size_t i = 0; !selection->filter.keep_disturbed && i < model->n_disturbed; i++) {
-		const struct model_span *span = &model->disturbed[i];
-
-		if (start < (int64_t)(span->start_ns + span->duration_ns) &&
-		    (int64_t)span->start_ns < start + (int64_t)gap->duration_ns)
-			return true;
-	}
-	return false;
-}
-
-static int find_gaps(struct job_summary *summary) {
-	size_t count;
-
-	int r = job_trace_gaps(summary->trace, summary->process, &summary->gaps, &count);
-	if (r < 0)
-		return r;
-	for (size_t i = 0; i < count; i++) {
-		struct job_gap gap = summary->gaps[i];
-
-		if (!job_time_selected(summary->selection, gap.start_ns) ||
-		    is_disturbed(summary->selection, &gap))
-			continue;
-		summary->gaps[summary->n_gaps++] = gap;
-		for (unsigned cause = 0; cause < JOB_GAP_CAUSES; cause++)
-			summary->gap_ns[cause] += gap.share_ns[cause];
-	}
-	return 0;
-}
-
-static uint32_t choose_process(const struct model *model, uint32_t pid) {
-	if (pid == 0 && model->target < model->n_processes)
-		pid = model->processes[model->target].pid;
-	return pid != 0 ? job_trace_find_process(model->jobs, pid)
-			: job_trace_busiest_process(model->jobs);
-}
-
-/* Until every CPU was recording, jobs stay unmatched, and that time would pass for idle. */
-static void measure_span(struct job_summary *summary) {
-	const struct selection *selection = summary->selection;
-	const struct job_trace *trace = summary->trace;
-	uint64_t known_from = trace->covered_from_ns;
-	uint64_t end = MIN(filter_end(&selection->filter), selection->model->duration_ns);
-
-	for (size_t i = 0; i < trace->n_paired; i++)
-		known_from = MIN(known_from, trace->jobs[i].start_ns);
-
-	int64_t known = job_model_time(selection->model, known_from);
-	summary->span.start_ns = MAX(selection->filter.from, (uint64_t)MAX(known, 0));
-	summary->span.duration_ns = end - MIN(end, summary->span.start_ns);
-}
-
-int job_summary_init(struct job_summary *summary, const struct selection *selection, uint32_t pid,
-		     struct error *error) {
-	const struct model *model = selection->model;
-
-	*summary = (struct job_summary){
-		.selection = selection,
-		.trace = model->jobs,
-		.process = model->jobs ? choose_process(model, pid) : JOB_NONE,
-	};
-	if (pid != 0 && summary->process == JOB_NONE)
-		return error_set(error, -ESRCH, "no kernel job of pid %u was recorded", pid);
-	if (!model->jobs)
-		return 0;
-	measure_span(summary);
-	if (count_jobs(summary) < 0 || (summary->process != JOB_NONE && find_gaps(summary) < 0))
-		return error_oom(error);
-	return 0;
-}
-
-void job_summary_done(struct job_summary *summary) {
-	free(summary->rings);
-	free(summary->processes);
-	free(summary->gaps);
-}
 
 static const char *process_name(const struct job_summary *summary, uint32_t process) {
 	return process != JOB_NONE ? summary->trace->processes[process].name : NULL;
@@ -154,18 +20,16 @@ static void tally_columns(struct table *table) {
 		      ">MEAN WAIT");
 }
 
-static void tally_cells(struct table *table, const struct job_summary *summary,
-			const struct job_tally *tally) {
+static void tally_cells(struct table *table, const struct job_tally *tally) {
 	uint64_t paired = tally->paired;
 
-	table_text(table,
-		   format_percent((double)tally->busy_ns / (double)summary->span.duration_ns).text);
+	table_text(table, format_percent(tally->share).text);
 	table_text(table, paired ? format_duration(tally->busy_ns).text : NULL);
 	table_text(table, format_count(tally->jobs).text);
 	table_text(table, tally->jobs > paired ? format_count(tally->jobs - paired).text : "");
-	table_text(table, paired ? format_duration(tally->busy_ns / paired).text : NULL);
+	table_text(table, paired ? format_duration(tally->mean_ns).text : NULL);
 	table_text(table, paired ? format_duration(tally->longest_ns).text : NULL);
-	table_text(table, paired ? format_duration(tally->waited_ns / paired).text : NULL);
+	table_text(table, paired ? format_duration(tally->mean_wait_ns).text : NULL);
 }
 
 static int print_rings(FILE *out, const struct job_summary *summary, size_t top) {
@@ -178,7 +42,7 @@ static int print_rings(FILE *out, const struct job_summary *summary, size_t top)
 
 		table_text(&table, ring->name);
 		table_text(&table, ring->device);
-		tally_cells(&table, summary, &summary->rings[i]);
+		tally_cells(&table, &summary->rings[i]);
 	}
 	table_fit(&table, out, "MEAN", "LONGEST");
 	return table_print_section(&table, out, "Rings");
@@ -198,34 +62,21 @@ int job_summary_print_processes(FILE *out, const struct job_summary *summary, si
 			table_cell(&table, "%u", process->pid);
 		else
 			table_text(&table, NULL);
-		tally_cells(&table, summary, &summary->processes[i]);
+		tally_cells(&table, &summary->processes[i]);
 	}
 	table_fit(&table, out, "MEAN", "LONGEST");
 	return table_print_section(&table, out, "Kernel jobs by process");
 }
 
-static int compare_longest(const void *left, const void *right) {
-	const struct job *a = *(const struct job *const *)left;
-	const struct job *b = *(const struct job *const *)right;
-
-	return CMP(job_executed(b), job_executed(a)) ?: CMP(a, b);
-}
-
 static int print_longest(FILE *out, const struct job_summary *summary, size_t top) {
 	const struct job_trace *trace = summary->trace;
-	_cleanup_free_ const struct job **jobs = calloc(trace->n_paired + 1, sizeof(*jobs));
+	_cleanup_free_ const struct job **jobs = job_summary_longest(summary);
 	_cleanup_table_ struct table table = {0};
-	size_t count = 0;
 
 	if (!jobs)
 		return -ENOMEM;
-	for (size_t i = 0; i < trace->n_paired; i++)
-		if (is_selected(summary, &trace->jobs[i]))
-			jobs[count++] = &trace->jobs[i];
-	ARRAY_SORT(jobs, count, compare_longest);
-
 	table_columns(&table, ">START", ">EXECUTED", ">WAITED", "RING", "FENCE", "~PROCESS");
-	for (size_t i = 0; i < MIN(count, top); i++) {
+	for (size_t i = 0; i < top && jobs[i]; i++) {
 		start_cell(&table, summary, jobs[i]->start_ns);
 		table_text(&table, format_duration(job_executed(jobs[i])).text);
 		table_text(&table, format_duration(job_waited(jobs[i])).text);
@@ -258,7 +109,7 @@ int job_summary_print(FILE *out, const struct job_summary *summary, size_t top) 
 
 static void cause_cell(struct table *table, const struct job_summary *summary,
 		       const struct job_gap *gap) {
-	struct phrase cause = {.restart = " "};
+	struct phrase cause = {.separator = " "};
 
 	phrase_add(&cause, "%s", job_gap_cause_name(gap->cause));
 	if (gap->cause == JOB_GAP_OTHER_PROCESS)
@@ -387,7 +238,7 @@ void job_summary_emit(struct emitter *json, const struct job_summary *summary) {
 	emit_tallies(json, summary);
 	emit_array(json, "list");
 	for (size_t i = 0; i < trace->n_jobs; i++)
-		if (is_selected(summary, &trace->jobs[i]))
+		if (job_summary_has(summary, &trace->jobs[i]))
 			emit_job(json, summary, &trace->jobs[i]);
 	emit_end(json);
 	emit_end(json);

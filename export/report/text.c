@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-#include <math.h>
-
-#include "export/facts.h"
-#include "export/report/text.h"
+#include "export/header.h"
+#include "export/report/jobs.h"
+#include "export/report/report.h"
+#include "export/report/tables.h"
 #include "export/verdict.h"
 
 /* The rows of the overview, which together fill one screen. */
@@ -55,7 +55,7 @@ static void print_work(FILE *out, const struct summary *summary) {
 		phrase_add(&line, "no draws or dispatches");
 	if (summary->n_barriers > 0 && !summary->selection->filter.shader)
 		phrase_count(&line, summary->n_barriers, "barrier", "barriers");
-	phrase_count(&line, narrowed ? summary->waves : model->verdict.waves, "wave", "waves");
+	phrase_count(&line, summary->waves, "wave", "waves");
 	if (model->unmatched_waves > 0 && !narrowed)
 		phrase_add(&line, "of which %s match no event",
 			   format_count(model->unmatched_waves).text);
@@ -64,23 +64,24 @@ static void print_work(FILE *out, const struct summary *summary) {
 
 static void print_time(FILE *out, const struct summary *summary) {
 	const struct model *model = summary->model;
-	double counted = (double)(summary->busy_ns + summary->idle_ns);
+	const struct activity *activity = &summary->activity;
+	double counted = (double)(activity->busy_ns + activity->idle_ns);
 	struct phrase line = {0};
 
 	if (counted == 0)
 		return;
-	if (summary->idle_ns > 0)
+	if (activity->idle_ns > 0)
 		phrase_add(&line, "busy %s (%s), idle %s",
-			   format_model_time(model, summary->busy_ns).text,
-			   format_percent((double)summary->busy_ns / counted).text,
-			   format_model_time(model, summary->idle_ns).text);
+			   format_model_time(model, activity->busy_ns).text,
+			   format_percent((double)activity->busy_ns / counted).text,
+			   format_model_time(model, activity->idle_ns).text);
 	else
 		phrase_add(&line, "busy %s without a gap",
-			   format_model_time(model, summary->busy_ns).text);
-	if (summary->barrier_idle_ns > 0)
+			   format_model_time(model, activity->busy_ns).text);
+	if (activity->barrier_idle_ns > 0)
 		phrase_add(&line, "%s%s of that in barriers",
-			   summary->all_gaps_listed ? "" : "at least ",
-			   format_model_time(model, summary->barrier_idle_ns).text);
+			   activity->all_gaps_listed ? "" : "at least ",
+			   format_model_time(model, activity->barrier_idle_ns).text);
 	print_line(out, "Time", &line);
 
 	if (model->clock.basis != MODEL_CLOCK_MEASURED)
@@ -88,12 +89,13 @@ static void print_time(FILE *out, const struct summary *summary) {
 }
 
 static void print_disturbed(FILE *out, const struct summary *summary) {
+	const struct activity *activity = &summary->activity;
 	size_t events = summary->selection->n_disturbed;
 
-	if (summary->disturbed_ns > 0 || events > 0)
+	if (activity->disturbed_ns > 0 || events > 0)
 		text_field(out, VERDICT_MARGIN, "Left out",
 			   "%s and %s event%s that the capture itself may have slowed",
-			   format_model_time(summary->model, summary->disturbed_ns).text,
+			   format_model_time(summary->model, activity->disturbed_ns).text,
 			   format_count(events).text, plural(events));
 }
 
@@ -101,17 +103,10 @@ static void print_disturbed(FILE *out, const struct summary *summary) {
 static void print_occupancy(FILE *out, const struct summary *summary) {
 	static const char *const bars[] = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
 	const struct model *model = summary->model;
-	uint64_t start = summary->active.start_ns, length = summary->active.duration_ns;
-	double mean = mean_resident_waves(model, start, start + length);
-	double columns[CHART_WIDTH], peak = 0;
-	struct phrase chart = {.restart = ""};
+	double mean = summary->activity.resident_waves, columns[CHART_WIDTH];
+	double peak = occupancy_chart(model, summary->activity.span, columns, CHART_WIDTH);
+	struct phrase chart = {.separator = ""};
 
-	for (unsigned i = 0; i < CHART_WIDTH; i++) {
-		columns[i] = fmax(mean_resident_waves(model, start + length / CHART_WIDTH * i,
-						      start + length / CHART_WIDTH * (i + 1)),
-				  0);
-		peak = fmax(peak, columns[i]);
-	}
 	if (peak == 0)
 		return;
 	for (unsigned i = 0; i < CHART_WIDTH; i++)
@@ -129,37 +124,23 @@ static void print_occupancy(FILE *out, const struct summary *summary) {
 
 static void add_rate(struct phrase *line, const struct summary *summary, enum key_counter key,
 		     const char *name) {
-	double percent = summary_counter(summary, summary->counters[key]);
+	double percent = selection_counter(summary->selection, summary->counters[key]);
 
 	if (isfinite(percent))
 		phrase_add(line, "%s %s", name, format_percent(percent / 100).text);
 }
 
-/* How much of the window the samples cover; 0 if the value is not the window's. */
-static double sampled_seconds(const struct summary *summary, const struct model_counter *counter) {
-	const struct filter *filter = &summary->selection->filter;
-	size_t count = counter->n_samples;
-
-	if (filter->shader || filter->label || count < 2 ||
-	    summary->model->clock.basis == MODEL_CLOCK_CYCLES)
-		return 0;
-
-	double first = 2 * (double)counter->times_ns[0] - (double)counter->times_ns[1];
-	double last = (double)MIN(counter->times_ns[count - 1], filter_end(filter));
-	return (last - fmax(first, (double)filter->from)) / NSEC_PER_SEC;
-}
-
 static void add_traffic(struct phrase *line, const struct summary *summary, enum key_counter key,
 			const char *name) {
-	double bytes = summary_counter(summary, summary->counters[key]);
+	double bytes = selection_counter(summary->selection, summary->counters[key]);
 
 	if (!isfinite(bytes))
 		return;
 
-	double seconds = sampled_seconds(summary, summary->counters[key]);
-	if (bytes > 0 && seconds > 0)
+	double rate = selection_counter_rate(summary->selection, summary->counters[key]);
+	if (rate > 0)
 		phrase_add(line, "%s %s (%s/s)", name, format_bytes(bytes).text,
-			   format_bytes(bytes / seconds).text);
+			   format_bytes(rate).text);
 	else
 		phrase_add(line, "%s %s", name, format_bytes(bytes).text);
 }
@@ -196,9 +177,8 @@ static size_t rows(const struct report_options *options, size_t in_overview) {
 static int print_gaps(FILE *out, const struct summary *summary,
 		      const struct report_options *options) {
 	const struct job_summary *jobs = &summary->jobs;
-	const struct filter *filter = &summary->selection->filter;
 
-	if (filter->shader || filter->label)
+	if (filter_picks_events(&summary->selection->filter))
 		return 0;
 	if (jobs->trace && jobs->trace->n_processes > 1) {
 		int r = job_summary_print_processes(out, jobs, rows(options, TOP_GAPS));
@@ -223,7 +203,7 @@ static int print_overview(FILE *out, const struct summary *summary,
 	r = print_gaps(out, summary, options);
 	if (r < 0)
 		return r;
-	report_print_findings(out, summary);
+	report_print_why(out, summary);
 	return 0;
 }
 
@@ -258,14 +238,12 @@ static int print_capture(FILE *out, const struct summary *summary,
 
 static int print_report(FILE *out, const struct summary *summary,
 			const struct report_options *options) {
-	int r = facts_print_head(out, summary->model);
-	if (r < 0)
-		return r;
+	header_print(out, summary->model);
 	print_filter(out, summary);
 	if (summary->model->source != MODEL_JOBS)
 		return print_capture(out, summary, options);
 
-	r = job_summary_print(out, &summary->jobs, rows(options, TOP_JOBS));
+	int r = job_summary_print(out, &summary->jobs, rows(options, TOP_JOBS));
 	return r < 0 ? r : job_summary_print_gaps(out, &summary->jobs, rows(options, TOP_JOBS));
 }
 
@@ -273,7 +251,7 @@ int report_write_text(const struct selection *selection, const struct report_opt
 		      FILE *out, struct error *error) {
 	_cleanup_(summary_done) struct summary summary = {0};
 
-	int r = summary_init(&summary, selection, options, error);
+	int r = summary_init(&summary, selection, options->pid, error);
 	if (r < 0)
 		return r;
 	return print_report(out, &summary, options) < 0 ? error_oom(error) : 0;

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 #include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
 
 #include "common/util/array.h"
 #include "trace/compare/state.h"
 
 /* A change of exactly the threshold is not past it, whatever the rounding. */
 #define ROUNDING 1e-9
+/* The resident waves are a mean, which always moves a little. */
+#define OCCUPANCY_TOLERANCE 0.05
 
 const char *compare_method_name(enum compare_method method) {
 	static const char *const names[] = {
@@ -44,20 +44,13 @@ struct shader_title compare_group_title(const struct compare_group *group) {
 	return shader_title(group->shader ?: &(struct model_shader){.name = group->event->name});
 }
 
-int comparison_add_remark(struct comparison *comparison, bool obstacle, const char *cause,
-			  const char *format, ...) {
-	struct compare_remark *remark =
-		obstacle ? ARRAY_APPEND(comparison->obstacles, comparison->n_obstacles)
-			 : ARRAY_APPEND(comparison->notes, comparison->n_notes);
-	va_list args;
+double compare_group_spread(const struct compare_group *group) {
+	return group->n_events > 1 ? (group->upper_quartile - group->lower_quartile) / group->median
+				   : NAN;
+}
 
-	if (!remark)
-		return -ENOMEM;
-	remark->cause = cause;
-	va_start(args, format);
-	(void)vsnprintf(remark->message, sizeof(remark->message), format, args);
-	va_end(args);
-	return 0;
+bool compare_same_occupancy(const struct compare_group *old, const struct compare_group *new) {
+	return fabs(new->resident_waves / old->resident_waves - 1) < OCCUPANCY_TOLERANCE;
 }
 
 /* Comes after the pairing, which needs the neighbours and must find an edited shader's partner. */
@@ -66,7 +59,7 @@ static int apply_filter(struct compare_state *state, struct error *error) {
 	int total = 0;
 
 	for (enum compare_side side = 0; side < COMPARE_SIDES; side++) {
-		int r = bundles_mark(state, side, filter);
+		int r = sets_mark(state, side, filter);
 		if (r < 0)
 			return error_oom(error);
 		total += r;
@@ -81,13 +74,12 @@ static int apply_filter(struct compare_state *state, struct error *error) {
 	for (enum compare_side side = 0; side < COMPARE_SIDES; side++) {
 		double cost = 0;
 
-		FOREACH_BUNDLE (bundle, &state->sides[side]) {
-			bundle->wanted =
-				bundle->marked || (bundle->partner && bundle->partner->marked);
-			cost += bundle->wanted ? bundle->cost : 0;
+		FOREACH_ARRAY (set, state->sides[side].sets, state->sides[side].n_sets) {
+			set->wanted = set->marked || (set->partner && set->partner->marked);
+			cost += set->wanted ? set->cost : 0;
 		}
-		FOREACH_BUNDLE (bundle, &state->sides[side])
-			bundle->group.share = cost > 0 ? bundle->cost / cost : 0;
+		FOREACH_ARRAY (set, state->sides[side].sets, state->sides[side].n_sets)
+			set->group.share = cost > 0 ? set->cost / cost : 0;
 	}
 	return 0;
 }
@@ -111,18 +103,19 @@ static enum compare_outcome judge_row(const struct compare_request *request,
 	return row->change > 0 ? COMPARE_SLOWER : COMPARE_FASTER;
 }
 
-static int add_row(struct comparison *comparison, struct bundle *bundle) {
-	struct compare_row *row = ARRAY_APPEND(comparison->rows, comparison->n_rows);
-	int n_sizes = bundle_measure(bundle);
+static int add_row(struct comparison *comparison, struct event_set *set) {
+	struct compare_row *row =
+		ARRAY_PUSH(comparison->rows, comparison->n_rows, comparison->state->rows_capacity);
+	int n_sizes = set_measure(set);
 
 	if (!row || n_sizes < 0)
 		return -ENOMEM;
 
-	*row = (struct compare_row){.method = bundle->method, .change = NAN, .n_sizes = n_sizes};
-	row->groups[bundle->side] = &bundle->group;
-	if (bundle->partner) {
-		row->groups[COMPARE_NEW] = &bundle->partner->group;
-		row->change = bundle->partner->group.median / bundle->group.median - 1;
+	*row = (struct compare_row){.method = set->method, .change = NAN, .n_sizes = n_sizes};
+	row->groups[set->side] = &set->group;
+	if (set->partner) {
+		row->groups[COMPARE_NEW] = &set->partner->group;
+		row->change = set->partner->group.median / set->group.median - 1;
 	}
 	row->outcome = judge_row(comparison->request, row);
 	comparison->n_slower += row->outcome == COMPARE_SLOWER;
@@ -139,11 +132,12 @@ static int compare_rows(const void *left, const void *right) {
 
 static int add_rows(struct comparison *comparison) {
 	for (enum compare_side side = 0; side < COMPARE_SIDES; side++)
-		FOREACH_BUNDLE (bundle, &comparison->state->sides[side]) {
-			if (!bundle->wanted || (side == COMPARE_NEW && bundle->partner))
+		FOREACH_ARRAY (set, comparison->state->sides[side].sets,
+			       comparison->state->sides[side].n_sets) {
+			if (!set->wanted || (side == COMPARE_NEW && set->partner))
 				continue;
 
-			int r = add_row(comparison, bundle);
+			int r = add_row(comparison, set);
 			if (r < 0)
 				return r;
 		}
@@ -232,12 +226,13 @@ int comparison_build(const struct compare_request *request, struct comparison **
 		return error_oom(error);
 	comparison->request = state->request = request;
 
-	if (bundles_build(state) < 0)
+	if (sets_build(state) < 0)
 		return error_oom(error);
 
-	int r = bundles_pair(state, error);
-	if (r >= 0)
-		r = apply_filter(state, error);
+	int r = sets_pair(state, error);
+	if (r < 0)
+		return r;
+	r = apply_filter(state, error);
 	if (r < 0)
 		return r;
 
@@ -254,7 +249,7 @@ static void state_free(struct compare_state *state) {
 
 	for (enum compare_side side = 0; side < COMPARE_SIDES; side++) {
 		free(state->sides[side].samples);
-		free(state->sides[side].bundles);
+		free(state->sides[side].sets);
 	}
 	for (size_t i = 0; i < state->n_labels; i++)
 		free(state->labels[i]);

@@ -97,6 +97,9 @@ struct compare_row {
 
 /* shader_title(), or else the event's name. */
 struct shader_title compare_group_title(const struct compare_group *group);
+/* The distance between the quartiles as a share of the median; NAN for a single event. */
+double compare_group_spread(const struct compare_group *group);
+bool compare_same_occupancy(const struct compare_group *old, const struct compare_group *new);
 
 enum compare_result {
 	COMPARE_PASS,

@@ -1,11 +1,31 @@
 /* SPDX-License-Identifier: MIT */
-#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
 
+#include "common/util/array.h"
 #include "common/util/text.h"
 #include "trace/compare/state.h"
 
 /* How far the shader clock may differ before it is worth a word. */
 #define CLOCK_TOLERANCE 0.03
+
+int comparison_add_remark(struct comparison *comparison, bool obstacle, const char *cause,
+			  const char *format, ...) {
+	struct compare_remark *remark =
+		obstacle ? ARRAY_PUSH(comparison->obstacles, comparison->n_obstacles,
+				      comparison->state->obstacles_capacity)
+			 : ARRAY_PUSH(comparison->notes, comparison->n_notes,
+				      comparison->state->notes_capacity);
+	va_list args;
+
+	if (!remark)
+		return -ENOMEM;
+	remark->cause = cause;
+	va_start(args, format);
+	(void)vsnprintf(remark->message, sizeof(remark->message), format, args);
+	va_end(args);
+	return 0;
+}
 
 static const char *gpu_name(const struct model *model) {
 	return model->gpu.name ?: gfx_level_name(model->gpu.level);
@@ -35,9 +55,9 @@ static int check_verdict(struct comparison *comparison, const struct compare_fil
 				     verdict->n_faults > 0 ? verdict->faults[0].message : "");
 }
 
-/* `moded` is the first file whose clock mode is known. Gives 1 for a difference. */
+/* `with_mode` is the first file whose clock mode is known. Gives 1 for a difference. */
 static int check_alike(struct comparison *comparison, const struct compare_file *first,
-		       const struct compare_file *moded, const struct compare_file *file) {
+		       const struct compare_file *with_mode, const struct compare_file *file) {
 	const struct model *a = first->model, *b = file->model;
 	bool in_cycles = a->clock.basis == MODEL_CLOCK_CYCLES;
 	int r;
@@ -54,10 +74,10 @@ static int check_alike(struct comparison *comparison, const struct compare_file 
 			"%s has no clock, so its cycles cannot be set against the "
 			"times of %s",
 			(in_cycles ? first : file)->path, (in_cycles ? file : first)->path);
-	else if (moded && b->clock_mode && !streq(moded->model->clock_mode, b->clock_mode))
+	else if (with_mode && b->clock_mode && !streq(with_mode->model->clock_mode, b->clock_mode))
 		r = comparison_add_remark(comparison, true, "clock",
 					  "%s and %s differ in their clock mode: %s and %s",
-					  moded->path, file->path, moded->model->clock_mode,
+					  with_mode->path, file->path, with_mode->model->clock_mode,
 					  b->clock_mode);
 	else if (a->n_engines != b->n_engines)
 		r = comparison_add_remark(
@@ -73,45 +93,43 @@ static int note_differences(struct comparison *comparison, const struct compare_
 			    const struct compare_file *file) {
 	const struct model *a = first->model, *b = file->model;
 	double hz_a = (double)a->clock.shader_hz, hz_b = (double)b->clock.shader_hz;
-	int r = 0;
 
-	if (hz_a > 0 && hz_b > 0 && fabs(hz_b / hz_a - 1) > CLOCK_TOLERANCE)
-		r = comparison_add_remark(comparison, false, "clock",
-					  "The shader clock was %.0f MHz in %s and %.0f MHz in %s.",
-					  hz_a / 1e6, first->path, hz_b / 1e6, file->path);
-	if (r >= 0 && !a->clock_mode != !b->clock_mode)
-		r = comparison_add_remark(comparison, false, "clock",
-					  "The clock mode of %s is not known.",
-					  (a->clock_mode ? file : first)->path);
-	if (r >= 0 && a->has_instructions != b->has_instructions)
-		r = comparison_add_remark(
-			comparison, false, "instructions",
-			"%s has instruction timing, which can slow the GPU, and %s "
-			"has not.",
-			(a->has_instructions ? first : file)->path,
-			(a->has_instructions ? file : first)->path);
-	return r;
+	if (hz_a > 0 && hz_b > 0 && fabs(hz_b / hz_a - 1) > CLOCK_TOLERANCE &&
+	    comparison_add_remark(comparison, false, "clock",
+				  "The shader clock was %.0f MHz in %s and %.0f MHz in %s.",
+				  hz_a / 1e6, first->path, hz_b / 1e6, file->path) < 0)
+		return -ENOMEM;
+	if (!a->clock_mode != !b->clock_mode &&
+	    comparison_add_remark(comparison, false, "clock", "The clock mode of %s is not known.",
+				  (a->clock_mode ? file : first)->path) < 0)
+		return -ENOMEM;
+	if (a->has_instructions == b->has_instructions)
+		return 0;
+	return comparison_add_remark(
+		comparison, false, "instructions",
+		"%s has instruction timing, which can slow the GPU, and %s has not.",
+		(a->has_instructions ? first : file)->path,
+		(a->has_instructions ? file : first)->path);
 }
 
 int conditions_check(struct comparison *comparison) {
 	const struct compare_request *request = comparison->request;
-	const struct compare_file *first = request->files[COMPARE_OLD], *moded = NULL;
+	const struct compare_file *first = request->files[COMPARE_OLD], *with_mode = NULL;
 	bool unlike = false;
 
 	for (enum compare_side side = 0; side < COMPARE_SIDES; side++)
 		for (size_t i = 0; i < request->n_files[side]; i++) {
 			const struct compare_file *file = &request->files[side][i];
 
-			int r = check_verdict(comparison, file);
-			if (r >= 0)
-				r = check_alike(comparison, first, moded, file);
+			if (check_verdict(comparison, file) < 0)
+				return -ENOMEM;
+
+			int r = check_alike(comparison, first, with_mode, file);
+			if (r < 0 || (r == 0 && note_differences(comparison, first, file) < 0))
+				return -ENOMEM;
 			unlike |= r > 0;
-			if (r == 0)
-				r = note_differences(comparison, first, file);
-			if (r < 0)
-				return r;
-			if (!moded && file->model->clock_mode)
-				moded = file;
+			if (!with_mode && file->model->clock_mode)
+				with_mode = file;
 		}
 	return unlike;
 }

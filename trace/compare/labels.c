@@ -23,7 +23,7 @@ struct path {
 struct paths {
 	struct grouping *groupings;
 	struct path *items;
-	size_t n_groupings, count;
+	size_t n_groupings, count, groupings_capacity, capacity;
 	size_t count_of_side[COMPARE_SIDES];
 };
 
@@ -54,7 +54,8 @@ static int add_file(struct paths *paths, enum compare_side side, const struct mo
 		    uint32_t *labels) {
 	_cleanup_(selection_done) struct selection all = {0};
 	_cleanup_free_ double *no_costs = calloc(model->n_events + 1, sizeof(*no_costs));
-	struct grouping *grouping = ARRAY_APPEND(paths->groupings, paths->n_groupings);
+	struct grouping *grouping =
+		ARRAY_PUSH(paths->groupings, paths->n_groupings, paths->groupings_capacity);
 
 	if (!no_costs || !grouping || selection_init(&all, model, &(struct filter){0}, NULL) < 0 ||
 	    grouping_init(grouping, &all, no_costs, GROUP_BY_LABEL) < 0)
@@ -65,7 +66,7 @@ static int add_file(struct paths *paths, enum compare_side side, const struct mo
 		if (!group->name)
 			continue;
 
-		struct path *path = ARRAY_APPEND(paths->items, paths->count);
+		struct path *path = ARRAY_PUSH(paths->items, paths->count, paths->capacity);
 		if (!path)
 			return -ENOMEM;
 		*path = (struct path){group, side, labels, make_pattern(group->name)};
@@ -106,7 +107,7 @@ static bool keeps_numbers(const struct path *paths, size_t count) {
 
 static int add_label(struct compare_state *state, const char *text, const struct path *paths,
 		     size_t count) {
-	char **label = ARRAY_APPEND(state->labels, state->n_labels);
+	char **label = ARRAY_PUSH(state->labels, state->n_labels, state->labels_capacity);
 	if (!label)
 		return -ENOMEM;
 
@@ -119,52 +120,52 @@ static int add_label(struct compare_state *state, const char *text, const struct
 
 /* Takes paths of one pattern. */
 static int add_labels(struct compare_state *state, const struct path *paths, size_t count) {
-	int r = 0;
-
 	if (!keeps_numbers(paths, count))
 		return add_label(state, paths[0].pattern, paths, count);
-	for (size_t i = 0, n; i < count && r >= 0; i += n) {
+	for (size_t i = 0, n; i < count; i += n) {
 		n = count_same_name(paths + i, count - i);
-		r = add_label(state, paths[i].group->name, paths + i, n);
+		if (add_label(state, paths[i].group->name, paths + i, n) < 0)
+			return -ENOMEM;
 	}
-	return r;
+	return 0;
 }
 
 static int add_side(struct paths *paths, const struct compare_request *request,
 		    enum compare_side side, struct event_labels *labels) {
-	int r = 0;
-
-	for (size_t i = 0; i < request->n_files[side] && r >= 0; i++) {
+	for (size_t i = 0; i < request->n_files[side]; i++) {
 		const struct model *model = request->files[side][i].model;
-		uint32_t **of_file = ARRAY_APPEND(labels->of_file, labels->n_files);
+		uint32_t **of_file = ARRAY_PUSH(labels->of_file, labels->n_files, labels->capacity);
 		if (!of_file)
 			return -ENOMEM;
 
 		*of_file = calloc(model->n_events + 1, sizeof(**of_file));
-		r = *of_file ? add_file(paths, side, model, *of_file) : -ENOMEM;
+		if (!*of_file || add_file(paths, side, model, *of_file) < 0)
+			return -ENOMEM;
 	}
-	return r;
+	return 0;
 }
 
-int labels_assign(struct compare_state *state, struct event_labels labels[COMPARE_SIDES]) {
+int labels_assign(struct compare_state *state, struct event_labels *old, struct event_labels *new) {
 	_cleanup_(paths_done) struct paths paths = {0};
 
-	int r = add_label(state, NULL, NULL, 0);
-	for (enum compare_side side = 0; side < COMPARE_SIDES && r >= 0; side++)
-		r = add_side(&paths, state->request, side, &labels[side]);
+	if (add_label(state, NULL, NULL, 0) < 0 ||
+	    add_side(&paths, state->request, COMPARE_OLD, old) < 0 ||
+	    add_side(&paths, state->request, COMPARE_NEW, new) < 0)
+		return -ENOMEM;
 
 	/* Against a side without labels, they would only split what belongs together. */
-	if (r < 0 || paths.count_of_side[COMPARE_OLD] == 0 || paths.count_of_side[COMPARE_NEW] == 0)
-		return r;
+	if (paths.count_of_side[COMPARE_OLD] == 0 || paths.count_of_side[COMPARE_NEW] == 0)
+		return 0;
 
 	ARRAY_SORT(paths.items, paths.count, compare_paths);
-	for (size_t first = 0, end = 0; first < paths.count && r >= 0; first = end) {
+	for (size_t first = 0, end = 0; first < paths.count; first = end) {
 		while (end < paths.count &&
 		       streq(paths.items[end].pattern, paths.items[first].pattern))
 			end++;
-		r = add_labels(state, paths.items + first, end - first);
+		if (add_labels(state, paths.items + first, end - first) < 0)
+			return -ENOMEM;
 	}
-	return r;
+	return 0;
 }
 
 void event_labels_done(struct event_labels *labels) {

@@ -18,15 +18,15 @@ struct timing {
 };
 
 /* The timings of one size, by rising time. */
-struct stratum {
+struct launch_size {
 	struct timing *timings;
 	size_t count;
 };
 
 struct spread {
 	struct timing *timings;
-	struct stratum *strata;
-	size_t count, n_strata;
+	struct launch_size *sizes;
+	size_t count, n_sizes;
 };
 
 static int compare_timings(const void *left, const void *right) {
@@ -36,15 +36,15 @@ static int compare_timings(const void *left, const void *right) {
 }
 
 static double quantile(const struct timing *sorted, size_t count, double share) {
-	double place = share * (double)(count - 1);
-	size_t below = (size_t)place, above = MIN(below + 1, count - 1);
+	double position = share * (double)(count - 1);
+	size_t below = (size_t)position, above = MIN(below + 1, count - 1);
 
 	return sorted[below].time +
-	       (place - (double)below) * (sorted[above].time - sorted[below].time);
+	       (position - (double)below) * (sorted[above].time - sorted[below].time);
 }
 
-static double median_of(const struct stratum *stratum) {
-	return quantile(stratum->timings, stratum->count, 0.5);
+static double median_of(const struct launch_size *size) {
+	return quantile(size->timings, size->count, 0.5);
 }
 
 static double time_of(const struct timing *timings, size_t count) {
@@ -55,17 +55,17 @@ static double time_of(const struct timing *timings, size_t count) {
 	return sum;
 }
 
-static int spread_init(struct spread *spread, struct bundle *bundle) {
-	struct compare_group *group = &bundle->group;
+static int spread_init(struct spread *spread, struct event_set *set) {
+	struct compare_group *group = &set->group;
 	double wave_time = 0;
 
-	spread->timings = calloc(bundle->n_samples, sizeof(*spread->timings));
-	spread->strata = calloc(bundle->n_samples, sizeof(*spread->strata));
-	if (!spread->timings || !spread->strata)
+	spread->timings = calloc(set->n_samples, sizeof(*spread->timings));
+	spread->sizes = calloc(set->n_samples, sizeof(*spread->sizes));
+	if (!spread->timings || !spread->sizes)
 		return -ENOMEM;
 
-	for (size_t i = 0; i < bundle->n_samples; i++) {
-		const struct model_event *event = bundle->samples[i].event;
+	for (size_t i = 0; i < set->n_samples; i++) {
+		const struct model_event *event = set->samples[i].event;
 
 		if (event->unfinished || event->duration_ns == 0)
 			continue;
@@ -77,12 +77,12 @@ static int spread_init(struct spread *spread, struct bundle *bundle) {
 
 	for (size_t i = 0; i < spread->count; i++) {
 		if (i == 0 || spread->timings[i].size != spread->timings[i - 1].size)
-			spread->strata[spread->n_strata++].timings = &spread->timings[i];
-		spread->strata[spread->n_strata - 1].count++;
+			spread->sizes[spread->n_sizes++].timings = &spread->timings[i];
+		spread->sizes[spread->n_sizes - 1].count++;
 	}
 
 	group->n_events = spread->count;
-	group->waves = spread->n_strata == 1 ? spread->timings[0].size : 0;
+	group->waves = spread->n_sizes == 1 ? spread->timings[0].size : 0;
 	group->resident_waves =
 		spread->count > 0 ? wave_time / time_of(spread->timings, spread->count) : NAN;
 	group->median = group->lower_quartile = group->upper_quartile = NAN;
@@ -91,15 +91,15 @@ static int spread_init(struct spread *spread, struct bundle *bundle) {
 
 static void spread_done(struct spread *spread) {
 	free(spread->timings);
-	free(spread->strata);
+	free(spread->sizes);
 }
 
 static void pool(struct spread *spread) {
 	for (size_t i = 0; i < spread->count; i++)
 		spread->timings[i].size = 0;
 	ARRAY_SORT(spread->timings, spread->count, compare_timings);
-	spread->strata[0] = (struct stratum){spread->timings, spread->count};
-	spread->n_strata = 1;
+	spread->sizes[0] = (struct launch_size){spread->timings, spread->count};
+	spread->n_sizes = 1;
 }
 
 /* Gives the share of the time in the sizes that `other` has too. With `keep`, drops the rest. */
@@ -107,61 +107,60 @@ static double share_sizes(struct spread *spread, const struct spread *other, boo
 	double shared = 0;
 	size_t n_shared = 0;
 
-	for (size_t i = 0, j = 0; i < spread->n_strata; i++) {
-		struct stratum stratum = spread->strata[i];
+	for (size_t i = 0, j = 0; i < spread->n_sizes; i++) {
+		struct launch_size size = spread->sizes[i];
 
-		while (j < other->n_strata &&
-		       other->strata[j].timings->size < stratum.timings->size)
+		while (j < other->n_sizes && other->sizes[j].timings->size < size.timings->size)
 			j++;
-		if (j == other->n_strata || other->strata[j].timings->size != stratum.timings->size)
+		if (j == other->n_sizes || other->sizes[j].timings->size != size.timings->size)
 			continue;
-		shared += time_of(stratum.timings, stratum.count);
+		shared += time_of(size.timings, size.count);
 		if (keep)
-			spread->strata[n_shared++] = stratum;
+			spread->sizes[n_shared++] = size;
 	}
 	if (keep)
-		spread->n_strata = n_shared;
+		spread->n_sizes = n_shared;
 	return shared / time_of(spread->timings, spread->count);
 }
 
 /* A size that comes up once may be chance. */
 static bool can_rank(const struct spread *spread) {
-	return spread->n_strata <= MAX_RANKED_SIZES && spread->count >= 2 * spread->n_strata;
+	return spread->n_sizes <= MAX_RANKED_SIZES && spread->count >= 2 * spread->n_sizes;
 }
 
-/* Leaves both with as many strata, which belong together in order. */
+/* Leaves both with as many sizes, which belong together in order. */
 static void align(struct spread *a, struct spread *b) {
 	if (share_sizes(a, b, false) >= MIN_COVERAGE && share_sizes(b, a, false) >= MIN_COVERAGE) {
 		(void)share_sizes(a, b, true);
 		(void)share_sizes(b, a, true);
-	} else if (a->n_strata != b->n_strata || !can_rank(a) || !can_rank(b)) {
+	} else if (a->n_sizes != b->n_sizes || !can_rank(a) || !can_rank(b)) {
 		pool(a);
 		pool(b);
 	}
 }
 
-/* Scales each stratum to the restart median, so that the quartiles show noise and not sizes. Uses
- * up the timings, but not the counts. */
+/* Scales each size's times to the common median, so that the quartiles show noise and not sizes.
+ * Uses up the timings, but not the counts. */
 static void summarize(struct compare_group *group, struct spread *spread,
 		      const struct spread *other) {
 	double sum = 0, weights = 0;
 	size_t count = 0;
 
-	for (size_t i = 0; i < spread->n_strata; i++) {
-		double weight = (double)(spread->strata[i].count + other->strata[i].count);
+	for (size_t i = 0; i < spread->n_sizes; i++) {
+		double weight = (double)(spread->sizes[i].count + other->sizes[i].count);
 
-		sum += weight * median_of(&spread->strata[i]);
+		sum += weight * median_of(&spread->sizes[i]);
 		weights += weight;
 	}
-	group->median = spread->n_strata > 1 ? sum / weights : median_of(spread->strata);
+	group->median = spread->n_sizes > 1 ? sum / weights : median_of(spread->sizes);
 
-	for (size_t i = 0; i < spread->n_strata; i++) {
-		const struct stratum *stratum = &spread->strata[i];
-		double scale = group->median / median_of(stratum);
+	for (size_t i = 0; i < spread->n_sizes; i++) {
+		const struct launch_size *size = &spread->sizes[i];
+		double scale = group->median / median_of(size);
 
-		for (size_t j = 0; j < stratum->count; j++)
+		for (size_t j = 0; j < size->count; j++)
 			spread->timings[count++] =
-				(struct timing){.time = stratum->timings[j].time * scale};
+				(struct timing){.time = size->timings[j].time * scale};
 	}
 	ARRAY_SORT(spread->timings, count, compare_timings);
 	group->lower_quartile = quantile(spread->timings, count, 0.25);
@@ -173,22 +172,21 @@ static void summarize_alone(struct compare_group *group, struct spread *spread) 
 	summarize(group, spread, spread);
 }
 
-int bundle_measure(struct bundle *bundle) {
+int set_measure(struct event_set *set) {
 	_cleanup_(spread_done) struct spread own = {0}, other = {0};
 
-	if (spread_init(&own, bundle) < 0 ||
-	    (bundle->partner && spread_init(&other, bundle->partner) < 0))
+	if (spread_init(&own, set) < 0 || (set->partner && spread_init(&other, set->partner) < 0))
 		return -ENOMEM;
 
 	if (own.count > 0 && other.count > 0) {
 		align(&own, &other);
-		summarize(&bundle->group, &own, &other);
-		summarize(&bundle->partner->group, &other, &own);
-		return (int)own.n_strata;
+		summarize(&set->group, &own, &other);
+		summarize(&set->partner->group, &other, &own);
+		return (int)own.n_sizes;
 	}
 	if (own.count > 0)
-		summarize_alone(&bundle->group, &own);
+		summarize_alone(&set->group, &own);
 	if (other.count > 0)
-		summarize_alone(&bundle->partner->group, &other);
+		summarize_alone(&set->partner->group, &other);
 	return 1;
 }

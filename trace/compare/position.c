@@ -2,62 +2,64 @@
 #include "common/util/array.h"
 #include "trace/compare/state.h"
 
-/* Pairs what runs in the same place on both sides. A gap is a run of unpaired events on a queue. */
+/* Pairs what runs in the same position on both sides. A gap is a run of unpaired events on a queue.
+ */
 
-/* The `rank`th of `count` bundles in a gap between two pairs. Those are given by their numbers,
+/* The `rank`th of `count` sets in a gap between two pairs. Those are given by their numbers,
  * with 0 for the edge of a trace. */
-struct place {
+struct position {
 	size_t before, after, rank, count;
 };
 
-struct sighting {
-	struct place place;
-	struct bundle *bundle;
+struct occurrence {
+	struct position position;
+	struct event_set *set;
 };
 
-/* Two bundles that have a place to themselves. */
+/* Two sets that have a position to themselves. */
 struct suggestion {
-	struct bundle *old, *new;
+	struct event_set *old, *new;
 	bool enclosed;
-	size_t sightings, number;
+	size_t occurrences, number;
 };
 
-struct survey {
-	struct sighting *sightings;
+struct search {
+	struct occurrence *occurrences;
 	struct suggestion *suggestions;
-	size_t n_sightings, n_suggestions, n_gaps;
+	size_t n_occurrences, n_suggestions, n_gaps, occurrences_capacity, suggestions_capacity;
 };
 
-static void survey_done(struct survey *survey) {
-	free(survey->sightings);
-	free(survey->suggestions);
+static void search_done(struct search *search) {
+	free(search->occurrences);
+	free(search->suggestions);
 }
 
-static int survey_gap(struct survey *survey, struct sample *const *gap, size_t length,
-		      struct place place) {
-	size_t number = ++survey->n_gaps;
+static int search_gap(struct search *search, struct sample *const *gap, size_t length,
+		      struct position position) {
+	size_t number = ++search->n_gaps;
 	bool cycles = false;
 
-	if (!ARRAY_RESERVE(survey->sightings, survey->n_sightings + length))
+	if (!ARRAY_GROW(search->occurrences, search->occurrences_capacity,
+			search->n_occurrences + length))
 		return -ENOMEM;
 
-	struct sighting *sightings = survey->sightings + survey->n_sightings;
+	struct occurrence *occurrences = search->occurrences + search->n_occurrences;
 	for (size_t i = 0; i < length; i++) {
-		struct bundle *bundle = gap[i]->bundle;
+		struct event_set *set = gap[i]->set;
 
-		if (bundle->seen_in_gap != number)
-			sightings[place.count++].bundle = bundle;
-		else if (i > 0 && bundle != gap[i - 1]->bundle)
+		if (set->seen_in_gap != number)
+			occurrences[position.count++].set = set;
+		else if (i > 0 && set != gap[i - 1]->set)
 			cycles = true;
-		bundle->seen_in_gap = number;
+		set->seen_in_gap = number;
 	}
 
-	/* With nothing to hold on to, a window can open anywhere in a cycle. */
-	if (cycles && place.before == 0)
+	/* A trace can begin anywhere in a loop, so without a pair ahead the ranks mean nothing. */
+	if (cycles && position.before == 0)
 		return 0;
-	for (; place.rank < place.count; place.rank++)
-		sightings[place.rank].place = place;
-	survey->n_sightings += place.count;
+	for (; position.rank < position.count; position.rank++)
+		occurrences[position.rank].position = position;
+	search->n_occurrences += position.count;
 	return 0;
 }
 
@@ -71,10 +73,9 @@ static int compare_issue(const void *left, const void *right) {
 	return compare_queues(a, b) ?: CMP(a->event, b->event);
 }
 
-static int survey_side(struct survey *survey, struct side *side) {
+static int search_side(struct search *search, struct side *side) {
 	size_t count = side->n_samples;
 	_cleanup_free_ struct sample **order = calloc(count + 1, sizeof(*order));
-	int r = 0;
 
 	if (!order)
 		return -ENOMEM;
@@ -82,55 +83,56 @@ static int survey_side(struct survey *survey, struct side *side) {
 		order[i] = &side->samples[i];
 	ARRAY_SORT(order, count, compare_issue);
 
-	for (size_t first = 0, end; first < count && r >= 0; first = MAX(end, first + 1)) {
-		struct place place = {0};
+	for (size_t first = 0, end; first < count; first = MAX(end, first + 1)) {
+		struct position position = {0};
 
 		if (first > 0 && compare_queues(order[first], order[first - 1]) == 0)
-			place.before = order[first - 1]->bundle->pair;
+			position.before = order[first - 1]->set->pair;
 		for (end = first; end < count && compare_queues(order[first], order[end]) == 0;
 		     end++) {
-			place.after = order[end]->bundle->pair;
-			if (place.after != 0)
+			position.after = order[end]->set->pair;
+			if (position.after != 0)
 				break;
 		}
-		if (end > first)
-			r = survey_gap(survey, order + first, end - first, place);
+		if (end > first && search_gap(search, order + first, end - first, position) < 0)
+			return -ENOMEM;
 	}
-	return r;
+	return 0;
 }
 
-static int compare_places(const struct sighting *x, const struct sighting *y) {
-	const struct place *a = &x->place, *b = &y->place;
+static int compare_positions(const struct occurrence *x, const struct occurrence *y) {
+	const struct position *a = &x->position, *b = &y->position;
 
 	return CMP(a->before, b->before) ?: CMP(a->after, b->after) ?: CMP(a->rank, b->rank) ?:
-		CMP(a->count, b->count) ?: CMP(x->bundle->group.event->kind, y->bundle->group.event->kind);
+		CMP(a->count, b->count) ?: CMP(x->set->group.event->kind, y->set->group.event->kind);
 }
 
-static int compare_sightings(const void *left, const void *right) {
-	const struct sighting *a = left, *b = right;
+static int compare_occurrences(const void *left, const void *right) {
+	const struct occurrence *a = left, *b = right;
 
-	return compare_places(a, b) ?: CMP(a->bundle->side, b->bundle->side) ?: CMP(a->bundle, b->bundle);
+	return compare_positions(a, b) ?: CMP(a->set->side, b->set->side) ?: CMP(a->set, b->set);
 }
 
-/* Takes the sightings of one place. */
-static int suggest(struct survey *survey, const struct sighting *sightings, size_t count) {
-	struct bundle *old = sightings[0].bundle, *new = sightings[count - 1].bundle;
+/* Takes the occurrences of one position. */
+static int suggest(struct search *search, const struct occurrence *occurrences, size_t count) {
+	struct event_set *old = occurrences[0].set, *new = occurrences[count - 1].set;
 	size_t n_old = 0;
 
-	while (n_old < count && sightings[n_old].bundle == old)
+	while (n_old < count && occurrences[n_old].set == old)
 		n_old++;
-	if (old->side == new->side || sightings[n_old].bundle != new)
+	if (old->side == new->side || occurrences[n_old].set != new)
 		return 0;
 
-	struct suggestion *suggestion = ARRAY_APPEND(survey->suggestions, survey->n_suggestions);
+	struct suggestion *suggestion = ARRAY_PUSH(search->suggestions, search->n_suggestions,
+						   search->suggestions_capacity);
 	if (!suggestion)
 		return -ENOMEM;
 	*suggestion = (struct suggestion){
 		.old = old,
 		.new = new,
-		.enclosed = sightings->place.before != 0 && sightings->place.after != 0,
-		.sightings = MIN(n_old, count - n_old),
-		.number = survey->n_suggestions,
+		.enclosed = occurrences->position.before != 0 && occurrences->position.after != 0,
+		.occurrences = MIN(n_old, count - n_old),
+		.number = search->n_suggestions,
 	};
 	return 0;
 }
@@ -139,30 +141,31 @@ static int suggest(struct survey *survey, const struct sighting *sightings, size
 static int best_first(const void *left, const void *right) {
 	const struct suggestion *a = left, *b = right;
 
-	return CMP(b->enclosed, a->enclosed) ?: CMP(b->sightings, a->sightings) ?: CMP(a->number, b->number);
+	return CMP(b->enclosed, a->enclosed) ?: CMP(b->occurrences, a->occurrences) ?: CMP(a->number, b->number);
 }
 
-int bundles_pair_by_position(struct compare_state *state) {
-	_cleanup_(survey_done) struct survey survey = {0};
-	int r = 0;
+int sets_pair_by_position(struct compare_state *state) {
+	_cleanup_(search_done) struct search search = {0};
 
-	for (enum compare_side side = 0; side < COMPARE_SIDES && r >= 0; side++)
-		r = survey_side(&survey, &state->sides[side]);
+	for (enum compare_side side = 0; side < COMPARE_SIDES; side++)
+		if (search_side(&search, &state->sides[side]) < 0)
+			return -ENOMEM;
 
-	ARRAY_SORT(survey.sightings, survey.n_sightings, compare_sightings);
-	for (size_t first = 0, end = 0; first < survey.n_sightings && r >= 0; first = end) {
-		while (end < survey.n_sightings &&
-		       compare_places(&survey.sightings[first], &survey.sightings[end]) == 0)
+	ARRAY_SORT(search.occurrences, search.n_occurrences, compare_occurrences);
+	for (size_t first = 0, end = 0; first < search.n_occurrences; first = end) {
+		while (end < search.n_occurrences &&
+		       compare_positions(&search.occurrences[first], &search.occurrences[end]) == 0)
 			end++;
-		r = suggest(&survey, survey.sightings + first, end - first);
+		if (suggest(&search, search.occurrences + first, end - first) < 0)
+			return -ENOMEM;
 	}
 
-	ARRAY_SORT(survey.suggestions, survey.n_suggestions, best_first);
-	for (size_t i = 0; i < survey.n_suggestions; i++) {
-		const struct suggestion *suggestion = &survey.suggestions[i];
+	ARRAY_SORT(search.suggestions, search.n_suggestions, best_first);
+	for (size_t i = 0; i < search.n_suggestions; i++) {
+		const struct suggestion *suggestion = &search.suggestions[i];
 
 		if (!suggestion->old->partner && !suggestion->new->partner)
-			bundles_join(state, suggestion->old, suggestion->new, COMPARE_BY_POSITION);
+			sets_join(state, suggestion->old, suggestion->new, COMPARE_BY_POSITION);
 	}
-	return r;
+	return 0;
 }

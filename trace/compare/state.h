@@ -9,15 +9,15 @@
 struct sample {
 	const struct model_event *event;
 	const struct model_shader *shader;
-	struct bundle *bundle;
+	struct event_set *set;
 	double cost;
 	uint32_t file;
 	/* An index into the state's labels; 0 for none. */
 	uint32_t label;
 };
 
-/* A group with its samples. */
-struct bundle {
+/* The events that run one shader under one label, and the group that sums them up. */
+struct event_set {
 	struct compare_group group;
 	enum compare_side side;
 	uint32_t label;
@@ -27,7 +27,7 @@ struct bundle {
 	/* It passes the request's filter. */
 	bool wanted;
 
-	struct bundle *partner;
+	struct event_set *partner;
 	enum compare_method method;
 	/* The same for both partners, from 1. */
 	size_t pair;
@@ -38,10 +38,10 @@ struct bundle {
 };
 
 struct side {
-	/* By bundle. */
+	/* By set. */
 	struct sample *samples;
-	struct bundle *bundles;
-	size_t n_samples, n_bundles;
+	struct event_set *sets;
+	size_t n_samples, n_sets, samples_capacity, sets_capacity;
 	/* The part of all wave time that belongs to no listed event. */
 	double unmatched_share;
 };
@@ -51,34 +51,33 @@ struct compare_state {
 	struct side sides[COMPARE_SIDES];
 	char **labels;
 	size_t n_labels, n_pairs;
+	size_t labels_capacity, rows_capacity, obstacles_capacity, notes_capacity;
 };
-
-#define FOREACH_BUNDLE(item, side) FOREACH_ARRAY (item, (side)->bundles, (side)->n_bundles)
 
 /* For each file of a side, the label of each event. */
 struct event_labels {
 	uint32_t **of_file;
-	size_t n_files;
+	size_t n_files, capacity;
 };
 
 /* These fail only with -ENOMEM. */
-int labels_assign(struct compare_state *state, struct event_labels labels[COMPARE_SIDES]);
+int labels_assign(struct compare_state *state, struct event_labels *old, struct event_labels *new);
 void event_labels_done(struct event_labels *labels);
-int bundles_build(struct compare_state *state);
+int sets_build(struct compare_state *state);
 
-/* Sets `marked` in the bundles of a side that have an event which passes the filter, clears it in
+/* Sets `marked` in the sets of a side that have an event which passes the filter, clears it in
  * the others, and gives their number. */
-int bundles_mark(struct compare_state *state, enum compare_side side, const struct filter *filter);
+int sets_mark(struct compare_state *state, enum compare_side side, const struct filter *filter);
 
-void bundles_join(struct compare_state *state, struct bundle *a, struct bundle *b,
-		  enum compare_method method);
+void sets_join(struct compare_state *state, struct event_set *a, struct event_set *b,
+	       enum compare_method method);
 /* By every rule in turn, the last of which is the next function. */
-int bundles_pair(struct compare_state *state, struct error *error);
-int bundles_pair_by_position(struct compare_state *state);
+int sets_pair(struct compare_state *state, struct error *error);
+int sets_pair_by_position(struct compare_state *state);
 
-/* Sets the times of a bundle and of its partner, if any. Gives the number of launch sizes that were
+/* Sets the times of a set and of its partner, if any. Gives the number of launch sizes that were
  * told apart. */
-int bundle_measure(struct bundle *bundle);
+int set_measure(struct event_set *set);
 
 /* Adds the obstacles and notes that the files themselves call for. Gives 1 if the files were taken
  * under conditions so different that their times say nothing about each other. */

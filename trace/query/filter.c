@@ -100,7 +100,7 @@ static bool was_asked_for(const struct selection *selection, const struct model_
 
 bool selection_has_event(const struct selection *selection, uint32_t index) {
 	if (index == MODEL_NONE)
-		return !selection->filter.shader && !selection->filter.label;
+		return !filter_picks_events(&selection->filter);
 
 	const struct model_event *event = &selection->model->events[index];
 	return was_asked_for(selection, event) &&
@@ -145,32 +145,7 @@ void selection_done(struct selection *selection) {
 	*selection = (struct selection){0};
 }
 
-struct quantity format_model_time(const struct model *model, uint64_t time) {
-	struct quantity result = {"-"};
-
-	if (time == MODEL_NO_TIME)
-		return result;
-	if (model->clock.basis != MODEL_CLOCK_CYCLES)
-		return format_duration(time);
-	(void)snprintf(result.text, sizeof(result.text), "%" PRIu64 " cycles", time);
-	return result;
-}
-
-struct shader_title shader_title(const struct model_shader *shader) {
-	const char *stage = rgp_stage_name(shader->stage);
-	struct shader_title title;
-
-	if (shader->name)
-		(void)snprintf(title.text, sizeof(title.text), "%s", shader->name);
-	else if (shader->id != 0)
-		(void)snprintf(title.text, sizeof(title.text), "%s %08" PRIx64, stage,
-			       shader->id >> 32);
-	else if (shader->has_address)
-		(void)snprintf(title.text, sizeof(title.text), "%s @0x%" PRIx64, stage,
-			       shader->address);
-	else
-		(void)snprintf(title.text, sizeof(title.text), "%s", stage);
-	/* A long name may have been cut inside a character. */
-	text_sanitize(title.text);
-	return title;
+bool selection_has_barrier(const struct selection *selection, const struct model_barrier *barrier) {
+	return filter_has_time(&selection->filter, barrier->start_ns) &&
+	       selection_has_label(selection, barrier->label);
 }

@@ -1,8 +1,25 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "common/util/units.h"
-#include "trace/model/model.h"
+#include <math.h>
+
+#include "trace/query/names.h"
+
+/* NAN if there is no whole. */
+static inline double ratio(double part, double whole) {
+	return whole > 0 ? part / whole : NAN;
+}
+
+static inline uint64_t span_end(struct model_span span) {
+	return span.start_ns + span.duration_ns;
+}
+
+/* How much of a span lies between two moments. */
+static inline uint64_t span_overlap(struct model_span span, uint64_t from, uint64_t to) {
+	from = MAX(span.start_ns, from);
+	to = MIN(span_end(span), to);
+	return to > from ? to - from : 0;
+}
 
 /* What the user asked to see. Zeroed, it lets everything through but disturbed events. */
 struct filter {
@@ -26,8 +43,18 @@ static inline bool filter_has_time(const struct filter *filter, uint64_t time) {
 	return time >= filter->from && time < filter_end(filter);
 }
 
+static inline struct model_span filter_cut(const struct filter *filter, struct model_span span) {
+	return (struct model_span){MAX(span.start_ns, filter->from),
+				   span_overlap(span, filter->from, filter_end(filter)),
+				   span.cause};
+}
+
+static inline bool filter_picks_events(const struct filter *filter) {
+	return filter->shader || filter->label;
+}
+
 static inline bool filter_narrows(const struct filter *filter) {
-	return filter->shader || filter->label || filter->from > 0 || filter->to > 0;
+	return filter_picks_events(filter) || filter->from > 0 || filter->to > 0;
 }
 
 /* The part of a model that passes a filter. */
@@ -56,12 +83,4 @@ bool selection_has_event(const struct selection *selection, uint32_t event);
 /* Whether what lies under this label, which may be MODEL_NONE, passes `label`. */
 bool selection_has_label(const struct selection *selection, uint32_t label);
 
-/* A model time as a window's bound is typed: "1.25 ms" or, without a clock, "5120 cycles". */
-struct quantity format_model_time(const struct model *model, uint64_t time);
-
-/* What to call a shader. `text` is its name or else, as `--shader` takes them, its stage with the
- * first digits of its id ("cs 9f3a61c2") or with its address ("ps @0x8000010200"). */
-struct shader_title {
-	char text[256];
-};
-struct shader_title shader_title(const struct model_shader *shader);
+bool selection_has_barrier(const struct selection *selection, const struct model_barrier *barrier);

@@ -147,7 +147,7 @@ struct builder {
 
 	void *tree;
 	struct node **nodes;
-	size_t n_nodes;
+	size_t n_nodes, capacity;
 	/* By the index of a shader or of a label, as far as they have been looked up. */
 	struct node **known;
 };
@@ -176,7 +176,7 @@ static struct node *intern(struct builder *builder, struct node wanted) {
 		return *found;
 
 	_cleanup_free_ struct node *node = malloc(sizeof(*node));
-	if (!node || !ARRAY_RESERVE(builder->nodes, builder->n_nodes + 1))
+	if (!node || !ARRAY_GROW(builder->nodes, builder->capacity, builder->n_nodes + 1))
 		return NULL;
 	*node = wanted;
 	node->number = builder->n_nodes;
@@ -393,5 +393,5 @@ void grouping_done(struct grouping *grouping) {
 }
 
 double group_occupancy(const struct group *group) {
-	return group->total_ns > 0 ? (double)group->wave_ns / (double)group->total_ns : NAN;
+	return ratio((double)group->wave_ns, (double)group->total_ns);
 }

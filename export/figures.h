@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* Lays out lists of figures as JSON members and as a table's columns. */
+
+#include "export/emit.h"
+#include "export/table.h"
+#include "trace/query/figures.h"
+
+/* Writes NAME_ns. Without a clock that is null, and NAME_cycles follows. */
+void emit_time(struct emitter *json, const struct model *model, const char *name, uint64_t time);
+
+/* Under `key`, and a time as a plain number. Not for UNIT_COUNTERS. */
+void emit_figure_value(struct emitter *json, const char *key, enum figure_unit unit,
+		       struct figure_value value);
+void emit_figures(struct emitter *json, const struct figure_list *list, struct figure_row *row);
+
+void table_figure_columns(struct table *table, const struct figure_list *list);
+void table_figure_cells(struct table *table, const struct figure_list *list,
+			struct figure_row *row);
+void table_moment(struct table *table, const struct model *model, uint64_t time);

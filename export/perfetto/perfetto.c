@@ -1,0 +1,256 @@
+/* SPDX-License-Identifier: MIT */
+#include "export/perfetto/perfetto.h"
+#include "common/util/text.h"
+#include "export/arguments.h"
+#include "export/perfetto/perfetto.pb-c.h"
+#include "export/perfetto/subtracks.h"
+
+/* Far above the small numbers that Perfetto's own recorder gives its sequences, so that this file
+ * can be appended to one of its traces. */
+#define SEQUENCE 0x53515454
+
+enum {
+	PERFETTO_MONOTONIC = 3,
+	PERFETTO_BOOTTIME = 6,
+};
+
+enum {
+	STATE_CLEARED = 1,
+	NEEDS_STATE = 2,
+};
+
+enum {
+	LOOKS_BACKWARD = 1,
+	LOOKS_FORWARD = 2,
+};
+
+struct writer {
+	ProtobufCBuffer buffer;
+	FILE *out;
+	const struct timeline *timeline;
+	/* The packets so far that had a time. */
+	size_t n_packets;
+};
+
+static void append(ProtobufCBuffer *buffer, size_t size, const uint8_t *data) {
+	(void)fwrite_unlocked(data, 1, size, ((struct writer *)buffer)->out);
+}
+
+/* Traces that follow each other are one trace, so each packet goes out by itself. */
+static void put_untimed(struct writer *writer, Pf__Packet *packet) {
+	Pf__Trace trace = PF__TRACE__INIT;
+
+	packet->sequence = SEQUENCE;
+	trace.n_packet = 1;
+	trace.packet = &packet;
+	pf__trace__pack_to_buffer(&trace, &writer->buffer);
+}
+
+static void put(struct writer *writer, Pf__Packet *packet, int64_t time_ns) {
+	packet->has_timestamp = packet->has_clock = packet->has_flags = true;
+	packet->timestamp = timeline_timestamp(writer->timeline, time_ns);
+	packet->clock = PERFETTO_MONOTONIC;
+	packet->flags = writer->n_packets++ == 0 ? STATE_CLEARED : NEEDS_STATE;
+	put_untimed(writer, packet);
+}
+
+/* The two clocks differ by the time spent suspended. Where that is unknown, the snapshots of a
+ * trace that this one is joined to can still tell. */
+static void put_clocks(struct writer *writer) {
+	const struct model_clock *known = &writer->timeline->model->clock;
+	Pf__Clock monotonic = PF__CLOCK__INIT, boottime = PF__CLOCK__INIT;
+	Pf__Clock *both[] = {&monotonic, &boottime};
+	Pf__Clocks clocks = PF__CLOCKS__INIT;
+	Pf__Packet packet = PF__PACKET__INIT;
+
+	monotonic.id = clocks.primary = PERFETTO_MONOTONIC;
+	monotonic.timestamp = timeline_timestamp(writer->timeline, writer->timeline->start_ns);
+	boottime.id = PERFETTO_BOOTTIME;
+	boottime.timestamp = monotonic.timestamp + known->boottime_offset_ns;
+	clocks.n_clocks = known->has_boottime ? 2 : 1;
+	clocks.clocks = both;
+	packet.clocks = &clocks;
+	put_untimed(writer, &packet);
+}
+
+/* A process's graphics context is known by its pid. */
+static void put_process(struct writer *writer, const struct model_process *source) {
+	Pf__Process process = PF__PROCESS__INIT;
+	Pf__Processes processes = PF__PROCESSES__INIT;
+	Pf__Context context = PF__CONTEXT__INIT;
+	Pf__Interned interned = PF__INTERNED__INIT;
+	Pf__Packet packet = PF__PACKET__INIT;
+
+	context.iid = context.pid = process.pid = source->pid;
+	process.name = (char *)source->name;
+	processes.process = &process;
+	interned.context = &context;
+	packet.processes = &processes;
+	packet.interned = &interned;
+	put(writer, &packet, writer->timeline->start_ns);
+}
+
+static void put_specification(struct writer *writer, uint64_t iid, const char *name,
+			      const char *description) {
+	Pf__Specification specification = PF__SPECIFICATION__INIT;
+	Pf__Interned interned = PF__INTERNED__INIT;
+	Pf__Packet packet = PF__PACKET__INIT;
+
+	specification.iid = iid;
+	specification.name = (char *)name;
+	specification.description = (char *)description;
+	interned.specification = &specification;
+	packet.interned = &interned;
+	put(writer, &packet, writer->timeline->start_ns);
+}
+
+/* Names and subtracks share one table. */
+static uint64_t name_iid(uint32_t name) {
+	return 1 + (uint64_t)name;
+}
+
+static uint64_t subtrack_iid(const struct timeline *timeline, uint32_t track, unsigned subtrack) {
+	return name_iid(timeline->n_names) + (uint64_t)track * MAX_SUBTRACKS + subtrack;
+}
+
+static void put_subtrack(struct writer *writer, uint32_t track, unsigned subtrack) {
+	const struct timeline *timeline = writer->timeline;
+	const struct model_clock *clock = &timeline->model->clock;
+	char name[160], suffix[16] = "";
+
+	if (subtrack > 0)
+		snprintf(suffix, sizeof(suffix), " +%u", subtrack);
+	snprintf(name, sizeof(name), "%s%s%s", timeline->tracks[track].name,
+		 clock->basis == MODEL_CLOCK_CYCLES ? " (1 ns = 1 cycle)" : "", suffix);
+	put_specification(writer, subtrack_iid(timeline, track, subtrack), name,
+			  clock->description);
+}
+
+static void put_slice(struct writer *writer, size_t index, unsigned subtrack) {
+	const struct timeline *timeline = writer->timeline;
+	const struct slice *slice = &timeline->slices[index];
+	Pf__Argument items[MAX_ARGUMENTS], *pointers[MAX_ARGUMENTS];
+	Pf__Stage stage = PF__STAGE__INIT;
+	Pf__Packet packet = PF__PACKET__INIT;
+	struct arguments arguments;
+
+	slice_arguments(timeline, slice, &arguments);
+	for (size_t i = 0; i < arguments.count; i++) {
+		items[i] = (Pf__Argument)PF__ARGUMENT__INIT;
+		items[i].name = arguments.items[i].name;
+		items[i].value = arguments.items[i].value;
+		pointers[i] = &items[i];
+	}
+	stage.n_arguments = arguments.count;
+	stage.arguments = pointers;
+	stage.id = index + 1;
+	stage.duration = slice->end_ns - slice->start_ns;
+	stage.context = slice_process(timeline, slice).pid;
+	stage.has_context = stage.context != 0;
+	stage.has_submission = slice->kind == SLICE_JOB;
+	if (stage.has_submission)
+		stage.submission = timeline->model->jobs->jobs[slice->index].seqno;
+	stage.queue_iid = subtrack_iid(timeline, slice->track, subtrack);
+	stage.stage_iid = name_iid(slice->name);
+	packet.stage = &stage;
+	put(writer, &packet, slice->start_ns);
+}
+
+static int put_slices(struct writer *writer) {
+	const struct timeline *timeline = writer->timeline;
+	_cleanup_free_ uint8_t *subtracks = subtracks_assign(timeline);
+	_cleanup_free_ unsigned *n_subtracks = calloc(timeline->n_tracks, sizeof(*n_subtracks));
+
+	if (!subtracks || !n_subtracks)
+		return -ENOMEM;
+	for (size_t i = 0; i < timeline->n_names; i++)
+		put_specification(writer, name_iid(i), timeline->names[i], NULL);
+	for (size_t i = 0; i < timeline->n_slices; i++) {
+		uint32_t track = timeline->slices[i].track;
+
+		if (subtracks[i] == n_subtracks[track])
+			put_subtrack(writer, track, n_subtracks[track]++);
+		put_slice(writer, i, subtracks[i]);
+	}
+	return 0;
+}
+
+/* 0 for a unit that Perfetto does not have. */
+static uint32_t unit_number(const char *unit) {
+	static const struct {
+		const char *name;
+		uint32_t number;
+	} units[] = {
+		{"bytes", 7},         {"kilobytes", 8}, {"nanoseconds", 19},
+		{"milliseconds", 21}, {"percent", 37},
+	};
+
+	for (size_t i = 0; i < ELEMENTSOF(units); i++)
+		if (streq(units[i].name, unit))
+			return units[i].number;
+	return 0;
+}
+
+static void put_counter(struct writer *writer, size_t index) {
+	const struct series *series = &writer->timeline->series[index];
+	Pf__Counter counter = PF__COUNTER__INIT, *pointer = &counter;
+	Pf__Counters counters = PF__COUNTERS__INIT;
+	Pf__Samples samples = PF__SAMPLES__INIT;
+	Pf__Packet packet = PF__PACKET__INIT;
+	char description[512];
+
+	snprintf(description, sizeof(description), "[%s] %s", series->unit, series->description);
+	counter.id = index + 1;
+	counter.name = (char *)series->name;
+	counter.description = text_sanitize(description);
+	counter.unit = unit_number(series->unit);
+	counter.has_unit = counter.unit != 0;
+	counter.direction = series->counter ? LOOKS_BACKWARD : LOOKS_FORWARD;
+	counters.n_counters = 1;
+	counters.counters = &pointer;
+	samples.counters = &counters;
+	packet.samples = &samples;
+	put(writer, &packet, writer->timeline->start_ns);
+}
+
+/* Of the series from `first` on that were sampled together. Gives their number. */
+static size_t put_samples(struct writer *writer, size_t first) {
+	const struct timeline *timeline = writer->timeline;
+	const struct series *series = &timeline->series[first];
+	Pf__Value values[MAX_TOGETHER], *pointers[MAX_TOGETHER];
+	Pf__Samples samples = PF__SAMPLES__INIT;
+	Pf__Packet packet = PF__PACKET__INIT;
+	size_t count = series_sampled_together(timeline, first);
+
+	for (size_t i = 0; i < count; i++) {
+		values[i] = (Pf__Value)PF__VALUE__INIT;
+		values[i].id = first + i + 1;
+		pointers[i] = &values[i];
+	}
+	samples.n_values = count;
+	samples.values = pointers;
+	packet.samples = &samples;
+	for (size_t sample = series->first; sample < series->end; sample++) {
+		for (size_t i = 0; i < count; i++)
+			values[i].value = series_value(timeline, &series[i], sample);
+		put(writer, &packet, series->times_ns[sample]);
+	}
+	return count;
+}
+
+int perfetto_write(const struct timeline *timeline, FILE *out, struct error *error) {
+	const struct model *model = timeline->model;
+	struct writer writer = {{append}, out, timeline};
+
+	put_clocks(&writer);
+	for (size_t i = 0; i < model->n_processes; i++)
+		if (model->processes[i].pid != 0)
+			put_process(&writer, &model->processes[i]);
+	if (put_slices(&writer) < 0)
+		return error_oom(error);
+	for (size_t i = 0; i < timeline->n_series; i++)
+		put_counter(&writer, i);
+	for (size_t i = 0; i < timeline->n_series;)
+		i += put_samples(&writer, i);
+	return 0;
+}

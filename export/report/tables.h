@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* The parts of a report for people. Those that give an int fail only with -ENOMEM. */
+
+#include <stdio.h>
+
+#include "trace/query/summary.h"
+
+int report_print_shaders(FILE *out, const struct summary *summary, size_t top);
+int report_print_labels(FILE *out, const struct summary *summary, size_t top);
+int report_print_events(FILE *out, const struct summary *summary, size_t top);
+int report_print_counters(FILE *out, const struct summary *summary, size_t top);
+int report_print_idle(FILE *out, const struct summary *summary, size_t top);
+
+/* What the figures say about the costliest shaders and the idle time, in sentences. */
+void report_print_why(FILE *out, const struct summary *summary);

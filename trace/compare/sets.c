@@ -1,0 +1,170 @@
+/* SPDX-License-Identifier: MIT */
+#include <string.h>
+
+#include "common/util/array.h"
+#include "trace/compare/state.h"
+
+static int add_samples(struct side *side, const struct model *model, uint32_t file,
+		       const uint32_t *labels) {
+	_cleanup_free_ double *costs = event_costs(model);
+	if (!costs || !ARRAY_GROW(side->samples, side->samples_capacity,
+				  side->n_samples + model->n_events + 1))
+		return -ENOMEM;
+
+	for (size_t i = 0; i < model->n_events; i++) {
+		const struct model_event *event = &model->events[i];
+
+		if (event->waves > 0 && !event->disturbed)
+			side->samples[side->n_samples++] = (struct sample){
+				.event = event,
+				.shader = event->shader != MODEL_NONE
+						  ? &model->shaders[event->shader]
+						  : NULL,
+				.cost = costs[i],
+				.file = file,
+				.label = labels[i],
+			};
+	}
+	return 0;
+}
+
+static uint64_t hash_of(const struct sample *sample) {
+	return sample->shader ? sample->shader->id : 0;
+}
+
+static uint64_t address_of(const struct sample *sample) {
+	return sample->shader && sample->shader->has_address ? sample->shader->address : 0;
+}
+
+/* Shaders are the same by their hash, without that by their address, and else by the event's name.
+ */
+static int compare_work(const struct sample *a, const struct sample *b) {
+	int order = CMP(a->label, b->label) ?: CMP(a->event->kind, b->event->kind) ?:
+		CMP(hash_of(a), hash_of(b));
+
+	if (order != 0 || hash_of(a) != 0)
+		return order;
+	if (address_of(a) != 0 || address_of(b) != 0)
+		return CMP(address_of(a), address_of(b));
+	return strcmp(a->event->name, b->event->name);
+}
+
+static int compare_samples(const void *left, const void *right) {
+	const struct sample *a = left, *b = right;
+
+	return compare_work(a, b) ?: CMP(a->file, b->file) ?: CMP(a->event, b->event);
+}
+
+static int cut_sets(struct compare_state *state, enum compare_side which) {
+	struct side *side = &state->sides[which];
+	struct event_set *set = NULL;
+
+	ARRAY_SORT(side->samples, side->n_samples, compare_samples);
+	for (size_t i = 0; i < side->n_samples; i++) {
+		struct sample *sample = &side->samples[i];
+
+		if (!set || compare_work(set->samples, sample) != 0) {
+			set = ARRAY_PUSH(side->sets, side->n_sets, side->sets_capacity);
+			if (!set)
+				return -ENOMEM;
+			*set = (struct event_set){
+				.group = {state->labels[sample->label], sample->event,
+					  sample->shader},
+				.side = which,
+				.label = sample->label,
+				.samples = sample,
+			};
+		}
+		set->n_samples++;
+		set->cost += sample->cost;
+	}
+
+	FOREACH_ARRAY (each, side->sets, side->n_sets)
+		for (size_t i = 0; i < each->n_samples; i++)
+			each->samples[i].set = each;
+	return 0;
+}
+
+static double unmatched_share(const struct compare_file *files, size_t count) {
+	double matched = 0, unmatched = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct model *model = files[i].model;
+		double wave_ns = 0, waves = 0;
+
+		for (size_t j = 0; j < model->n_events; j++) {
+			wave_ns += (double)model->events[j].wave_ns;
+			waves += (double)model->events[j].waves;
+		}
+		matched += wave_ns;
+		unmatched += (double)model->unmatched_wave_ns;
+		/* Only their number is known, so they are taken to last as the others do. */
+		if (waves > 0)
+			unmatched += (double)model->unlisted_waves * wave_ns / waves;
+	}
+	return unmatched > 0 ? unmatched / (matched + unmatched) : 0;
+}
+
+static int build_side(struct compare_state *state, enum compare_side which,
+		      const struct event_labels *labels) {
+	const struct compare_file *files = state->request->files[which];
+	struct side *side = &state->sides[which];
+
+	for (size_t i = 0; i < labels->n_files; i++) {
+		int r = add_samples(side, files[i].model, i, labels->of_file[i]);
+		if (r < 0)
+			return r;
+	}
+	side->unmatched_share = unmatched_share(files, labels->n_files);
+	return cut_sets(state, which);
+}
+
+int sets_build(struct compare_state *state) {
+	_cleanup_(event_labels_done) struct event_labels old = {0}, new = {0};
+
+	if (labels_assign(state, &old, &new) < 0 || build_side(state, COMPARE_OLD, &old) < 0)
+		return -ENOMEM;
+	return build_side(state, COMPARE_NEW, &new);
+}
+
+static int mark_file(struct side *side, uint32_t file, const struct model *model,
+		     const struct filter *filter) {
+	_cleanup_(selection_done) struct selection selection = {0};
+
+	int r = selection_init(&selection, model, filter, NULL);
+	if (r < 0)
+		return r == -ENOENT ? 0 : r;
+
+	for (size_t i = 0; i < side->n_samples; i++) {
+		const struct sample *sample = &side->samples[i];
+
+		if (sample->file == file &&
+		    selection_has_event(&selection, sample->event - model->events))
+			sample->set->marked = true;
+	}
+	return 0;
+}
+
+int sets_mark(struct compare_state *state, enum compare_side which, const struct filter *filter) {
+	struct side *side = &state->sides[which];
+	int count = 0;
+
+	FOREACH_ARRAY (set, side->sets, side->n_sets)
+		set->marked = false;
+	for (size_t i = 0; i < state->request->n_files[which]; i++) {
+		int r = mark_file(side, i, state->request->files[which][i].model, filter);
+		if (r < 0)
+			return r;
+	}
+	FOREACH_ARRAY (set, side->sets, side->n_sets)
+		count += set->marked;
+	return count;
+}
+
+void sets_join(struct compare_state *state, struct event_set *a, struct event_set *b,
+	       enum compare_method method) {
+	a->partner = b;
+	b->partner = a;
+	a->method = b->method = method;
+	a->pair = b->pair = ++state->n_pairs;
+}

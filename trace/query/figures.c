@@ -1,0 +1,271 @@
+/* SPDX-License-Identifier: MIT */
+#include <stdio.h>
+
+#include "trace/query/figures.h"
+
+#define UNKNOWN ((struct figure_value){0})
+#define NUMBER_IF(condition, value) ((condition) ? number(value) : UNKNOWN)
+#define MODEL (row->summary->model)
+
+static struct figure_value number(uint64_t value) {
+	return (struct figure_value){true, .number = value};
+}
+
+/* MODEL_NONE and RGP_UNKNOWN are the same. */
+static struct figure_value number32(uint32_t value) {
+	return NUMBER_IF(value != RGP_UNKNOWN, value);
+}
+
+static struct figure_value real(double value) {
+	return (struct figure_value){isfinite(value), .real = value};
+}
+
+static struct figure_value text(const char *value) {
+	return (struct figure_value){value != NULL, .text = value};
+}
+
+#define SIZE(known, of) ((struct figure_value){known, .size = {(of)[0], (of)[1], (of)[2]}})
+#define TEXTF(...)                                                                                 \
+	((void)snprintf(row->buffer.text, sizeof(row->buffer.text), __VA_ARGS__),                  \
+	 text(row->buffer.text))
+
+static double cost(const struct figure_row *row) {
+	return row->event ? row->summary->costs[row->index] : row->group->cost_ns;
+}
+
+static double resident_waves(const struct figure_row *row) {
+	return row->event ? model_event_occupancy(row->event) : group_occupancy(row->group);
+}
+
+static struct model_process process(const struct figure_row *row) {
+	return row->event->process != MODEL_NONE ? MODEL->processes[row->event->process]
+						 : (struct model_process){0};
+}
+
+static double key_counter(const struct figure_row *row, enum key_counter key) {
+	return figure_counter(row, row->summary->counters[key]);
+}
+
+static struct figure_value get_duration(struct figure_row *row) {
+	return (struct figure_value){true, row->event->unfinished,
+				     .number = row->event->duration_ns};
+}
+
+static struct figure_value get_share(struct figure_row *row) {
+	if (row->event && !selection_has_event(row->summary->selection, row->index))
+		return UNKNOWN;
+	return real(summary_share(row->summary, cost(row)));
+}
+
+/* The highest dimension in which either size exceeds 1. */
+static struct figure_value get_work_dim(struct figure_row *row) {
+	const struct model_event *event = row->event;
+	unsigned dimensions = 1;
+
+	for (unsigned i = 1; i < 3; i++)
+		if (event->local_size[i] > 1 || event->num_groups[i] > 1)
+			dimensions = i + 1;
+	return NUMBER_IF(event->has_local_size && event->has_num_groups, dimensions);
+}
+
+/* With a target, every event is its own. */
+static struct figure_value get_process_title(struct figure_row *row) {
+	struct model_process owner = process(row);
+
+	if (MODEL->target != MODEL_NONE)
+		return UNKNOWN;
+	return owner.pid != 0 ? TEXTF("%s %u", owner.name ?: "pid", owner.pid) : text(owner.name);
+}
+
+static struct figure_value get_shader_title(struct figure_row *row) {
+	if (row->event && row->event->shader == MODEL_NONE)
+		return UNKNOWN;
+	row->buffer = shader_title(row->shader);
+	return text(row->buffer.text);
+}
+
+static struct figure_value get_limit(struct figure_row *row) {
+	double percent = occupancy_limit(row->shader) * 100;
+
+	if (!isfinite(percent))
+		return UNKNOWN;
+	if (row->shader->limiter == MODEL_LIMITER_SLOTS)
+		return text("100%");
+
+	struct figure_value value =
+		TEXTF("%.0f%% %s", percent, limiter_words(row->shader->limiter));
+	value.notable = true;
+	return value;
+}
+
+static struct figure_value get_traffic(struct figure_row *row) {
+	return real((key_counter(row, KEY_READ) + key_counter(row, KEY_WRITTEN)) /
+		    (row->event ? 1 : (double)row->group->n_events));
+}
+
+#define IN_EVENTS                                                                                  \
+	(1 << EVENT_TEXT | 1 << EVENT_JSON | 1 << EVENT_CSV | 1 << EVENT_TIMELINE | 1 << EVENT_PAGE)
+
+/* A row has a name for the lists below, the key, the unit, the heading and how to get the value. A
+ * new figure for events is one row that ends in IN_EVENTS. */
+/* clang-format off */
+#define FIGURES(X) \
+	X(INDEX, "index", UNIT_COUNT, "Index", number(row->index)) \
+	X(EVENT, "event", UNIT_COUNT, "Event", number(row->index)) \
+	X(NAME, "name", UNIT_NAME, "Name", text(row->event ? row->event->name : row->group->name)) \
+	X(KIND, "kind", UNIT_WORD, "Kind", text(event_kind_name(row->event))) \
+	X(START, "start", UNIT_MOMENT, "Start", number(row->event->start_ns)) \
+	X(DURATION, "duration", UNIT_DURATION, "Duration", get_duration(row)) \
+	X(NUM_GROUPS, "num_groups", UNIT_SIZE, "Workgroups", \
+	  SIZE(row->event->has_num_groups, row->event->num_groups), .short_heading = "Groups") \
+	X(LOCAL_SIZE, "local_size", UNIT_SIZE, "Workgroup size", \
+	  SIZE(row->event->has_local_size, row->event->local_size), .short_heading = "Threads") \
+	X(WORK_DIM, "work_dim", UNIT_COUNT, "Dimensions", get_work_dim(row)) \
+	X(INDIRECT, "indirect", UNIT_BOOL, "indirect", \
+	  NUMBER_IF(row->event->has_indirect, row->event->indirect)) \
+	X(STAGES, "shaders", UNIT_STAGES, "Stages", \
+	  ((struct figure_value){true, .stages = row->event->shaders})) \
+	X(QUEUE, "queue", UNIT_NAME, "Queue", text(MODEL->queues[row->event->queue].name)) \
+	X(COMMAND_BUFFER, "command_buffer", UNIT_COUNT, "Command buffer", \
+	  number32(row->event->command_buffer)) \
+	X(LABEL, "label", UNIT_LABEL, "Label", number32(row->event->label)) \
+	X(PIPELINE, "pipeline", UNIT_HEX, "Pipeline", NUMBER_IF(row->event->pipeline != MODEL_NONE, \
+	  MODEL->pipelines[row->event->pipeline].api_hash)) \
+	X(PROCESS, "process", UNIT_NAME, "Process", text(process(row).name)) \
+	X(PROCESS_TITLE, "process", UNIT_NAME, "Process", get_process_title(row)) \
+	X(PID, "pid", UNIT_COUNT, "PID", NUMBER_IF(process(row).pid != 0, process(row).pid)) \
+	X(INFERRED, "inferred", UNIT_FLAG, "inferred from register writes", \
+	  number(row->event->inferred)) \
+	X(DISTURBED, "disturbed", UNIT_FLAG, "disturbed by the capture", \
+	  number(row->event->disturbed)) \
+	X(UNFINISHED, "unfinished", UNIT_FLAG, "still running when the trace ended", \
+	  number(row->event->unfinished)) \
+	\
+	/* Of an event or a group. */ \
+	X(WAVES, "waves", UNIT_COUNT, "Waves", \
+	  number(row->event ? row->event->waves : row->group->waves)) \
+	X(COST, "cost", UNIT_DURATION, "Cost", number((uint64_t)llround(cost(row)))) \
+	X(SHARE, "share", UNIT_SHARE, "Share", get_share(row)) \
+	X(RESIDENT, "resident_waves", UNIT_WAVES, "Resident waves", real(resident_waves(row))) \
+	X(OCCUPANCY, "occupancy", UNIT_RATIO, "Occupancy", \
+	  real(occupancy_share(MODEL, resident_waves(row)))) \
+	X(OCCUPANCY_PERCENT, "occupancy_percent", UNIT_PERCENT, "Occupancy", \
+	  real(occupancy_share(MODEL, 100 * resident_waves(row)))) \
+	X(OCCUPANCY_IN_WAVES, "resident_waves", UNIT_WAVES, "Occupancy", \
+	  real(MODEL->gpu.wave_slots == 0 ? resident_waves(row) : NAN)) \
+	X(L0, "l0_hit_rate", UNIT_PERCENT, "L0", real(key_counter(row, KEY_L0_HITS))) \
+	X(L2, "l2_hit_rate", UNIT_PERCENT, "L2", real(key_counter(row, KEY_L2_HITS))) \
+	X(TRAFFIC, "bytes", UNIT_MEAN_BYTES, "Bytes", get_traffic(row)) \
+	X(COUNTERS, "counters", UNIT_COUNTERS, "Counters", number(0)) \
+	\
+	/* Of a group. */ \
+	X(EVENTS, "events", UNIT_COUNT, "Events", number(row->group->n_events)) \
+	X(DEPTH, "depth", UNIT_COUNT, "Depth", number(row->group->depth)) \
+	X(SHADER_INDEX, "shader", UNIT_COUNT, "Shader", number32(row->group->shader)) \
+	X(TOTAL, "total", UNIT_DURATION, "Total", number(row->group->total_ns)) \
+	X(SHORTEST, "min", UNIT_DURATION, "Shortest", number(row->group->min_ns)) \
+	X(MEDIAN, "median", UNIT_DURATION, "Median", number(row->group->median_ns)) \
+	X(LONGEST, "max", UNIT_DURATION, "Longest", number(row->group->max_ns)) \
+	\
+	/* Of a shader, or of the one that stands for an event or a group. */ \
+	X(SHADER_ID, "shader_id", UNIT_HEX, "Shader id", NUMBER_IF(row->shader->id, row->shader->id)) \
+	X(SHADER_TITLE, "shader", UNIT_NAME, "Shader", get_shader_title(row)) \
+	X(SHADER_NAME, "shader", UNIT_NAME, "Shader", text(row->shader->name)) \
+	X(OWN_NAME, "name", UNIT_NAME, "Name", text(row->shader->name)) \
+	X(STAGE, "stage", UNIT_WORD, "Stage", text(rgp_stage_name(row->shader->stage))) \
+	X(ADDRESS, "address", UNIT_HEX, "Address", \
+	  NUMBER_IF(row->shader->has_address, row->shader->address)) \
+	X(CODE_BYTES, "code_bytes", UNIT_BYTES, "Code", \
+	  NUMBER_IF(row->shader->code, row->shader->code->size)) \
+	X(WAVE_SIZE, "wave_size", UNIT_COUNT, "Wave size", number32(row->shader->resources.wave_size)) \
+	X(VGPRS, "vgprs", UNIT_COUNT, "VGPRs", number32(row->shader->resources.vgprs)) \
+	X(SGPRS, "sgprs", UNIT_COUNT, "SGPRs", number32(row->shader->resources.sgprs)) \
+	X(LDS, "lds_bytes", UNIT_BYTES, "LDS", number32(row->shader->resources.lds_bytes)) \
+	X(SCRATCH, "scratch_bytes", UNIT_BYTES, "Scratch", \
+	  number32(row->shader->resources.scratch_bytes)) \
+	X(WAVES_PER_SIMD, "waves_per_simd", UNIT_COUNT, "Waves per SIMD", \
+	  NUMBER_IF(row->shader->limiter, row->shader->waves_per_simd)) \
+	X(SLOTS_PER_SIMD, "max_waves_per_simd", UNIT_COUNT, "Slots per SIMD", \
+	  NUMBER_IF(row->shader->limiter, row->shader->max_waves_per_simd)) \
+	X(LIMITER, "limiter", UNIT_WORD, "Limiter", text(model_limiter_name(row->shader->limiter))) \
+	X(LIMIT, "limit", UNIT_WORD, "Limit", get_limit(row))
+
+#define AS_NAME(name, ...) name,
+#define AS_GETTER(name, key, unit, heading, value, ...) \
+	static struct figure_value get_##name(struct figure_row *row) { return value; }
+#define AS_ROW(name, key, unit, heading, value, ...) \
+	[name] = {key, unit, heading, get_##name, __VA_ARGS__},
+
+/* In a list, MORE is the place of the figures whose rows ask for that list. */
+enum { END, MORE, FIGURES(AS_NAME) };
+FIGURES(AS_GETTER)
+static const struct figure figures[] = {FIGURES(AS_ROW)};
+
+#define GROUP_TEXT SHARE, COST, EVENTS, MEDIAN, OCCUPANCY, OCCUPANCY_IN_WAVES
+#define GROUP_JSON \
+	EVENTS, WAVES, COST, SHARE, TOTAL, SHORTEST, MEDIAN, LONGEST, RESIDENT, OCCUPANCY, MORE, COUNTERS
+#define RESOURCES WAVE_SIZE, VGPRS, SGPRS, LDS, SCRATCH, WAVES_PER_SIMD, SLOTS_PER_SIMD, LIMITER
+
+static const uint8_t lists[][MAX_FIGURES / 2] = {
+	[EVENT_TEXT] = {START, DURATION, NUM_GROUPS, LOCAL_SIZE, WAVES, OCCUPANCY, OCCUPANCY_IN_WAVES,
+			L0, L2, TRAFFIC, MORE, PROCESS_TITLE, LABEL},
+	[EVENT_JSON] = {INDEX, NAME, KIND, WAVES, START, DURATION, SHADER_ID, NUM_GROUPS, LOCAL_SIZE,
+			INDIRECT, COST, SHARE, RESIDENT, OCCUPANCY, STAGES, QUEUE, COMMAND_BUFFER,
+			LABEL, PIPELINE, PROCESS, PID, INFERRED, DISTURBED, UNFINISHED, MORE, COUNTERS},
+	[EVENT_CSV] = {INDEX, NAME, KIND, START, DURATION, COST, WAVES, RESIDENT, OCCUPANCY, SHADER_ID,
+		       SHADER_TITLE, VGPRS, LDS, NUM_GROUPS, LOCAL_SIZE, QUEUE, PROCESS, INFERRED,
+		       DISTURBED, UNFINISHED, LABEL, MORE, COUNTERS},
+	[EVENT_TIMELINE] = {EVENT, LABEL, INFERRED, INDIRECT, WORK_DIM, LOCAL_SIZE, NUM_GROUPS,
+			    SHADER_ID, SHADER_NAME, VGPRS, LDS, WAVE_SIZE, LIMITER, WAVES, RESIDENT,
+			    OCCUPANCY_PERCENT, COUNTERS, DISTURBED, UNFINISHED, MORE},
+	[EVENT_PAGE] = {NUM_GROUPS, LOCAL_SIZE, WAVES, RESIDENT, COST, INDIRECT, INFERRED, DISTURBED,
+			UNFINISHED, MORE},
+	[SHADER_GROUP_TEXT] = {GROUP_TEXT, LIMIT, VGPRS, LDS, L0, L2, TRAFFIC, MORE},
+	[SHADER_GROUP_JSON] = {NAME, SHADER_INDEX, SHADER_ID, GROUP_JSON},
+	[SHADER_GROUP_PAGE] = {SHADER_INDEX, EVENTS, COST, MEDIAN, WAVES, RESIDENT, MORE},
+	[LABEL_GROUP_TEXT] = {GROUP_TEXT, L0, L2, TRAFFIC, MORE},
+	[LABEL_GROUP_JSON] = {NAME, DEPTH, GROUP_JSON},
+	[SHADER_JSON] = {SHADER_ID, OWN_NAME, STAGE, ADDRESS, CODE_BYTES, RESOURCES, MORE},
+	[SHADER_DIFF] = {SHADER_ID, VGPRS, SGPRS, LDS, SCRATCH, WAVE_SIZE, WAVES_PER_SIMD, LIMITER, MORE},
+	[SHADER_PAGE] = {STAGE, SHADER_ID, RESOURCES, MORE},
+};
+/* clang-format on */
+
+void figure_list_init(struct figure_list *list, enum figure_list_id id) {
+	list->count = 0;
+	for (const uint8_t *name = lists[id]; *name != END; name++)
+		for (size_t i = MORE + 1; i < ELEMENTSOF(figures); i++)
+			if (*name == MORE ? figures[i].lists >> id & 1 : *name == i) {
+				assert(list->count < MAX_FIGURES);
+				list->items[list->count++] = figures[i];
+			}
+}
+
+void figure_row_of_shader(struct figure_row *row, const struct model_shader *shader) {
+	row->summary = NULL;
+	row->event = NULL;
+	row->group = NULL;
+	row->shader = shader ?: shader_or_none(NULL, MODEL_NONE);
+}
+
+void figure_row_of_event(struct figure_row *row, const struct summary *summary, uint32_t index) {
+	const struct model_event *event = &summary->model->events[index];
+
+	figure_row_of_shader(row, shader_or_none(summary->model, event->shader));
+	row->summary = summary;
+	row->event = event;
+	row->index = index;
+}
+
+void figure_row_of_group(struct figure_row *row, const struct summary *summary,
+			 const struct group *group) {
+	figure_row_of_shader(row, shader_or_none(summary->model, group->shader));
+	row->summary = summary;
+	row->group = group;
+}
+
+double figure_counter(const struct figure_row *row, const struct model_counter *counter) {
+	return events_counter(row->summary->selection,
+			      row->event ? &row->index : row->group->events,
+			      row->event ? 1 : row->group->n_events, counter);
+}

@@ -1,0 +1,408 @@
+/* SPDX-License-Identifier: MIT */
+#include <math.h>
+#include <search.h>
+#include <stdio.h>
+
+#include "common/util/array.h"
+#include "common/util/text.h"
+#include "trace/query/timeline.h"
+
+/* Times beyond this can come only from a damaged file. */
+#define FAR_NS (INT64_C(1) << 62)
+
+struct name_entry {
+	const char *text;
+	uint32_t index;
+};
+
+void timeline_free(struct timeline *timeline) {
+	if (!timeline)
+		return;
+	summary_done(&timeline->summary);
+	selection_done(&timeline->selection);
+	tdestroy(timeline->name_tree, free);
+	free(timeline->tracks);
+	free(timeline->slices);
+	free(timeline->names);
+	free(timeline->series);
+	free(timeline->bin_times_ns);
+	occupancy_done(&timeline->occupancy);
+	free(timeline);
+}
+
+static uint64_t clock_offset(const struct model *model) {
+	return model->clock.has_monotonic ? model->clock.monotonic_offset_ns : 0;
+}
+
+uint64_t timeline_timestamp(const struct timeline *timeline, int64_t time_ns) {
+	return time_ns + clock_offset(timeline->model);
+}
+
+static int compare_name(const void *left, const void *right) {
+	return strcmp(((const struct name_entry *)left)->text,
+		      ((const struct name_entry *)right)->text);
+}
+
+static int intern_name(struct timeline *timeline, const char *text, uint32_t *ret) {
+	struct name_entry key = {text, timeline->n_names};
+	struct name_entry **found = tfind(&key, &timeline->name_tree, compare_name);
+
+	if (!found) {
+		_cleanup_free_ struct name_entry *entry = malloc(sizeof(*entry));
+
+		if (!entry ||
+		    !ARRAY_GROW(timeline->names, timeline->names_capacity, timeline->n_names + 1))
+			return -ENOMEM;
+		*entry = key;
+		found = tsearch(entry, &timeline->name_tree, compare_name);
+		if (!found)
+			return -ENOMEM;
+		timeline->names[timeline->n_names++] = TAKE_PTR(entry)->text;
+	}
+	*ret = (*found)->index;
+	return 0;
+}
+
+/* Rounding can put a job just ahead of 0, so that its start has wrapped around. */
+static int add_slice(struct timeline *timeline, enum slice_kind kind, size_t index, uint32_t track,
+		     const char *name, uint64_t start_ns, uint64_t duration_ns) {
+	int64_t start = CLAMP((int64_t)start_ns, -FAR_NS, FAR_NS - 1);
+	int64_t end = start + (int64_t)MIN(duration_ns, (uint64_t)FAR_NS);
+
+	if (end < timeline->start_ns || start > timeline->end_ns)
+		return 0;
+	if (!ARRAY_GROW(timeline->slices, timeline->slices_capacity, timeline->n_slices + 1))
+		return -ENOMEM;
+
+	struct slice *slice = &timeline->slices[timeline->n_slices++];
+	*slice = (struct slice){MAX(start, timeline->start_ns), MIN(end, timeline->end_ns), track,
+				.index = index, .kind = kind};
+	timeline->tracks[track].used = true;
+	return intern_name(timeline, name, &slice->name);
+}
+
+/* Gives its index. */
+static int add_track(struct timeline *timeline, const char *name, const char *device) {
+	struct track *track =
+		ARRAY_PUSH(timeline->tracks, timeline->n_tracks, timeline->tracks_capacity);
+
+	if (!track)
+		return -ENOMEM;
+	snprintf(track->name, sizeof(track->name), "%s%s%s", name, *device ? " on " : "", device);
+	text_sanitize(track->name);
+	return timeline->n_tracks - 1;
+}
+
+/* A compute pipe, "compute ME.PIPE", runs the rings comp_ME.PIPE.QUEUE. */
+static bool queue_runs_ring(const struct model_queue *queue, const struct job_ring *ring) {
+	const char *pipe = startswith(queue->name, "compute "),
+		   *place = startswith(ring->name, "comp_");
+
+	if (queue->type != ring->type)
+		return false;
+	return ring->type == RGP_QUEUE_UNIVERSAL || (pipe && place && startswith(place, pipe));
+}
+
+static int find_ring_track(struct timeline *timeline, const struct job_ring *ring) {
+	const struct model *model = timeline->model;
+	const struct job_trace *trace = model->jobs;
+
+	for (size_t i = 0; i < model->n_queues; i++)
+		if (timeline->tracks[i].used && queue_runs_ring(&model->queues[i], ring))
+			return i;
+
+	bool one_gpu = streq(trace->rings[0].device, trace->rings[trace->n_rings - 1].device);
+	return add_track(timeline, ring->name, one_gpu ? "" : ring->device);
+}
+
+static int add_job(struct timeline *timeline, size_t index, uint32_t track) {
+	const struct job_trace *trace = timeline->model->jobs;
+	const struct job *job = &trace->jobs[index];
+	uint64_t offset = clock_offset(timeline->model);
+
+	if (!job_is_paired(job))
+		return add_slice(timeline, SLICE_UNMATCHED_JOB, index, track, "unmatched job",
+				 job_first_seen(job) - offset, 0);
+	return add_slice(timeline, SLICE_JOB, index, track,
+			 job->process == JOB_NONE ? "job"
+						  : timeline->model->processes[job->process].name,
+			 job->start_ns - offset, job->done_ns - job->start_ns);
+}
+
+static int add_jobs(struct timeline *timeline) {
+	const struct job_trace *trace = timeline->model->jobs;
+	_cleanup_free_ int *tracks = calloc(trace->n_rings + 1, sizeof(*tracks));
+
+	if (!tracks)
+		return -ENOMEM;
+	for (size_t i = 0; i <= trace->n_rings; i++) {
+		tracks[i] = i < trace->n_rings ? find_ring_track(timeline, &trace->rings[i])
+					       : add_track(timeline, "unknown ring", "");
+		if (tracks[i] < 0)
+			return -ENOMEM;
+	}
+	for (size_t i = 0; i < trace->n_jobs; i++)
+		if (add_job(timeline, i, tracks[trace->jobs[i].ring]) < 0)
+			return -ENOMEM;
+	FOREACH_ARRAY (stray, trace->strays, trace->n_strays)
+		if (add_slice(timeline, SLICE_STRAY, stray - trace->strays,
+			      tracks[MIN(stray->ring, trace->n_rings)], "stray event",
+			      stray->time_ns - clock_offset(timeline->model), 0) < 0)
+			return -ENOMEM;
+	return 0;
+}
+
+static int add_queue_events(struct timeline *timeline) {
+	static const char *const names[] = {"submit", "signal", "wait", "present"};
+	const struct model *model = timeline->model;
+
+	FOREACH_ARRAY (event, model->queue_events, model->n_queue_events)
+		if (event->start_ns != MODEL_NO_TIME && event->type < ELEMENTSOF(names) &&
+		    add_slice(timeline, SLICE_QUEUE_EVENT, event - model->queue_events,
+			      event->queue, names[event->type], event->start_ns,
+			      event->duration_ns == MODEL_NO_TIME ? 0 : event->duration_ns) < 0)
+			return -ENOMEM;
+	return 0;
+}
+
+static int add_commands(struct timeline *timeline) {
+	const struct model *model = timeline->model;
+
+	FOREACH_ARRAY (buffer, model->command_buffers, model->n_command_buffers)
+		if (add_slice(timeline, SLICE_COMMAND_BUFFER, buffer - model->command_buffers,
+			      buffer->queue, "command buffer", buffer->start_ns,
+			      buffer->duration_ns) < 0)
+			return -ENOMEM;
+	FOREACH_ARRAY (label, model->labels, model->n_labels)
+		if (add_slice(timeline, SLICE_LABEL, label - model->labels, label->queue,
+			      label->name, label->start_ns, label->duration_ns) < 0)
+			return -ENOMEM;
+	FOREACH_ARRAY (event, model->events, model->n_events)
+		if (add_slice(timeline, SLICE_EVENT, event - model->events, event->queue,
+			      event->name, event->start_ns, event->duration_ns) < 0)
+			return -ENOMEM;
+	FOREACH_ARRAY (barrier, model->barriers, model->n_barriers)
+		if (add_slice(timeline, SLICE_BARRIER, barrier - model->barriers, barrier->queue,
+			      "barrier", barrier->start_ns,
+			      barrier->ended ? barrier->duration_ns : 0) < 0)
+			return -ENOMEM;
+	return 0;
+}
+
+static int add_disturbed(struct timeline *timeline) {
+	const struct model *model = timeline->model;
+
+	int track = add_track(timeline, "capture overhead", "");
+	if (track < 0)
+		return track;
+	FOREACH_ARRAY (span, model->disturbed, model->n_disturbed)
+		if (add_slice(timeline, SLICE_DISTURBED, span - model->disturbed, track,
+			      "disturbed", span->start_ns, span->duration_ns) < 0)
+			return -ENOMEM;
+	return 0;
+}
+
+static int compare_slice(const void *left, const void *right) {
+	const struct slice *a = left, *b = right;
+
+	return CMP(a->start_ns, b->start_ns) ?: CMP(a->kind, b->kind) ?: CMP(a->index, b->index);
+}
+
+static bool shows_jobs(const struct model *model) {
+	return model->jobs && model->jobs->n_jobs > 0 && model->clock.has_monotonic;
+}
+
+/* A capture's queue timings are its jobs, where it has any. */
+static int add_slices(struct timeline *timeline) {
+	const struct model *model = timeline->model;
+
+	for (size_t i = 0; i < model->n_queues; i++)
+		if (add_track(timeline, model->queues[i].name, "") < 0)
+			return -ENOMEM;
+	if (add_commands(timeline) < 0 ||
+	    (shows_jobs(model) ? add_jobs(timeline) : add_queue_events(timeline)) < 0 ||
+	    add_disturbed(timeline) < 0)
+		return -ENOMEM;
+	ARRAY_SORT(timeline->slices, timeline->n_slices, compare_slice);
+	return 0;
+}
+
+/* How many of the samples are ahead of a time. */
+static size_t count_before(const uint64_t *times_ns, size_t count, int64_t time_ns) {
+	size_t low = 0;
+
+	while (low < count) {
+		size_t middle = low + (count - low) / 2;
+
+		if ((int64_t)times_ns[middle] < time_ns)
+			low = middle + 1;
+		else
+			count = middle;
+	}
+	return low;
+}
+
+/* One more sample than there are bins brings each curve back to 0. */
+static int add_occupancy(struct timeline *timeline) {
+	const struct model_occupancy *occupancy = &timeline->occupancy.bins;
+	uint64_t *times_ns = timeline->bin_times_ns =
+		calloc(occupancy->n_bins + 1, sizeof(*times_ns));
+
+	if (!times_ns)
+		return -ENOMEM;
+	for (size_t i = 0; i <= occupancy->n_bins; i++)
+		times_ns[i] = MIN(occupancy->start_ns + i * occupancy->bin_ns,
+				  timeline->model->duration_ns);
+
+	for (size_t stage = 0; stage < STAGE_SLOTS; stage++) {
+		if (!occupancy->waves[stage])
+			continue;
+
+		struct series *series = &timeline->series[timeline->n_series++];
+		*series = (struct series){
+			.group = "Occupancy",
+			.unit = "waves",
+			.description = "Mean number of resident waves",
+			.waves = occupancy->waves[stage],
+			.times_ns = times_ns,
+			.first = count_before(times_ns, occupancy->n_bins + 1, timeline->start_ns),
+			.end = count_before(times_ns, occupancy->n_bins + 1, timeline->end_ns + 1),
+		};
+		snprintf(series->name, sizeof(series->name), "Waves (%s)",
+			 stage == STAGE_UNKNOWN ? "unknown" : rgp_stage_name(stage));
+	}
+	return 0;
+}
+
+static int compare_series(const void *left, const void *right) {
+	const struct series *a = *(struct series *const *)left, *b = *(struct series *const *)right;
+
+	return strcmp(a->name, b->name) ?: CMP(a, b);
+}
+
+/* Viewers would merge series of one name. */
+static int number_namesakes(struct timeline *timeline) {
+	_cleanup_free_ struct series **sorted = calloc(timeline->n_series + 1, sizeof(*sorted));
+
+	if (!sorted)
+		return -ENOMEM;
+	for (size_t i = 0; i < timeline->n_series; i++)
+		sorted[i] = &timeline->series[i];
+	ARRAY_SORT(sorted, timeline->n_series, compare_series);
+	for (size_t first = 0, i = 1; i < timeline->n_series; i++) {
+		char *name = sorted[i]->name;
+		size_t length = strlen(name);
+
+		if (streq(name, sorted[first]->name))
+			snprintf(name + length, sizeof(sorted[i]->name) - length, " #%zu",
+				 i - first + 1);
+		else
+			first = i;
+	}
+	return 0;
+}
+
+static int add_series(struct timeline *timeline) {
+	const struct model *model = timeline->model;
+
+	timeline->series = calloc(STAGE_SLOTS + model->n_counters, sizeof(*timeline->series));
+	if (!timeline->series ||
+	    occupancy_init(&timeline->occupancy, model, timeline->start_ns, timeline->end_ns) < 0 ||
+	    add_occupancy(timeline) < 0)
+		return -ENOMEM;
+	for (size_t i = 0; i < model->n_counters; i++) {
+		const struct model_counter *counter = &model->counters[i];
+		struct series *series = &timeline->series[timeline->n_series++];
+
+		*series = (struct series){
+			.group = counter->group ?: "Counters",
+			.unit = counter->unit ?: "",
+			.description = counter->description ?: "",
+			.counter = counter,
+			.times_ns = counter->times_ns,
+			.first = count_before(counter->times_ns, counter->n_samples,
+					      timeline->start_ns),
+			.end = count_before(counter->times_ns, counter->n_samples,
+					    timeline->end_ns + 1),
+		};
+		/* With room left for a number. */
+		copy_text(series->name, sizeof(series->name) - 16, counter->name);
+		if (!counter->raw && model->clock.aligned &&
+		    timeline->n_event_series < ELEMENTSOF(timeline->event_series))
+			timeline->event_series[timeline->n_event_series++] = series;
+	}
+	return number_namesakes(timeline);
+}
+
+size_t series_sampled_together(const struct timeline *timeline, size_t first) {
+	const struct series *series = &timeline->series[first];
+	size_t count = 1;
+
+	while (count < MAX_TOGETHER && first + count < timeline->n_series &&
+	       series[count].times_ns == series->times_ns && series[count].end == series->end)
+		count++;
+	return count;
+}
+
+double series_value(const struct timeline *timeline, const struct series *series, size_t sample) {
+	if (!series->counter)
+		return sample < timeline->occupancy.bins.n_bins ? series->waves[sample] : 0;
+
+	double value = model_counter_sample(series->counter, sample);
+	return isfinite(value) ? value : 0;
+}
+
+static int choose_window(struct timeline *timeline, const struct filter *filter) {
+	uint64_t last_ns = MIN(timeline->model->duration_ns, (uint64_t)FAR_NS);
+
+	timeline->start_ns = MIN(filter->from, last_ns);
+	timeline->end_ns = CLAMP(filter_end(filter), (uint64_t)timeline->start_ns, last_ns);
+
+	int r = selection_init(&timeline->selection, timeline->model,
+			       &(struct filter){.from = filter->from, .to = filter->to}, NULL);
+	if (r < 0)
+		return r;
+	return summary_init(&timeline->summary, &timeline->selection, 0, NULL);
+}
+
+int timeline_build(const struct model *model, const struct filter *filter, const char *title,
+		   struct timeline **ret) {
+	_cleanup_(timeline_freep) struct timeline *timeline = calloc(1, sizeof(*timeline));
+
+	if (!timeline)
+		return -ENOMEM;
+	timeline->model = model;
+	copy_text(timeline->title, sizeof(timeline->title), title);
+	text_sanitize(timeline->title);
+	figure_list_init(&timeline->event_figures, EVENT_TIMELINE);
+	if (choose_window(timeline, filter) < 0 || add_slices(timeline) < 0 ||
+	    add_series(timeline) < 0)
+		return -ENOMEM;
+	*ret = TAKE_PTR(timeline);
+	return 0;
+}
+
+double series_step(const struct series *series, size_t from, size_t to) {
+	struct model_counter_sum sum = {0};
+
+	if (!series->counter)
+		return series->waves[from];
+	if (to == from + 1)
+		return model_counter_sample(series->counter, to);
+	model_counter_add(series->counter, series->times_ns[from],
+			  series->times_ns[to] - series->times_ns[from], &sum);
+	return model_counter_value(series->counter, &sum);
+}
+
+struct model_process slice_process(const struct timeline *timeline, const struct slice *slice) {
+	const struct model *model = timeline->model;
+	uint32_t process = model->target;
+
+	if (slice->kind == SLICE_EVENT)
+		process = model->events[slice->index].process;
+	else if (slice->kind == SLICE_JOB || slice->kind == SLICE_UNMATCHED_JOB)
+		process = model->jobs->jobs[slice->index].process;
+	else if (slice->kind == SLICE_STRAY || slice->kind == SLICE_QUEUE_EVENT)
+		process = MODEL_NONE; /* Queue timings can hold the jobs of every process. */
+	return process < model->n_processes ? model->processes[process] : (struct model_process){0};
+}
