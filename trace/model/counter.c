@@ -23,8 +23,6 @@ struct counter_data {
 	/* A ratio whose parts are not known: the mean of its samples has to serve. */
 	bool mean;
 	const uint8_t *values;
-	/* Where the first sample's interval begins. */
-	uint64_t start_ns;
 };
 
 /* The samples of one chunk. */
@@ -64,7 +62,7 @@ static double position_at(const struct model_counter *counter, uint64_t ns) {
 	if (times[low] <= ns)
 		return (double)low + 1;
 
-	uint64_t from = low > 0 ? times[low - 1] : counter->data->start_ns;
+	uint64_t from = low > 0 ? times[low - 1] : counter->start_ns;
 	return (double)low + (ns > from ? (double)(ns - from) / (double)(times[low] - from) : 0);
 }
 
@@ -180,10 +178,11 @@ static int add_counter(const struct sampling *sampling, struct model_counter cou
 	counter.unmoved = !has_moved(values, sampling->count);
 	counter.n_samples = sampling->count;
 	counter.times_ns = sampling->times_ns;
+	counter.start_ns = sampling->start_ns;
 	counter.data = data;
 	model->counters[model->n_counters++] = counter;
 
-	*data = (struct counter_data){.scale = 1, .values = values, .start_ns = sampling->start_ns};
+	*data = (struct counter_data){.scale = 1, .values = values};
 	if (unit != SPM_UNIT_PERCENT || !parts) {
 		data->mean = counter.ratio;
 		return column_init(&data->numerator, sampling, values);

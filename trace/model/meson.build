@@ -12,6 +12,7 @@ trace_sources += files(
   'load.c',
   'model.c',
   'places.c',
+  'result.c',
   'shaders.c',
   'spans.c',
   'storage.c',

@@ -3,6 +3,7 @@
 
 #include "trace/jobs/jobs.h"
 #include "trace/model/clock.h"
+#include "trace/model/result.h"
 #include "trace/model/storage.h"
 
 void model_free(struct model *model) {
@@ -25,6 +26,9 @@ void model_free(struct model *model) {
 	verdict_done(&model->verdict);
 	job_trace_free(model->jobs);
 	json_object_put(model->result);
+	if (model->capture_result)
+		result_done(model->capture_result);
+	free(model->capture_result);
 	rgp_code_free(model->code);
 	rgp_capture_free(model->capture);
 	model_storage_free(model->storage);

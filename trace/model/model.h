@@ -231,6 +231,8 @@ struct model_counter {
 	/* Sample i covers the time from sample i - 1 up to times_ns[i]. */
 	size_t n_samples;
 	const uint64_t *times_ns;
+	/* Where the first sample's interval begins. */
+	uint64_t start_ns;
 
 	/* Private. */
 	struct counter_data *data;
@@ -263,6 +265,8 @@ struct model {
 	struct rgp_code *code;
 	/* NAME.rgp.json, if it is there and belongs to this file. See org.sqttd.Tracer1(5). */
 	json_object *result;
+	/* The result that belongs to this capture, or NULL: see result.h. */
+	struct result *capture_result;
 	/* From it: the clock mode ("peak" and so on), and whether instructions were asked for (1,
 	 * 0, or -1 if unknown). */
 	const char *clock_mode;
