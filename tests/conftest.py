@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from real_driver import is_guest
 from truth import Truth
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -14,11 +15,31 @@ ROOT = Path(__file__).resolve().parent.parent
 def pytest_addoption(parser):
     parser.addoption("--build", default=ROOT / "build", type=Path, help="meson build directory")
     parser.addoption("--shared", type=Path, help="directory of the reference recordings")
+    parser.addoption("--all", action="store_true", help="run the slow tests too")
     parser.addoption("--full-matrix", action="store_true",
                      help="run every cell of the fault matrix, and not a sample")
+    parser.addoption("--real-driver", action="store_true",
+                     help="inside ./dev amdgpu: test the installed programs on its kernel")
+
+
+def pytest_ignore_collect(collection_path, config):
+    if collection_path == ROOT / "tests/amdgpu" and not config.getoption("--real-driver"):
+        return True
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--all") or config.getoption("--real-driver"):
+        return
+    slow = [item for item in items if item.get_closest_marker("slow")]
+    config.hook.pytest_deselected(items=slow)
+    items[:] = [item for item in items if not item.get_closest_marker("slow")]
 
 
 def pytest_configure(config):
+    if config.getoption("--real-driver"):
+        if not is_guest():
+            raise pytest.UsageError("--real-driver changes the whole machine; use ./dev amdgpu")
+        return
     build = config.getoption("--build").resolve()
     programs = [str(build / folder) for folder in ("cli", "sim", "daemon", "tests")]
     os.environ["PATH"] = os.pathsep.join(programs + [os.environ["PATH"]])
