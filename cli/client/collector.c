@@ -85,7 +85,8 @@ static bool is_ours(struct collector *collector, const char *file_name) {
 	if (!runs_in_session(program))
 		return false;
 
-	char **known = ARRAY_APPEND(collector->programs, collector->n_programs);
+	char **known = ARRAY_PUSH(collector->programs, collector->n_programs,
+				  collector->programs_capacity);
 	if (known)
 		*known = TAKE_PTR(program);
 	return true;
@@ -102,7 +103,8 @@ static struct collected *adopt(struct collector *collector, const char *name) {
 	    status.st_uid != geteuid())
 		return NULL;
 
-	struct collected *file = ARRAY_APPEND(collector->files, collector->n_files);
+	struct collected *file =
+		ARRAY_PUSH(collector->files, collector->n_files, collector->files_capacity);
 	if (!file)
 		return NULL;
 	(void)unlinkat(collector->directory_fd, name, 0);

@@ -14,8 +14,7 @@
 struct collected {
 	char name[NAME_MAX + 1];
 	int fd;
-	/* Which of the program's captures it holds, from 1. Those that were overwritten count too.
-	 */
+	/* Which of the program's captures it holds, from 1. Overwritten ones count too. */
 	uint64_t number;
 	bool closed;   /* the driver is not writing it */
 	bool replaced; /* its name now belongs to a later file */
@@ -26,9 +25,9 @@ struct collector {
 	int directory_fd;
 	char **command;
 	char **programs; /* names known to be the session's */
-	size_t n_programs;
+	size_t n_programs, programs_capacity;
 	struct collected *files;
-	size_t n_files;
+	size_t n_files, files_capacity;
 	uint64_t count;
 };
 

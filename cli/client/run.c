@@ -43,7 +43,7 @@ struct run {
 	int keyboard_fd;
 	uint64_t deadline_ns;   /* of the delay; 0 once it has passed */
 	struct collected *kept; /* and not yet saved */
-	size_t n_kept;
+	size_t n_kept, kept_capacity;
 	uint64_t n_saved;
 	int code; /* of the worst capture */
 };
@@ -271,7 +271,9 @@ static void collect(struct run *run) {
 
 	while (collector_take(&run->collector, &file)) {
 		struct collected *kept =
-			is_wanted(run, file.number) ? ARRAY_APPEND(run->kept, run->n_kept) : NULL;
+			is_wanted(run, file.number)
+				? ARRAY_PUSH(run->kept, run->n_kept, run->kept_capacity)
+				: NULL;
 
 		if (kept)
 			*kept = file;

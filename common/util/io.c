@@ -27,12 +27,12 @@ int pwrite_all(int fd, const void *data, size_t size, uint64_t offset) {
 
 int read_all(int fd, size_t limit, char **ret, size_t *ret_size) {
 	_cleanup_free_ char *text = NULL;
-	size_t size = 0;
+	size_t size = 0, capacity = 0;
 
 	for (;;) {
 		size_t step = MAX(size, 4096);
 
-		if (!ARRAY_RESERVE(text, size + step + 1))
+		if (!ARRAY_GROW(text, capacity, size + step + 1))
 			return -ENOMEM;
 		ssize_t n = read(fd, text + size, step);
 		if (n < 0 && errno == EINTR)
