@@ -4,6 +4,7 @@ common_sources = files(
   'chip_json.c',
   'dispatch.c',
   'pm4.c',
+  'request.c',
   'sqtt.c',
   'sqtt_hardware.c',
   'sqtt_stream.c',

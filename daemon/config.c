@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include <fcntl.h>
 #include <ini.h>
-#include <inttypes.h>
+#include <syslog.h>
 
 #include "common/sqtt.h"
 #include "common/util/io.h"
@@ -14,10 +14,6 @@
 #define SECOND NSEC_PER_SEC
 
 static const struct config built_in = {
-	.defaults = {.duration = 100 * MS,
-		     .buffer_size = SQTT_DEFAULT_BUFFER_SIZE,
-		     .counters = true,
-		     .jobs = true},
 	.limits = {.duration = 30 * SECOND,
 		   .whole_gpu_duration = 5 * SECOND,
 		   .delay = 600 * SECOND,
@@ -25,127 +21,97 @@ static const struct config built_in = {
 		   .tries = 4,
 		   .requests_per_user = 16},
 	/* The kernel gives a hung job 10 s before it resets the GPU. */
-	.service = {.idle_timeout = 30 * SECOND, .gpu_timeout = 12 * SECOND},
-};
-
-enum kind {
-	TIME,
-	SIZE,
-	COUNT,
-	SWITCH,
-	CLOCKS
+	.service = {.idle_timeout = 30 * SECOND, .gpu_timeout = 12 * SECOND, .log_level = LOG_INFO},
 };
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): offsetof() takes none.
 #define KEY(section, key) #section, #key, offsetof(struct config, section.key)
 
+/* The section [defaults] comes from the table of options. */
 static const struct setting {
 	const char *section, *key;
 	size_t offset;
-	enum kind kind;
+	enum option_kind kind;
 	uint64_t least, most;
 } settings[] = {
-	{KEY(defaults, duration), TIME, NSEC_PER_USEC, 600 * SECOND},
-	{KEY(defaults, buffer_size), SIZE, SQTT_BUFFER_ALIGNMENT, 2 * GIB},
-	{KEY(defaults, clocks), CLOCKS},
-	{KEY(defaults, instructions), SWITCH},
-	{KEY(defaults, counters), SWITCH},
-	{KEY(defaults, jobs), SWITCH},
-	{KEY(limits, duration), TIME, MS, 600 * SECOND},
+	{KEY(limits, duration), KIND_TIME, MS, 600 * SECOND},
 	/* vgem signals a fence by itself after 10 s. */
-	{KEY(limits, whole_gpu_duration), TIME, MS, 9 * SECOND},
-	{KEY(limits, delay), TIME, 0, 86400 * SECOND},
-	{KEY(limits, buffer_size), SIZE, SQTT_BUFFER_ALIGNMENT, 2 * GIB},
-	{KEY(limits, tries), COUNT, 1, 16},
-	{KEY(limits, requests_per_user), COUNT, 1, 96},
-	{KEY(service, idle_timeout), TIME, SECOND, 86400 * SECOND},
-	{KEY(service, gpu_timeout), TIME, 100 * MS, 120 * SECOND},
-	{KEY(service, trust_kernel), SWITCH},
+	{KEY(limits, whole_gpu_duration), KIND_TIME, MS, 9 * SECOND},
+	{KEY(limits, delay), KIND_TIME, 0, 86400 * SECOND},
+	{KEY(limits, buffer_size), KIND_SIZE, SQTT_BUFFER_ALIGNMENT, 2 * GIB},
+	{KEY(limits, tries), KIND_NUMBER, 1, 16},
+	{KEY(limits, requests_per_user), KIND_NUMBER, 1, 96},
+	{KEY(service, idle_timeout), KIND_TIME, SECOND, 86400 * SECOND},
+	{KEY(service, gpu_timeout), KIND_TIME, 100 * MS, 120 * SECOND},
+	{KEY(service, trust_kernel), KIND_SWITCH},
+	{KEY(service, log_level), KIND_TEXT},
 };
 
 struct parser {
 	const char *rest;
 	unsigned line;
 	struct config config;
-	unsigned set_on_line[ELEMENTSOF(settings)];
+	unsigned set_on_line[ELEMENTSOF(settings) + REQUEST_MAX_OPTIONS];
 	struct error failure;
 	unsigned failed_line;
 };
 
-static const char *const clocks_names[CLOCKS_COUNT] = {"peak", "standard", "min-shader",
-						       "min-memory"};
+static int parse_log_level(const char *text, int *ret, struct error *error) {
+	static const char *const names[] = {[LOG_ERR] = "error",
+					    [LOG_WARNING] = "warning",
+					    [LOG_NOTICE] = "notice",
+					    [LOG_INFO] = "info",
+					    [LOG_DEBUG] = "debug"};
 
-const char *clocks_name(enum clocks clocks) {
-	return clocks_names[clocks];
-}
-
-int clocks_parse(const char *text, enum clocks *ret, struct error *error) {
-	for (enum clocks clocks = 0; clocks < CLOCKS_COUNT; clocks++)
-		if (strcasecmp(text, clocks_names[clocks]) == 0) {
-			*ret = clocks;
+	for (int level = LOG_ERR; level <= LOG_DEBUG; level++)
+		if (strcasecmp(text, names[level]) == 0) {
+			*ret = level;
 			return 0;
 		}
-	return error_set(error, -EINVAL, "'%s' is none of peak, standard, min-shader, min-memory",
+	return error_set(error, -EINVAL, "'%s' is none of error, warning, notice, info, debug",
 			 text);
 }
 
-static int parse_switch(const char *text, bool *ret, struct error *error) {
-	static const char *const words[] = {"no", "yes", "false", "true", "off", "on", "0", "1"};
+/* `index` counts through the settings, and on through the options. */
+static int store(struct parser *parser, size_t index, const char *key, const char *value,
+		 struct error *error) {
+	if (parser->set_on_line[index] > 0)
+		return error_set(error, -EINVAL, "%s was set on line %u already", key,
+				 parser->set_on_line[index]);
+	parser->set_on_line[index] = parser->line;
+	if (index >= ELEMENTSOF(settings))
+		return request_store_setting(&parser->config.defaults,
+					     &request_options[index - ELEMENTSOF(settings)], value,
+					     error);
 
-	for (size_t i = 0; i < ELEMENTSOF(words); i++)
-		if (strcasecmp(text, words[i]) == 0) {
-			*ret = i % 2;
-			return 0;
-		}
-	return error_set(error, -EINVAL, "'%s' is neither yes nor no", text);
-}
+	const struct setting *setting = &settings[index];
+	void *field = (char *)&parser->config + setting->offset;
 
-static struct quantity format_value(enum kind kind, uint64_t value) {
-	struct quantity plain;
-
-	(void)snprintf(plain.text, sizeof(plain.text), "%" PRIu64, value);
-	return kind == TIME ? format_duration(value) : kind == SIZE ? format_size(value) : plain;
-}
-
-static int parse_value(const struct setting *setting, const char *text, void *field,
-		       struct error *error) {
-	uint64_t value;
-	int r;
-
-	if (setting->kind == SWITCH)
-		return parse_switch(text, field, error);
-	if (setting->kind == CLOCKS)
-		return clocks_parse(text, field, error);
-
-	r = setting->kind == TIME   ? parse_duration(text, &value, error)
-	    : setting->kind == SIZE ? parse_size(text, &value, error)
-				    : parse_count(text, UINT64_MAX, &value, error);
-	if (r < 0)
-		return r;
-	if (value < setting->least || value > setting->most)
-		return error_set(error, -ERANGE, "%s must be from %s to %s", setting->key,
-				 format_value(setting->kind, setting->least).text,
-				 format_value(setting->kind, setting->most).text);
-	*(uint64_t *)field = value;
-	return 0;
+	if (field == &parser->config.service.log_level)
+		return parse_log_level(value, field, error);
+	return setting_parse(key, setting->kind, setting->least, setting->most, value, field,
+			     error);
 }
 
 static int apply(struct parser *parser, const char *section, const char *key, const char *value,
 		 struct error *error) {
 	const char *home = NULL;
 
+	for (size_t i = 0; i < n_request_options; i++) {
+		if (!(request_options[i].uses & FOR_CONFIG) ||
+		    strcasecmp(key, request_options[i].key) != 0)
+			continue;
+		home = "defaults";
+		if (strcasecmp(section, home) == 0)
+			return store(parser, ELEMENTSOF(settings) + i, request_options[i].key,
+				     value, error);
+	}
 	for (size_t i = 0; i < ELEMENTSOF(settings); i++) {
 		if (strcasecmp(key, settings[i].key) != 0)
 			continue;
 		home = settings[i].section;
-		if (strcasecmp(section, home) != 0)
-			continue;
-		if (parser->set_on_line[i] > 0)
-			return error_set(error, -EINVAL, "%s was set on line %u already",
-					 settings[i].key, parser->set_on_line[i]);
-		parser->set_on_line[i] = parser->line;
-		return parse_value(&settings[i], value,
-				   (char *)&parser->config + settings[i].offset, error);
+		if (strcasecmp(section, home) == 0)
+			return store(parser, i, settings[i].key, value, error);
 	}
 	if (home)
 		return error_set(error, -EINVAL,
@@ -193,6 +159,8 @@ int config_parse(const char *text, size_t size, struct config *ret, struct error
 	if (strlen(copy) != size)
 		return error_set(error, -EBADMSG, "not UTF-8 text (saved as UTF-16?)");
 
+	request_init(&parser.config.defaults);
+	parser.config.defaults.buffer_size = SQTT_DEFAULT_BUFFER_SIZE;
 	parser.rest = skip_byte_order_mark(copy);
 	line = ini_parse_stream(next_line, &parser, on_setting, &parser);
 	if (line != 0)

@@ -41,15 +41,16 @@ static int read_arguments(sd_bus_message *message, enum task task, const struct 
 					 "no descriptor came for the output");
 		r = check_output(*ret_output, error);
 		if (r >= 0)
-			r = values_read_options(message, false, request, error);
+			r = values_read_options(message, FOR_CAPTURE, request, error);
 		return r < 0 ? r : request_finish(request, config, error);
 	case TASK_SELF_TEST:
-		return values_read_options(message, true, request, error);
+		return values_read_options(message, FOR_SELF_TEST, request, error);
 	case TASK_LIST_COUNTERS:
 		r = sd_bus_message_read(message, "s", &gpu);
 		if (r < 0)
 			return error_set(error, FAILURE_INVALID, "the argument is no PCI address");
-		return gpu[0] ? pci_address_parse(gpu, &request->gpu, error) : 0;
+		return gpu[0] && pci_address_parse(gpu, &request->gpu, error) < 0 ? FAILURE_INVALID
+										  : 0;
 	default:
 		return 0;
 	}
@@ -61,7 +62,7 @@ static int take_call(sd_bus_message *message, struct service *service, enum task
 	struct error error;
 	int output = -EBADF, r;
 
-	request_init(&request, &service->config);
+	request_begin(&request, &service->config);
 	r = read_arguments(message, task, &service->config, &request, &output, &error);
 	if (r >= 0)
 		r = call_start(service, message, task, &request, output, as_job, &error);

@@ -8,10 +8,12 @@ static int append_member(sd_bus_message *message, const char *key, json_object *
 	int r;
 
 	r = sd_bus_message_open_container(message, 'e', "sv");
-	if (r >= 0)
-		r = sd_bus_message_append(message, "s", key);
-	if (r >= 0)
-		r = append_variant(message, value);
+	if (r < 0)
+		return r;
+	r = sd_bus_message_append(message, "s", key);
+	if (r < 0)
+		return r;
+	r = append_variant(message, value);
 	return r < 0 ? r : sd_bus_message_close_container(message);
 }
 
@@ -21,10 +23,14 @@ static int append_object(sd_bus_message *message, json_object *object) {
 	if (!json_object_is_type(object, json_type_object))
 		return -EINVAL;
 	r = sd_bus_message_open_container(message, 'a', "{sv}");
-	json_object_object_foreach (object, key, value)
-		if (r >= 0 && value)
-			r = append_member(message, key, value);
-	return r < 0 ? r : sd_bus_message_close_container(message);
+	if (r < 0)
+		return r;
+	json_object_object_foreach (object, key, value) {
+		r = value ? append_member(message, key, value) : 0;
+		if (r < 0)
+			return r;
+	}
+	return sd_bus_message_close_container(message);
 }
 
 static int append_array(sd_bus_message *message, json_object *array, const char *signature,
@@ -32,10 +38,14 @@ static int append_array(sd_bus_message *message, json_object *array, const char 
 	int r = sd_bus_message_open_container(message, 'a', signature);
 	json_object *item;
 
-	JSON_FOREACH (item, array)
-		if (r >= 0 && item)
-			r = append(message, item);
-	return r < 0 ? r : sd_bus_message_close_container(message);
+	if (r < 0)
+		return r;
+	JSON_FOREACH (item, array) {
+		r = item ? append(message, item) : 0;
+		if (r < 0)
+			return r;
+	}
+	return sd_bus_message_close_container(message);
 }
 
 static int append_variant(sd_bus_message *message, json_object *value) {
@@ -56,9 +66,10 @@ static int append_variant(sd_bus_message *message, json_object *value) {
 		return sd_bus_message_append(message, "v", "t", json_object_get_uint64(value));
 	default:
 		r = sd_bus_message_open_container(message, 'v', object ? "a{sv}" : "av");
-		if (r >= 0)
-			r = object ? append_object(message, value)
-				   : append_array(message, value, "v", append_variant);
+		if (r < 0)
+			return r;
+		r = object ? append_object(message, value)
+			   : append_array(message, value, "v", append_variant);
 		return r < 0 ? r : sd_bus_message_close_container(message);
 	}
 }
@@ -114,26 +125,38 @@ static int read_value(sd_bus_message *message, struct option_value *ret) {
 	}
 }
 
-int values_read_options(sd_bus_message *message, bool self_test, struct request *request,
+static int cannot_read(int code, struct error *error) {
+	/* The bus lets these through, and sd-bus refuses them. */
+	if (code == -EBADMSG)
+		return error_set(error, FAILURE_INVALID, "an option holds a Unicode noncharacter");
+	return error_errno(error, code, "cannot read the options");
+}
+
+static int read_option(sd_bus_message *message, const char **ret_key, struct option_value *ret) {
+	int r = sd_bus_message_read(message, "s", ret_key);
+
+	return r < 0 ? r : read_value(message, ret);
+}
+
+int values_read_options(sd_bus_message *message, enum option_use use, struct request *request,
 			struct error *error) {
 	int r = sd_bus_message_enter_container(message, 'a', "{sv}");
 
-	while (r >= 0 && (r = sd_bus_message_enter_container(message, 'e', "sv")) > 0) {
+	if (r < 0)
+		return cannot_read(r, error);
+	while ((r = sd_bus_message_enter_container(message, 'e', "sv")) > 0) {
 		struct option_value value;
 		const char *key;
 
-		r = sd_bus_message_read(message, "s", &key);
-		if (r >= 0)
-			r = read_value(message, &value);
+		r = read_option(message, &key, &value);
 		if (r < 0)
 			break;
-		r = request_set(request, self_test, key, &value, error);
+		r = request_set(request, use, key, &value, error);
 		if (r < 0)
 			return r;
 		r = sd_bus_message_exit_container(message);
+		if (r < 0)
+			break;
 	}
-	/* The bus lets these through, and sd-bus refuses them. */
-	if (r == -EBADMSG)
-		return error_set(error, FAILURE_INVALID, "an option holds a Unicode noncharacter");
-	return r < 0 ? error_errno(error, r, "cannot read the options") : 0;
+	return r < 0 ? cannot_read(r, error) : 0;
 }

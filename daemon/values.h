@@ -12,5 +12,5 @@
 int values_append(sd_bus_message *message, json_object *answer);
 
 /* Reads an a{sv} of options. A descriptor among them stays the message's. */
-int values_read_options(sd_bus_message *message, bool self_test, struct request *request,
+int values_read_options(sd_bus_message *message, enum option_use use, struct request *request,
 			struct error *error);

@@ -8,12 +8,6 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static const char *const keys[] = {
-	"pid",    "pidfd",   "name",        "all",   "client",        "gpu",      "duration",
-	"delay",  "engines", "buffer_size", "jobs",  "instructions",  "counters", "interval",
-	"clocks", "raw",     "force",       "risky", "counters_only",
-};
-
 static void check_refusal(int r, const struct error *error) {
 	if ((r != FAILURE_INVALID && r != FAILURE_LIMIT) || error->message[0] == '\0')
 		abort();
@@ -30,7 +24,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 	if (config_parse((const char *)data, size, &config, &error) < 0 &&
 	    config_parse("", 0, &config, &error) < 0)
 		abort();
-	request_init(&request, &config);
+	request_begin(&request, &config);
 
 	for (char *rest = text; (line = strsep(&rest, "\n"));) {
 		if (strlen(line) < 2)
@@ -39,7 +33,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 		struct option_value value = {(uint8_t)line[1] % (VALUE_DESCRIPTOR + 1),
 					     strtoll(line + 2, NULL, 10), line + 2};
 
-		r = request_set(&request, false, keys[(uint8_t)line[0] % ELEMENTSOF(keys)], &value,
+		r = request_set(&request, FOR_CAPTURE,
+				request_options[(uint8_t)line[0] % n_request_options].key, &value,
 				&error);
 		if (r < 0) {
 			check_refusal(r, &error);
