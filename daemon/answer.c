@@ -38,25 +38,24 @@ int answer_failure(sd_bus_message *message, int code, const struct error *error)
 					  text_sanitize(clean.message));
 }
 
-static int send_values(const struct call *call, json_object *answer) {
-	_cleanup_(sd_bus_message_unrefp) sd_bus_message *message = NULL;
-	sd_bus *bus = call->service->loop.bus;
+static int begin_answer(const struct call *call, sd_bus_message **ret) {
 	int r;
 
-	if (call->announced) {
-		r = sd_bus_message_new_signal(bus, &message, MANAGER_PATH, MANAGER_INTERFACE,
-					      "JobFinished");
-		if (r >= 0)
-			r = sd_bus_message_set_destination(
-				message, sd_bus_message_get_sender(call->message));
-		if (r >= 0)
-			r = sd_bus_message_append(message, "o", job_path(call).text);
-	} else {
-		r = sd_bus_message_new_method_return(call->message, &message);
-	}
-	if (r >= 0)
-		r = values_append(message, answer);
-	return r < 0 ? r : sd_bus_send(bus, message, NULL);
+	if (!call->announced)
+		return sd_bus_message_new_method_return(call->message, ret);
+	r = bus_new_private_signal(call->message, "JobFinished", ret);
+	return r < 0 ? r : sd_bus_message_append(*ret, "o", job_path(call).text);
+}
+
+static int send_values(const struct call *call, json_object *answer) {
+	_cleanup_(sd_bus_message_unrefp) sd_bus_message *message = NULL;
+	int r;
+
+	r = begin_answer(call, &message);
+	if (r < 0)
+		return r;
+	r = values_append(message, answer);
+	return r < 0 ? r : sd_bus_message_send(message);
 }
 
 static void send_failure(const struct call *call, int code, const struct error *error) {
@@ -97,6 +96,13 @@ static uint64_t requested_pid(const struct request *request) {
 	return pid > 0 ? (uint64_t)pid : request->pid;
 }
 
+/* A refusal is the caller's concern, and any other failure the administrator's too. */
+static int priority_of(int code) {
+	if (code >= 0)
+		return LOG_INFO;
+	return code >= FAILURE_INVALID && code <= FAILURE_CANCELLED ? LOG_NOTICE : LOG_WARNING;
+}
+
 static void record(const struct call *call, json_object *answer, int code,
 		   const struct error *error) {
 	_cleanup_json_ json_object *fields = json_object_new_object();
@@ -127,23 +133,31 @@ static void record(const struct call *call, json_object *answer, int code,
 			       pid);
 	else
 		(void)snprintf(what, sizeof(what), "%s", name[0] ? name : route);
-	log_entry(code < 0 ? LOG_NOTICE : LOG_INFO, fields, "User %u (pid %d) %s (%s): %s",
-		  order->caller.uid, order->caller.pid, code < 0 ? "failed to trace" : "traced",
-		  what, code < 0 ? error->message : verdict);
+	log_entry(priority_of(code), fields, "User %u (pid %d) %s (%s): %s", order->caller.uid,
+		  order->caller.pid, code < 0 ? "failed to trace" : "traced", what,
+		  code < 0 ? error->message : verdict);
 }
 
-void answer_send(struct call *call, const struct error *leftover) {
+static int send_answer(const struct call *call, json_object **ret, struct error *error) {
+	int r = read_answer(call, ret, error);
+
+	if (r < 0)
+		return r;
+	if (call->leftover.message[0])
+		json_set_stringf(json_get(*ret, "notes", json_type_array), NULL,
+				 "The GPU is not yet as it was before: %s.",
+				 call->leftover.message);
+	r = send_values(call, *ret);
+	return r < 0 ? error_errno(error, r, "cannot send the answer") : 0;
+}
+
+void answer_send(struct call *call) {
 	_cleanup_json_ json_object *answer = NULL;
 	enum task task = call->order.order.task;
 	int output = call->order.fds[ORDER_OUTPUT], r;
 	struct error error;
 
-	r = read_answer(call, &answer, &error);
-	if (r >= 0 && leftover)
-		json_set_stringf(json_get(answer, "notes", json_type_array), NULL,
-				 "The GPU is not yet as it was before: %s.", leftover->message);
-	if (r >= 0 && (r = send_values(call, answer)) < 0)
-		error_format_errno(&error, r, "cannot send the answer");
+	r = send_answer(call, &answer, &error);
 	if (r < 0) {
 		/* A worker that lived to report a failure has emptied the file itself. */
 		if (output >= 0 && (call->outcome.code == 0 || call->outcome.code == -ECHILD) &&

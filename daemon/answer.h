@@ -6,9 +6,8 @@
 /* Replies to StartCapture with the job's path. */
 void answer_announce(struct call *call);
 
-/* Tells the caller and the journal how the call ended. `leftover` says what could not be cleaned
- * up, or is NULL. */
-void answer_send(struct call *call, const struct error *leftover);
+/* Tells the caller and the journal how the call ended. */
+void answer_send(struct call *call);
 
 /* Replies with the bus error for a failure. */
 int answer_failure(sd_bus_message *message, int code, const struct error *error);

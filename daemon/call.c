@@ -27,6 +27,7 @@ static void call_free(struct call *call) {
 	sd_bus_slot_unref(call->departure);
 	sd_bus_slot_unref(call->credentials);
 	event_freep(&call->fence_timer);
+	call_log_done(&call->log);
 	safe_close(call->order.fds[ORDER_CALLER]);
 	message_done(&call->outcome);
 	sd_bus_message_unref(call->message);
@@ -34,18 +35,57 @@ static void call_free(struct call *call) {
 }
 DEFINE_CLEANUP(struct call *, call_free)
 
-static void finish(void *userdata, const struct error *leftover) {
+static void finish(struct call *call) {
+	call_log_flush(&call->log);
+	answer_send(call);
+	call_free(call);
+}
+
+static void on_files_handed_over(void *userdata, struct message *outcome) {
 	struct call *call = userdata;
 
-	answer_send(call, leftover);
-	call_free(call);
+	call->worker = NULL;
+	if (outcome->code < 0)
+		call_log_step(&call->log, "The debug files are lost: %s", outcome->error.message);
+	finish(call);
+}
+
+/* Gives 1 if a worker has begun to copy the debug files to the caller's file. */
+static int hand_over_files(struct call *call, struct error *error) {
+	static const struct child_handlers handlers = {.ended = on_files_handed_over};
+	struct message order = MESSAGE(MESSAGE_ORDER, .order = call->order.order);
+	int r;
+
+	if (!call->log.order.files || lseek(call->log.files, 0, SEEK_END) <= 0)
+		return 0;
+	order.order.task = TASK_HAND_OVER_FILES;
+	order.fds[ORDER_OUTPUT] = order.order.request.debug_output;
+	r = child_start(&call->service->loop, &order, &call->log, &handlers, call, &call->worker,
+			error);
+	return r < 0 ? r : 1;
+}
+
+static void on_gpu_released(void *userdata, const struct error *leftover) {
+	struct call *call = userdata;
+	struct error error;
+	int r;
+
+	if (leftover) {
+		call->leftover = *leftover;
+		call_log_step(&call->log, "The clean-up failed: %s", leftover->message);
+	}
+	r = hand_over_files(call, &error);
+	if (r < 0)
+		call_log_step(&call->log, "The debug files are lost: %s", error.message);
+	if (r <= 0)
+		finish(call);
 }
 
 /* Only while there is no worker. */
 static void fail(struct call *call, int code, const struct error *error) {
 	call->outcome.code = code;
 	call->outcome.error = *error;
-	finish(call, NULL);
+	finish(call);
 }
 
 static void signal_fence(struct call *call) {
@@ -62,6 +102,8 @@ static void create_fence(struct call *call, uint64_t longest) {
 
 	signal_fence(call);
 	reply.code = vgem_fence_create(&call->fence, &reply.fds[0], &reply.error);
+	call_log_step(&call->log, "A vgem fence for the stop: %s",
+		      reply.code < 0 ? reply.error.message : "made");
 	timer_set(call->fence_timer, longest);
 	child_send(call->worker, &reply);
 }
@@ -71,7 +113,7 @@ static void take_gpu_lock(struct call *call, struct pci_address *text) {
 	struct pci_address gpu;
 
 	text->text[sizeof(text->text) - 1] = '\0';
-	reply.code = call->gpu_lock ? error_set(&reply.error, -EALREADY, "one claim is enough")
+	reply.code = call->gpu_lock ? error_set(&reply.error, -EALREADY, "one GPU lock is enough")
 				    : pci_address_parse(text->text, &gpu, &reply.error);
 	if (reply.code >= 0)
 		reply.code = gpu_lock_take(call->service, &gpu, &call->gpu_lock, &reply.error);
@@ -85,6 +127,7 @@ static void take_gpu_lock(struct call *call, struct pci_address *text) {
 static void on_authorised(void *userdata, int code, const struct error *error) {
 	struct call *call = userdata;
 
+	call_log_step(&call->log, "polkit: %s", code == 0 ? "authorised" : error->message);
 	if (code == 0)
 		caller_of(call)->permission = call->polkit.permission;
 	child_send(call->worker, &MESSAGE(MESSAGE_REPLY, .code = code, .error = *error));
@@ -149,15 +192,17 @@ static void on_worker_ended(void *userdata, struct message *outcome) {
 	call->worker = NULL;
 	call->phase = PHASE_CLEANING;
 	call->outcome = TAKE(*outcome, MESSAGE(MESSAGE_DONE));
+	call_log_step(&call->log, "The worker has ended: %s",
+		      call->outcome.code < 0 ? call->outcome.error.message : "done");
 	polkit_cancel(&call->polkit);
 	signal_fence(call);
 	/* The caller need not wait for a GPU that is stuck. */
 	if (call->gpu_lock && call->outcome.code == -ETIME)
 		gpu_lock_release(TAKE_PTR(call->gpu_lock), NULL, NULL);
 	if (call->gpu_lock)
-		gpu_lock_release(TAKE_PTR(call->gpu_lock), finish, call);
+		gpu_lock_release(TAKE_PTR(call->gpu_lock), on_gpu_released, call);
 	else
-		finish(call, NULL);
+		on_gpu_released(call, NULL);
 }
 
 static void start_worker(struct call *call) {
@@ -165,12 +210,13 @@ static void start_worker(struct call *call) {
 	struct error error;
 	int r;
 
-	r = child_spawn(&call->service->loop, &call->order, &handlers, call, &call->worker, &error);
+	r = child_start(&call->service->loop, &call->order, &call->log, &handlers, call,
+			&call->worker, &error);
 	if (r < 0)
 		fail(call, r, &error);
 }
 
-static void on_standing_known(void *userdata, int code, const struct error *error) {
+static void on_trace_any_known(void *userdata, int code, const struct error *error) {
 	struct call *call = userdata;
 
 	if (code == 0)
@@ -178,29 +224,37 @@ static void on_standing_known(void *userdata, int code, const struct error *erro
 	start_worker(call);
 }
 
+static int read_credential(sd_bus_message *reply, struct call *call) {
+	const char *key;
+	int pidfd, r;
+
+	r = sd_bus_message_read(reply, "s", &key);
+	if (r < 0)
+		return r;
+	if (streq(key, "UnixUserID")) {
+		r = sd_bus_message_read(reply, "v", "u", &caller_of(call)->uid);
+		call->identified = r > 0;
+	} else if (streq(key, "ProcessID")) {
+		r = sd_bus_message_read(reply, "v", "u", &caller_of(call)->pid);
+	} else if (streq(key, "ProcessFD")) {
+		r = sd_bus_message_read(reply, "v", "h", &pidfd);
+		if (r > 0)
+			call->order.fds[ORDER_CALLER] = fcntl(pidfd, F_DUPFD_CLOEXEC, 3);
+	} else {
+		r = sd_bus_message_skip(reply, "v");
+	}
+	return r < 0 ? r : sd_bus_message_exit_container(reply);
+}
+
 static int read_credentials(sd_bus_message *reply, struct call *call) {
-	int r = sd_bus_message_enter_container(reply, 'a', "{sv}"), pidfd;
+	int r = sd_bus_message_enter_container(reply, 'a', "{sv}");
 
-	while (r >= 0 && (r = sd_bus_message_enter_container(reply, 'e', "sv")) > 0) {
-		const char *key;
-
-		r = sd_bus_message_read(reply, "s", &key);
+	if (r < 0)
+		return r;
+	while ((r = sd_bus_message_enter_container(reply, 'e', "sv")) > 0) {
+		r = read_credential(reply, call);
 		if (r < 0)
 			return r;
-		if (streq(key, "UnixUserID")) {
-			r = sd_bus_message_read(reply, "v", "u", &caller_of(call)->uid);
-			call->identified = r > 0;
-		} else if (streq(key, "ProcessID")) {
-			r = sd_bus_message_read(reply, "v", "u", &caller_of(call)->pid);
-		} else if (streq(key, "ProcessFD")) {
-			r = sd_bus_message_read(reply, "v", "h", &pidfd);
-			if (r > 0)
-				call->order.fds[ORDER_CALLER] = fcntl(pidfd, F_DUPFD_CLOEXEC, 3);
-		} else {
-			r = sd_bus_message_skip(reply, "v");
-		}
-		if (r >= 0)
-			r = sd_bus_message_exit_container(reply);
 	}
 	return r < 0 ? r : call->identified ? 0 : -ENODATA;
 }
@@ -242,7 +296,7 @@ static int admit(struct call *call, sd_bus_message *credentials, struct error *e
 		caller_of(call)->permission = PERMISSION_ANY;
 	} else if (task == TASK_CAPTURE || task == TASK_LIST_PROCESSES) {
 		call->polkit = (struct polkit_query){.permission = PERMISSION_ANY,
-						     .answered = on_standing_known,
+						     .answered = on_trace_any_known,
 						     .userdata = call};
 		return polkit_ask(&call->polkit, call->message, false, error);
 	}
@@ -262,8 +316,7 @@ static int on_credentials(sd_bus_message *reply, void *userdata, sd_bus_error *r
 static int on_departure(sd_bus_message *signal, void *userdata, sd_bus_error *ret_error) {
 	const char *sender = sd_bus_message_get_sender(signal);
 
-	/* Anyone can send us a signal of this name, and sd-bus does not compare well-known senders.
-	 */
+	/* Anyone can send a signal of this name, and sd-bus compares no well-known senders. */
 	if (sender && streq(sender, "org.freedesktop.DBus"))
 		call_cancel(userdata, "the caller left the bus");
 	return 0;
@@ -326,6 +379,7 @@ int call_start(struct service *service, sd_bus_message *message, enum task task,
 			MESSAGE_ORDER,
 			.order = {.task = task, .request = *request, .config = service->config}),
 		.as_job = as_job,
+		.log = CALL_LOG_NONE,
 		.fence = -EBADF,
 		.fence_timer = evtimer_new(service->loop.base, on_fence_timer, call),
 		.outcome = MESSAGE(MESSAGE_DONE),
@@ -336,6 +390,11 @@ int call_start(struct service *service, sd_bus_message *message, enum task task,
 	if (!call->fence_timer)
 		return error_oom(error);
 
+	r = call_log_open(&call->log, &service->loop, call->id, request->verbose ? message : NULL,
+			  request->debug_output >= 0);
+	if (r < 0)
+		return error_errno(error, r, "cannot open the log");
+	call_log_step(&call->log, "sqttd " SQTTD_VERSION " has taken the call");
 	r = identify(call);
 	if (r < 0)
 		return error_errno(error, r, "cannot ask the bus who is calling");

@@ -21,6 +21,7 @@ struct call {
 	struct polkit_query polkit;
 	struct child *worker;
 	struct gpu_lock *gpu_lock;
+	struct call_log log;
 	int fence;
 	struct event *fence_timer;
 
@@ -31,6 +32,8 @@ struct call {
 	bool stopped;
 	/* A MESSAGE_DONE. */
 	struct message outcome;
+	/* What could not be cleaned up, if there is a message. */
+	struct error leftover;
 
 	LIST_ENTRY(call) link;
 };

@@ -9,6 +9,11 @@ union control {
 	char room[CMSG_SPACE(sizeof(int) * MESSAGE_FDS)];
 };
 
+const char *phase_name(enum phase phase) {
+	return (const char *[PHASE_COUNT]){"preparing", "waiting", "tracing", "writing",
+					   "cleaning"}[phase];
+}
+
 void message_done(struct message *message) {
 	for (size_t i = 0; i < MESSAGE_FDS; i++)
 		message->fds[i] = safe_close(message->fds[i]);

@@ -4,6 +4,7 @@
 /* What the main process and a worker say to each other, over a SOCK_SEQPACKET socket. Both run the
  * same executable, so structures travel as they are. */
 
+#include "daemon/log.h"
 #include "daemon/request.h"
 
 /* Where a worker finds its end. */
@@ -17,6 +18,8 @@ enum task {
 	TASK_LIST_COUNTERS,
 	TASK_DIAGNOSE,
 	TASK_CLEAN_UP,
+	/* Copies the files that other workers kept to ORDER_OUTPUT. */
+	TASK_HAND_OVER_FILES,
 };
 
 enum permission {
@@ -36,6 +39,7 @@ struct order {
 	struct caller caller;
 	struct request request;
 	struct config config;
+	struct log_order log;
 };
 
 enum phase {
@@ -46,6 +50,9 @@ enum phase {
 	PHASE_CLEANING,
 	PHASE_COUNT,
 };
+
+/* As the bus has it in the property State. */
+const char *phase_name(enum phase phase);
 
 enum message_type {
 	/* To a worker. */

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+#include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
@@ -7,6 +8,8 @@
 
 #include "daemon/child.h"
 #include "daemon/log.h"
+
+#define N_INHERITED 3
 
 struct child {
 	pid_t pid;
@@ -100,8 +103,29 @@ void child_send(struct child *child, const struct message *message) {
 	(void)channel_send(child->channel, message);
 }
 
+/* By way of copies with higher numbers, so that placing one cannot close the next. */
+static int place_fds(posix_spawn_file_actions_t *actions, int copies[static N_INHERITED],
+		     const int fds[static N_INHERITED]) {
+	static const int places[N_INHERITED] = {CHANNEL_FD, LOG_STEPS_FD, LOG_FILES_FD};
+
+	for (size_t i = 0; i < N_INHERITED; i++) {
+		if (fds[i] < 0)
+			continue;
+		copies[i] = fcntl(fds[i], F_DUPFD_CLOEXEC, LOG_FILES_FD + 1);
+		if (copies[i] < 0)
+			return -errno;
+
+		int r = posix_spawn_file_actions_adddup2(actions, copies[i], places[i]);
+
+		if (r != 0)
+			return -r;
+	}
+	return 0;
+}
+
 /* The worker is born with the signals blocked that it takes as "stop", so none can kill it. */
-static int spawn(int channel, pid_t *ret) {
+static int spawn(int channel, const struct call_log *log, pid_t *ret) {
+	int copies[N_INHERITED] = {-EBADF, -EBADF, -EBADF};
 	char name[] = "sqttd", mode[] = "--worker";
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
@@ -119,16 +143,18 @@ static int spawn(int channel, pid_t *ret) {
 	(void)posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
 	(void)posix_spawn_file_actions_init(&actions);
 
-	r = posix_spawn_file_actions_adddup2(&actions, channel, CHANNEL_FD);
+	r = place_fds(&actions, copies, (int[]){channel, log->steps, log->files});
 	if (r == 0)
-		r = posix_spawn(ret, "/proc/self/exe", &actions, &attributes,
-				(char *[]){name, mode, NULL}, environ);
+		r = -posix_spawn(ret, "/proc/self/exe", &actions, &attributes,
+				 (char *[]){name, mode, NULL}, environ);
 	(void)posix_spawn_file_actions_destroy(&actions);
 	(void)posix_spawnattr_destroy(&attributes);
-	return -r;
+	for (size_t i = 0; i < N_INHERITED; i++)
+		safe_close(copies[i]);
+	return r;
 }
 
-static int watch(struct child *child, struct event_base *base) {
+static int watch(struct child *child, struct event_base *base, const struct message *order) {
 	child->pidfd = pidfd_open(child->pid, 0);
 	if (child->pidfd < 0)
 		return -errno;
@@ -138,13 +164,15 @@ static int watch(struct child *child, struct event_base *base) {
 	if (!child->readable || !child->exited || !child->deadline ||
 	    event_add(child->readable, NULL) < 0 || event_add(child->exited, NULL) < 0)
 		return -ENOMEM;
-	return 0;
+	return channel_send(child->channel, order);
 }
 
-int child_spawn(struct loop *loop, const struct message *order,
+int child_start(struct loop *loop, const struct message *order, const struct call_log *log,
 		const struct child_handlers *handlers, void *userdata, struct child **ret,
 		struct error *error) {
 	_cleanup_(child_freep) struct child *child = malloc(sizeof(*child));
+	const struct call_log none = CALL_LOG_NONE;
+	struct message whole = *order;
 	int ends[2], r;
 
 	if (!child)
@@ -159,18 +187,19 @@ int child_spawn(struct loop *loop, const struct message *order,
 		.userdata = userdata,
 	};
 
+	log = log ?: &none;
+	whole.order.log = log->order;
+
 	r = channel_new(ends);
-	if (r >= 0) {
-		child->channel = ends[0];
-		r = spawn(ends[1], &child->pid);
-		safe_close(ends[1]);
-	}
+	if (r < 0)
+		return error_errno(error, r, "cannot start a worker");
+	child->channel = ends[0];
+	r = spawn(ends[1], log, &child->pid);
+	safe_close(ends[1]);
 	if (r < 0)
 		return error_errno(error, r, "cannot start a worker");
 
-	r = watch(child, loop->base);
-	if (r >= 0)
-		r = channel_send(child->channel, order);
+	r = watch(child, loop->base, &whole);
 	if (r < 0) {
 		/* Without an order it holds nothing. */
 		(void)kill(child->pid, SIGKILL);

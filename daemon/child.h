@@ -3,8 +3,8 @@
 
 /* A worker, as the main process sees it. */
 
+#include "daemon/call_log.h"
 #include "daemon/channel.h"
-#include "daemon/loop.h"
 
 struct child;
 
@@ -16,10 +16,11 @@ struct child_handlers {
 	void (*ended)(void *userdata, struct message *outcome);
 };
 
-/* Starts a fresh process and sends it `order`, a MESSAGE_ORDER. */
-int child_spawn(struct loop *loop, const struct message *order,
+/* Starts a fresh process and sends it `order`, a MESSAGE_ORDER. `log` may be NULL. */
+int child_start(struct loop *loop, const struct message *order, const struct call_log *log,
 		const struct child_handlers *handlers, void *userdata, struct child **ret,
 		struct error *error);
+#define child_spawn(loop, order, ...) child_start(loop, order, NULL, __VA_ARGS__)
 
 /* A worker that cannot be reached is about to be reported as ended. */
 void child_send(struct child *child, const struct message *message);

@@ -9,23 +9,32 @@
 #include "daemon/interface.h"
 #include "daemon/values.h"
 
-static int check_output(int fd, struct error *error) {
+static int check_output(int fd, const char *what, struct error *error) {
 	int flags = fcntl(fd, F_GETFL);
 	struct statx status;
 
 	/* Asks no file server, which might never answer. */
 	if (flags < 0 || statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE, &status) < 0)
-		return error_errno(error, -errno, "cannot examine the output");
+		return error_errno(error, -errno, "cannot examine the %s", what);
 	if (!S_ISREG(status.stx_mode))
 		return error_set(error, FAILURE_INVALID,
-				 "the output must be a regular file or a memfd%s",
+				 "the %s must be a regular file or a memfd%s", what,
 				 S_ISFIFO(status.stx_mode) ? ", not a pipe" : "");
 	if ((flags & O_ACCMODE) == O_RDONLY)
-		return error_set(error, FAILURE_INVALID, "the output is not open for writing");
+		return error_set(error, FAILURE_INVALID, "the %s is not open for writing", what);
 	if (flags & (O_APPEND | O_DIRECT))
-		return error_set(error, FAILURE_INVALID, "the output must not be open for %s",
+		return error_set(error, FAILURE_INVALID, "the %s must not be open for %s", what,
 				 flags & O_APPEND ? "appending" : "direct I/O");
 	return 0;
+}
+
+static int read_options(sd_bus_message *message, enum option_use use, struct request *request,
+			struct error *error) {
+	int r = values_read_options(message, use, request, error);
+
+	if (r < 0 || request->debug_output < 0)
+		return r;
+	return check_output(request->debug_output, "debug output", error);
 }
 
 static int read_arguments(sd_bus_message *message, enum task task, const struct config *config,
@@ -39,12 +48,13 @@ static int read_arguments(sd_bus_message *message, enum task task, const struct 
 		if (r < 0)
 			return error_set(error, FAILURE_INVALID,
 					 "no descriptor came for the output");
-		r = check_output(*ret_output, error);
-		if (r >= 0)
-			r = values_read_options(message, FOR_CAPTURE, request, error);
+		r = check_output(*ret_output, "output", error);
+		if (r < 0)
+			return r;
+		r = read_options(message, FOR_CAPTURE, request, error);
 		return r < 0 ? r : request_finish(request, config, error);
 	case TASK_SELF_TEST:
-		return values_read_options(message, FOR_SELF_TEST, request, error);
+		return read_options(message, FOR_SELF_TEST, request, error);
 	case TASK_LIST_COUNTERS:
 		r = sd_bus_message_read(message, "s", &gpu);
 		if (r < 0)
@@ -112,6 +122,7 @@ static const sd_bus_vtable manager_vtable[] = {
 				SD_BUS_RESULT("a{sv}", report), method_self_test,
 				SD_BUS_VTABLE_UNPRIVILEGED),
 	SD_BUS_SIGNAL_WITH_ARGS("JobFinished", SD_BUS_ARGS("o", job, "a{sv}", result), 0),
+	SD_BUS_SIGNAL_WITH_ARGS("Log", SD_BUS_ARGS("u", serial, "s", text), 0),
 	SD_BUS_VTABLE_END,
 };
 
@@ -128,11 +139,9 @@ static int method_cancel(sd_bus_message *message, void *call, sd_bus_error *ret_
 static int property_state(sd_bus *bus, const char *path, const char *interface,
 			  const char *property, sd_bus_message *reply, void *userdata,
 			  sd_bus_error *ret_error) {
-	static const char *const names[PHASE_COUNT] = {"preparing", "waiting", "tracing", "writing",
-						       "cleaning"};
 	const struct call *call = userdata;
 
-	return sd_bus_message_append(reply, "s", names[call->phase]);
+	return sd_bus_message_append(reply, "s", phase_name(call->phase));
 }
 
 static int property_progress(sd_bus *bus, const char *path, const char *interface,

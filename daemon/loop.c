@@ -80,3 +80,10 @@ void loop_done(struct loop *loop) {
 	if (loop->base)
 		event_base_free(loop->base);
 }
+
+int bus_new_private_signal(sd_bus_message *call, const char *member, sd_bus_message **ret) {
+	int r = sd_bus_message_new_signal(sd_bus_message_get_bus(call), ret, MANAGER_PATH,
+					  MANAGER_INTERFACE, member);
+
+	return r < 0 ? r : sd_bus_message_set_destination(*ret, sd_bus_message_get_sender(call));
+}

@@ -133,6 +133,7 @@ int service_run(const struct config *config, bool idle_exit, struct error *error
 	uint64_t seen = 0;
 	int r;
 
+	log_set_level(config->service.log_level);
 	r = start(&service, idle_exit, error);
 	if (r < 0)
 		return r;

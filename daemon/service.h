@@ -5,12 +5,6 @@
 
 #include "daemon/gpu_lock.h"
 
-#define BUS_NAME "org.sqttd.Tracer1"
-#define MANAGER_PATH "/org/sqttd/Tracer1"
-#define MANAGER_INTERFACE BUS_NAME ".Manager"
-#define JOBS_PATH MANAGER_PATH "/job"
-#define JOB_INTERFACE BUS_NAME ".Job"
-
 struct service {
 	struct config config;
 	struct loop loop;

@@ -43,6 +43,11 @@
       <arg name="job" type="o"/>
       <arg name="result" type="a{sv}"/>
     </signal>
+    <!-- Sent to a caller that gave the option "verbose", with the serial number of its call. -->
+    <signal name="Log">
+      <arg name="serial" type="u"/>
+      <arg name="text" type="s"/>
+    </signal>
   </interface>
 
   <!-- At the path that StartCapture gives, and for its caller alone. -->

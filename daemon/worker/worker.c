@@ -2,13 +2,16 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <linux/capability.h>
+#include <linux/magic.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 
 #include "common/util/io.h"
 #include "daemon/log.h"
@@ -16,6 +19,27 @@
 
 #define NOBODY 65534
 #define FOR_EVER UINT64_MAX
+
+/* The caller's file may never take the data, so this is left to a worker that holds nothing. */
+static int task_hand_over_files(struct worker *worker, json_object *answer, struct error *error) {
+	int output = worker->fds[ORDER_OUTPUT], r;
+	struct stat status;
+	void *data;
+
+	r = drop_privileges(error);
+	if (r < 0)
+		return r;
+	r = check_output_file_system(output, error);
+	if (r < 0)
+		return r;
+	if (fstat(LOG_FILES_FD, &status) < 0 || ftruncate(output, 0) < 0)
+		return error_errno(error, -errno, "cannot write the debug output");
+	if (status.st_size == 0)
+		return 0;
+	data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_SHARED, LOG_FILES_FD, 0);
+	r = data == MAP_FAILED ? -errno : pwrite_all(output, data, (size_t)status.st_size, 0);
+	return r < 0 ? error_errno(error, r, "cannot write the debug output") : 0;
+}
 
 static const struct {
 	int (*run)(struct worker *worker, json_object *answer, struct error *error);
@@ -28,6 +52,7 @@ static const struct {
 	[TASK_LIST_COUNTERS] = {task_list_counters, true},
 	[TASK_DIAGNOSE] = {task_diagnose},
 	[TASK_CLEAN_UP] = {task_clean_up},
+	[TASK_HAND_OVER_FILES] = {task_hand_over_files},
 };
 
 void worker_tell(const struct message *message) {
@@ -35,6 +60,7 @@ void worker_tell(const struct message *message) {
 }
 
 void worker_enter(enum phase phase, uint64_t length_ns) {
+	log_step("Now %s", phase_name(phase));
 	worker_tell(&MESSAGE(MESSAGE_PHASE, .code = phase, .value = length_ns));
 }
 
@@ -135,6 +161,22 @@ int drop_privileges(struct error *error) {
 	if (prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0 || syscall(SYS_capset, &header, none) < 0 ||
 	    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
 		return error_errno(error, -errno, "cannot drop capabilities");
+	log_step("Dropped all capabilities");
+	return 0;
+}
+
+int check_output_file_system(int fd, struct error *error) {
+	static const long kinds[] = {PROC_SUPER_MAGIC, SYSFS_MAGIC,         DEBUGFS_MAGIC,
+				     TRACEFS_MAGIC,    CGROUP2_SUPER_MAGIC, CGROUP_SUPER_MAGIC,
+				     SECURITYFS_MAGIC};
+	struct statfs status;
+
+	if (fstatfs(fd, &status) < 0)
+		return 0;
+	for (size_t i = 0; i < ELEMENTSOF(kinds); i++)
+		if (status.f_type == kinds[i])
+			return error_set(error, FAILURE_INVALID,
+					 "the output must be a regular file or a memfd");
 	return 0;
 }
 
@@ -151,6 +193,8 @@ static int take_order(struct worker *worker) {
 		return -EBADMSG;
 	*worker = (struct worker){.order = message.order};
 	memcpy(worker->fds, message.fds, sizeof(worker->fds));
+	log_set_level(worker->order.config.service.log_level);
+	log_open_steps(&worker->order.log);
 
 	(void)sigprocmask(SIG_BLOCK, NULL, &blocked);
 	worker->signals = signalfd(-1, &blocked, SFD_CLOEXEC | SFD_NONBLOCK);

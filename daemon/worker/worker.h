@@ -38,6 +38,9 @@ int worker_pause(struct worker *worker, uint64_t length_ns, struct error *error)
 /* Gives up every capability and root, for good. */
 int drop_privileges(struct error *error);
 
+/* Refuses the kernel's own files, which pass for regular ones and would act on what we write. */
+int check_output_file_system(int fd, struct error *error);
+
 /* The tasks. Each gives the answer for the bus. */
 int task_capture(struct worker *worker, json_object *answer, struct error *error);
 int task_self_test(struct worker *worker, json_object *answer, struct error *error);
