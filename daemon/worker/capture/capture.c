@@ -18,8 +18,7 @@
 #define WRITING_NS (600 * NSEC_PER_SEC)
 
 static void capture_done(struct capture *capture) {
-	verdict_done(&capture->verdict);
-	job_trace_free(capture->jobs);
+	result_done(&capture->result);
 	annotation_free(capture->annotation);
 	rgp_capture_free(capture->file);
 	spm_derived_done(&capture->derived);
@@ -103,7 +102,7 @@ static int examine(struct capture *capture, struct error *error) {
 			  client);
 	r = obstacles_refuse(&obstacles, order->request.force, error);
 	for (size_t i = 0; r >= 0 && i < obstacles.count; i++)
-		(void)verdict_add_note(&capture->verdict, "%s: %s.",
+		(void)verdict_add_note(&capture->result.verdict, "%s: %s.",
 				       obstacles.list[i].blocks ? "Forced" : "Limited",
 				       obstacles.list[i].message);
 	return r;

@@ -10,7 +10,7 @@
 #include "daemon/worker/target/target.h"
 #include "spm/derived.h"
 #include "trace/annotate/annotate.h"
-#include "trace/model/verdict.h"
+#include "trace/model/result.h"
 
 struct capture {
 	struct worker *worker;
@@ -29,14 +29,13 @@ struct capture {
 	bool stopped_early;
 	struct gpu_clocks clocks_during;
 
-	/* What is made of it. `no_jobs` is the reason where `jobs` is NULL. */
+	/* What is made of it. `no_jobs` is the reason where the result has no jobs. */
 	struct rgp_capture *file;
 	struct stream_summary summaries[CHIP_MAX_ENGINES];
 	struct annotation *annotation;
 	struct spm_data samples;
 	struct spm_derived derived;
-	struct job_trace *jobs;
 	struct error no_jobs;
-	struct verdict verdict;
+	struct result result;
 	uint64_t file_size;
 };

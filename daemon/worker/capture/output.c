@@ -68,13 +68,13 @@ static int collect_jobs(struct capture *capture) {
 	int r;
 
 	if (!capture->recorder ||
-	    recorder_collect(capture->recorder, &capture->jobs, &capture->no_jobs) < 0)
+	    recorder_collect(capture->recorder, &capture->result.jobs.trace, &capture->no_jobs) < 0)
 		return 0;
-	r = job_trace_narrow(capture->jobs, capture->gpu.node.pci.text, capture->window.start_ns,
-			     capture->window.end_ns);
+	r = job_trace_narrow(capture->result.jobs.trace, capture->gpu.node.pci.text,
+			     capture->window.start_ns, capture->window.end_ns);
 	if (r >= 0 && caller->permission != PERMISSION_ANY)
-		r = job_trace_hide(capture->jobs, caller->uid, (uint32_t)getpid());
-	return r < 0 ? r : job_trace_to_queue_timings(capture->jobs, capture->file);
+		r = job_trace_hide(capture->result.jobs.trace, caller->uid, (uint32_t)getpid());
+	return r < 0 ? r : job_trace_to_queue_timings(capture->result.jobs.trace, capture->file);
 }
 
 int output_gather(struct capture *capture, struct error *error) {
@@ -120,11 +120,11 @@ int output_write(struct capture *capture, struct error *error) {
 		return error_errno(error, -errno, "cannot write the output");
 
 	if (!capture->annotation)
-		return raw_write_and_judge(fd, file, &capture->verdict, capture->summaries,
+		return raw_write_and_judge(fd, file, &capture->result.verdict, capture->summaries,
 					   &capture->file_size, error);
 	memcpy(capture->summaries, annotation_result(capture->annotation)->summaries,
 	       file->n_streams * sizeof(capture->summaries[0]));
-	if (verdict_add_streams(&capture->verdict, file->streams, capture->summaries,
+	if (verdict_add_streams(&capture->result.verdict, file->streams, capture->summaries,
 				file->n_streams) < 0)
 		return error_oom(error);
 	return annotation_write(capture->annotation, fd, true, &capture->file_size, error);

@@ -5,102 +5,146 @@
 #include "common/util/units.h"
 #include "daemon/worker/capture/faults.h"
 
-#define RESULT_SCHEMA 1
+static struct result_gpu describe_gpu(const struct gpu *gpu) {
+	return (struct result_gpu){
+		.pci = gpu->node.pci.text,
+		.name = gpu->name,
+		.generation =
+			gpu->chip.level != GFX_UNKNOWN ? gfx_level_name(gpu->chip.level) : NULL,
+		.device_id = KNOWN(gpu->node.device_id),
+	};
+}
 
 void report_gpu(const struct gpu *gpu, json_object *object) {
-	json_set_string(object, "pci", gpu->node.pci.text);
-	json_set_string(object, "name", gpu->name);
-	if (gpu->chip.level != GFX_UNKNOWN)
-		json_set_string(object, "generation", gfx_level_name(gpu->chip.level));
-	json_set_u64(object, "device_id", gpu->node.device_id);
+	_cleanup_json_ json_object *members =
+		result_member_to_json(&(struct result){.gpu = describe_gpu(gpu)}, "gpu");
+
+	if (!members)
+		return;
+	json_object_object_foreach (members, key, value)
+		json_set(object, key, json_object_get(value));
 }
 
-static void add_names(json_object *list, spm_set counters) {
+static int add_name(struct result_names *names, const char *name) {
+	const char **item = name ? RESULT_PUSH(*names) : NULL;
+
+	if (!item)
+		return -ENOMEM;
+	*item = name;
+	return 0;
+}
+
+static int add_counter_names(struct result_names *names, spm_set counters) {
 	SPM_FOREACH (id, counters)
-		json_set_string(list, NULL, spm_counter_get(id)->name);
+		if (add_name(names, spm_counter_get(id)->name) < 0)
+			return -ENOMEM;
+	return 0;
 }
 
-static void report_settings(const struct capture *capture, json_object *object) {
+static int report_settings(const struct capture *capture, struct result *result) {
+	const struct request *request = capture->request;
 	const struct setup *setup = &capture->setup;
-	json_object *counters;
+	struct result_names *names = &result->settings.counters;
 
-	json_set_u64(object, "duration_ns", capture->request->duration);
-	json_set_u64(object, "delay_ns", capture->request->delay);
-	if (!setup->settings.no_thread_trace)
-		json_set_u64(object, "buffer_size", setup->settings.buffer_size);
-	json_set_bool(object, "instructions", setup->settings.instructions);
-	counters = json_set_array(object, "counters");
-	add_names(counters, setup->counters.counters);
+	result->settings = (struct result_settings){
+		.duration_ns = KNOWN(request->duration),
+		.delay_ns = KNOWN(request->delay),
+		.buffer_size =
+			KNOWN_IF(!setup->settings.no_thread_trace, setup->settings.buffer_size),
+		.instructions = KNOWN(setup->settings.instructions),
+		.counters.known = true,
+		.interval_cycles = KNOWN_IF(setup->layout, spm_layout_interval(setup->layout)),
+		.clocks = clocks_name(request->clocks),
+		.raw = KNOWN(request->raw),
+	};
+	if (add_counter_names(names, setup->counters.counters) < 0)
+		return -ENOMEM;
 	for (unsigned i = 0; i < setup->counters.events.count; i++)
-		json_set_stringf(counters, NULL, "%s:%#x",
-				 spm_block_name(setup->counters.events.list[i].block),
-				 setup->counters.events.list[i].event);
-	if (setup->layout)
-		json_set_u64(object, "interval_cycles", spm_layout_interval(setup->layout));
-	json_set_string(object, "clocks", clocks_name(capture->request->clocks));
-	json_set_bool(object, "raw", capture->request->raw);
+		if (add_name(names,
+			     result_text(result, "%s:%#x",
+					 spm_block_name(setup->counters.events.list[i].block),
+					 setup->counters.events.list[i].event)) < 0)
+			return -ENOMEM;
+	return 0;
 }
 
-static void report_engines(const struct capture *capture, json_object *list) {
+static int report_engines(const struct capture *capture, struct result *result) {
+	result->engines.known = true;
 	for (unsigned i = 0; i < capture->tracer.trace.n_engines; i++) {
 		const struct sqtt_engine *engine = &capture->tracer.trace.engines[i];
-		json_object *entry = json_set_object(list, NULL);
+		const struct stream_summary *summary = &capture->summaries[i];
+		struct result_engine *entry = RESULT_PUSH(result->engines);
 
-		json_set_u64(entry, "se", engine->se);
-		json_set_u64(entry, "unit", engine->unit);
-		json_set_u64(entry, "bytes", engine->size);
-		if (capture->summaries[i].decoded)
-			json_set_u64(entry, "waves", capture->summaries[i].waves);
+		if (!entry)
+			return -ENOMEM;
+		*entry = (struct result_engine){
+			.se = KNOWN(engine->se),
+			.unit = KNOWN(engine->unit),
+			.bytes = KNOWN(engine->size),
+			.waves = KNOWN_IF(summary->decoded, summary->waves),
+		};
 	}
+	return 0;
 }
 
-static void report_window(const struct capture *capture, json_object *object) {
+static struct result_window describe_window(const struct capture *capture) {
 	uint64_t monotonic = now_ns(CLOCK_MONOTONIC);
 
-	json_set_u64(object, "start_ns", capture->window.start_ns);
-	json_set_u64(object, "end_ns", capture->window.end_ns);
-	json_set_bool(object, "stopped_early", capture->stopped_early);
-	json_set_u64(object, "tries", capture->tries);
-	json_set_u64(object, "retry_delay_ns", capture->window.start_ns - capture->first_start_ns);
-	json_set_u64(object, "boottime_offset_ns", now_ns(CLOCK_BOOTTIME) - monotonic);
+	return (struct result_window){
+		.start_ns = KNOWN(capture->window.start_ns),
+		.end_ns = KNOWN(capture->window.end_ns),
+		.stopped_early = KNOWN(capture->stopped_early),
+		.tries = KNOWN(capture->tries),
+		.retry_delay_ns = KNOWN(capture->window.start_ns - capture->first_start_ns),
+		.boottime_offset_ns = KNOWN(now_ns(CLOCK_BOOTTIME) - monotonic),
+	};
 }
 
-static void report_reading(struct gpu_clocks clocks, json_object *object) {
-	if (clocks.shader_mhz > 0)
-		json_set_u64(object, "shader_mhz", clocks.shader_mhz);
-	if (clocks.memory_mhz > 0)
-		json_set_u64(object, "memory_mhz", clocks.memory_mhz);
+static struct result_reading describe_reading(struct gpu_clocks clocks) {
+	return (struct result_reading){
+		.known = true,
+		.shader_mhz = KNOWN_IF(clocks.shader_mhz > 0, clocks.shader_mhz),
+		.memory_mhz = KNOWN_IF(clocks.memory_mhz > 0, clocks.memory_mhz),
+	};
 }
 
-static void report_clocks(const struct capture *capture, json_object *object) {
-	json_set_string(object, "mode",
-			capture->session.clocks_free ? "free"
-						     : clocks_name(capture->request->clocks));
-	json_set_string(object, "level_before", capture->session.level_before);
-	report_reading(capture->session.clocks_before, json_set_object(object, "before"));
-	report_reading(capture->clocks_during, json_set_object(object, "during"));
+static struct result_clocks describe_clocks(const struct capture *capture) {
+	return (struct result_clocks){
+		.mode = capture->session.clocks_free ? "free"
+						     : clocks_name(capture->request->clocks),
+		.level_before = capture->session.level_before,
+		.before = describe_reading(capture->session.clocks_before),
+		.during = describe_reading(capture->clocks_during),
+	};
 }
 
-static void add_span(json_object *list, uint64_t start, uint64_t end, const char *cause) {
-	json_object *entry = json_set_object(list, NULL);
+static int add_disturbance(struct result *result, uint64_t start, uint64_t end, const char *cause) {
+	struct result_span *span = RESULT_PUSH(result->disturbed);
 
-	json_set_u64(entry, "start_ns", start);
-	json_set_u64(entry, "end_ns", MAX(start, end));
-	json_set_string(entry, "cause", cause);
+	if (!span)
+		return -ENOMEM;
+	*span = (struct result_span){
+		.start_ns = KNOWN(start), .end_ns = KNOWN(MAX(start, end)), .cause = cause};
+	return 0;
 }
 
-/* A call on a borrowed file waits out an RCU grace period, and then so does the target's next one,
- * which may be a frame away. Ours shows how long such a period is here. */
-static void report_disturbances(const struct capture *capture, json_object *list) {
+/* A call on a borrowed file waits for an RCU grace period, and so does the target's next call,
+ * which may be a frame away. The length of our own call shows how long such a period is on this
+ * machine. */
+static int report_disturbances(const struct capture *capture, struct result *result) {
 	struct span start = capture->tracer.start_call, stop = capture->tracer.stop_call;
 	uint64_t settled = start.end_ns + 2 * (start.end_ns - start.start_ns);
+	int r;
 
+	result->disturbed.known = true;
 	if (capture->setup.route != ROUTE_ATTACH)
-		return;
-	add_span(list, start.start_ns, MAX(settled, capture->window.start_ns),
-		 "starting the trace");
-	add_span(list, stop.start_ns, MAX(stop.end_ns, capture->window.end_ns),
-		 "stopping the trace");
+		return 0;
+	r = add_disturbance(result, start.start_ns, MAX(settled, capture->window.start_ns),
+			    "starting the trace");
+	if (r < 0)
+		return r;
+	return add_disturbance(result, stop.start_ns, MAX(stop.end_ns, capture->window.end_ns),
+			       "stopping the trace");
 }
 
 static const char *missing_code(const struct capture *capture,
@@ -112,41 +156,40 @@ static const char *missing_code(const struct capture *capture,
 	return found->missing_code ?: "no buffer of the target's holds it";
 }
 
-static int report_annotation(struct capture *capture, json_object *result) {
+static int report_annotation(const struct capture *capture, struct result *result) {
 	const struct annotation_result *found = annotation_result(capture->annotation);
-	json_object *code;
-	int r = 0;
 
-	json_set_u64(json_set_object(result, "events"), "count",
-		     found->unmarked ? 0 : found->draws + found->dispatches);
-	if (found->unmarked && capture->verdict.waves > 0)
-		r = verdict_add_note(&capture->verdict, "No markers were inserted: %s.",
-				     found->unmarked);
+	result->events.count = KNOWN(found->unmarked ? 0 : found->draws + found->dispatches);
+	if (found->unmarked && result->verdict.waves > 0 &&
+	    verdict_add_note(&result->verdict, "No markers were inserted: %s.", found->unmarked) <
+		    0)
+		return -ENOMEM;
 
-	code = json_set_object(result, "code");
-	json_set_u64(code, "shaders", found->shaders);
-	json_set_u64(code, "found", found->shaders_read);
-	if (r < 0 || found->shaders_read == found->shaders)
-		return r;
-	json_set_string(code, "reason", missing_code(capture, found));
-	return verdict_add_note(&capture->verdict, "The code of %zu of %zu shaders is missing: %s.",
+	result->code.shaders = KNOWN(found->shaders);
+	result->code.found = KNOWN(found->shaders_read);
+	if (found->shaders_read == found->shaders)
+		return 0;
+	result->code.reason = missing_code(capture, found);
+	return verdict_add_note(&result->verdict, "The code of %zu of %zu shaders is missing: %s.",
 				found->shaders - found->shaders_read, found->shaders,
-				missing_code(capture, found));
+				result->code.reason);
 }
 
-static int report_counters(struct capture *capture, json_object *object) {
+static int report_counters(const struct capture *capture, struct result *result) {
 	struct spm_health health;
 
 	spm_data_health(&capture->samples, &health);
-	json_set_u64(object, "samples", capture->samples.n_samples);
-	json_set_bool(object, "wrapped", capture->samples.wrapped);
-	add_names(json_set_array(object, "unmoved"), health.unmoved);
-	return faults_of_counters(&capture->verdict, &capture->samples, &health,
+	result->counters.samples = KNOWN(capture->samples.n_samples);
+	result->counters.wrapped = KNOWN(capture->samples.wrapped);
+	result->counters.unmoved.known = true;
+	if (add_counter_names(&result->counters.unmoved, health.unmoved) < 0)
+		return -ENOMEM;
+	return faults_of_counters(&result->verdict, &capture->samples, &health,
 				  capture->setup.settings.no_thread_trace);
 }
 
 static int add_notes(struct capture *capture) {
-	struct verdict *verdict = &capture->verdict;
+	struct verdict *verdict = &capture->result.verdict;
 	bool attached = capture->setup.route == ROUTE_ATTACH, failed = false;
 
 	if (capture->tries > 1)
@@ -169,51 +212,39 @@ static int add_notes(struct capture *capture) {
 		failed |= verdict_add_note(
 			verdict, "The power level is 'manual' again, but clock states that "
 				 "were forced by hand cannot be read back, and may be lost.");
-	if (capture->request->jobs && !capture->jobs)
+	if (capture->request->jobs && !capture->result.jobs.trace)
 		failed |= verdict_add_note(verdict, "Kernel jobs were not recorded: %s.",
 					   capture->no_jobs.message);
 	return failed ? -ENOMEM : 0;
 }
 
-int report_capture(struct capture *capture, json_object *result, struct error *error) {
+int report_capture(struct capture *capture, json_object *answer, struct error *error) {
 	const struct client *client = &capture->target.client;
+	struct result *result = &capture->result;
 	enum route route = capture->setup.route;
 
-	/* Entered now for their place, and set last. */
-	json_set_u64(result, "schema", RESULT_SCHEMA);
-	verdict_to_json(&capture->verdict, result);
+	result->route = route_name(route);
+	result->experimental = KNOWN(route != ROUTE_ATTACH);
+	result->gpu = describe_gpu(&capture->gpu);
+	result->kernel = result_text(result, "%s", kernel_running().release);
+	if (route == ROUTE_ATTACH)
+		result->target = (struct result_target){.pid = KNOWN(client->process.pid),
+							.name = client->process.name,
+							.client = KNOWN(client->fdinfo.id)};
+	result->waves = KNOWN_IF(result->verdict.waves_known, result->verdict.waves);
+	result->bytes = KNOWN(capture->file_size);
+	result->window = describe_window(capture);
+	result->clocks = describe_clocks(capture);
+	if (!result->jobs.trace)
+		result->jobs.reason = capture->no_jobs.message;
 
-	json_set_string(result, "route", route_name(route));
-	json_set_bool(result, "experimental", route != ROUTE_ATTACH);
-	report_gpu(&capture->gpu, json_set_object(result, "gpu"));
-	json_set_string(result, "kernel", kernel_running().release);
-	if (route == ROUTE_ATTACH) {
-		json_object *target = json_set_object(result, "target");
-
-		json_set_i64(target, "pid", client->process.pid);
-		json_set_string(target, "name", client->process.name);
-		json_set_u64(target, "client", client->fdinfo.id);
-	}
-	report_settings(capture, json_set_object(result, "settings"));
-	if (capture->verdict.waves_known)
-		json_set_u64(result, "waves", capture->verdict.waves);
-	json_set_u64(result, "bytes", capture->file_size);
-	report_engines(capture, json_set_array(result, "engines"));
-	report_window(capture, json_set_object(result, "window"));
-	report_clocks(capture, json_set_object(result, "clocks"));
-	report_disturbances(capture, json_set_array(result, "disturbed"));
-
-	if (faults_of_trace(&capture->verdict, &capture->tracer) < 0 ||
-	    (capture->setup.layout &&
-	     report_counters(capture, json_set_object(result, "counters")) < 0) ||
+	if (report_settings(capture, result) < 0 || report_engines(capture, result) < 0 ||
+	    report_disturbances(capture, result) < 0 ||
+	    faults_of_trace(&result->verdict, &capture->tracer) < 0 ||
+	    (capture->setup.layout && report_counters(capture, result) < 0) ||
 	    (capture->annotation && report_annotation(capture, result) < 0) ||
 	    add_notes(capture) < 0)
 		return error_oom(error);
-	if (capture->jobs)
-		job_trace_to_json(capture->jobs, result);
-	else
-		json_set_string(json_set_object(result, "jobs"), "reason",
-				capture->no_jobs.message);
-	verdict_to_json(&capture->verdict, result);
+	result_to_json(result, answer);
 	return 0;
 }

@@ -6,7 +6,7 @@
 #include "daemon/worker/capture/capture.h"
 
 /* Completes the verdict on the way. */
-int report_capture(struct capture *capture, json_object *result, struct error *error);
+int report_capture(struct capture *capture, json_object *answer, struct error *error);
 
 /* The members that name a GPU. */
 void report_gpu(const struct gpu *gpu, json_object *object);
