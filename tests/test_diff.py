@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import pytest
 from helpers import sqttctl, sqttctl_json
 from programs import assemble, code_chunks
-from scene import Scene
+from made_up import MadeUpCapture
 from simulator import Simulator
 
 PASS, FAILED, USAGE, INCONCLUSIVE, REGRESSION = 0, 1, 2, 3, 4
@@ -50,7 +50,7 @@ def window(tmp_path):
 
     def save(frame, first=0, count=40, noise=0.02, code=True, gpu=b"NAVI31", **result):
         number = next(numbers)
-        rng, scene, time, objects = random.Random(number), Scene(gpu), 100, {}
+        rng, made_up, time, objects = random.Random(number), MadeUpCapture(gpu), 100, {}
         for index in range(first, first + count):
             kernel = frame[index % len(frame)]
             # Code lies elsewhere in each run.
@@ -58,13 +58,13 @@ def window(tmp_path):
             objects[address] = elf(kernel.code, kernel.name)
             end = time + round(kernel.time * (1 + rng.uniform(-noise, noise)))
             if kernel.label:
-                scene.push(time, kernel.label.format(index // len(frame)).encode())
-            scene.dispatch(time, end, address, kernel.waves, kernel.vgprs, kernel.lds,
-                           kernel.wave_size)
+                made_up.push(time, kernel.label.format(index // len(frame)).encode())
+            made_up.dispatch(time, end, address, kernel.waves, kernel.vgprs, kernel.lds,
+                             kernel.wave_size)
             if kernel.label:
-                scene.pop(end)
+                made_up.pop(end)
             time = end + 100
-        path = scene.save(tmp_path / f"{number}.rgp")
+        path = made_up.save(tmp_path / f"{number}.rgp")
         data = bytearray(path.read_bytes())
         if code:
             data += code_chunks(len(data), objects)
@@ -312,10 +312,10 @@ def capture_workload(folder, name, workload, *durations):
     return [folder / f"{name}-{duration}.rgp" for duration in durations]
 
 
-@pytest.mark.parametrize("scene", ["--scene frame", "--scene compute"])
-def test_the_sample_workload(tmp_path, scene):
-    first, second = capture_workload(tmp_path, "old", scene, "200ms", "237ms")
-    (slower,) = capture_workload(tmp_path, "new", f"{scene} --slower", "213ms")
+@pytest.mark.parametrize("workload", ["--scene frame", "--scene compute"])
+def test_the_sample_workload(tmp_path, workload):
+    first, second = capture_workload(tmp_path, "old", workload, "200ms", "237ms")
+    (slower,) = capture_workload(tmp_path, "new", f"{workload} --slower", "213ms")
     assert {group["outcome"] for group in diff(first, second, code=PASS)["groups"]} <= {
         "same", "ignored"}
 

@@ -12,20 +12,20 @@ import signal
 import pytest
 
 from helpers import run, sqttctl, sqttctl_json
-from scene import BYTES, PERCENT, Scene
+from made_up import BYTES, PERCENT, MadeUpCapture
 
 
 @pytest.fixture
 def capture(tmp_path):
-    scene = Scene()
-    scene.push(100, b"first")
-    scene.dispatch(100, 200, 0x10000, waves=2)
-    scene.pop(200)
-    scene.draw(300, 500, 0x20000, 0x30000, waves=1)
-    scene.counter(b"Fetch size", BYTES, 100, [32, 64, 96, 128, 160])
+    made_up = MadeUpCapture()
+    made_up.push(100, b"first")
+    made_up.dispatch(100, 200, 0x10000, waves=2)
+    made_up.pop(200)
+    made_up.draw(300, 500, 0x20000, 0x30000, waves=1)
+    made_up.counter(b"Fetch size", BYTES, 100, [32, 64, 96, 128, 160])
     requests, hits = [0, 4, 4, 4, 4], [0, 1, 2, 3, 4]
-    scene.counter(b"L2 cache hit", PERCENT, 100, [0, 25, 50, 75, 100], [requests, hits])
-    return scene.save(tmp_path / "x.rgp")
+    made_up.counter(b"L2 cache hit", PERCENT, 100, [0, 25, 50, 75, 100], [requests, hits])
+    return made_up.save(tmp_path / "x.rgp")
 
 
 def table(text, *columns):
@@ -49,9 +49,9 @@ def test_waves(capture):
 
 
 def test_a_wave_that_outlasts_the_trace_has_no_end(tmp_path):
-    scene = Scene()
-    scene.dispatch(100, None, 0x10000, waves=1)
-    text = sqttctl("waves", scene.save(tmp_path / "x.rgp"), code=None).stdout
+    made_up = MadeUpCapture()
+    made_up.dispatch(100, None, 0x10000, waves=1)
+    text = sqttctl("waves", made_up.save(tmp_path / "x.rgp"), code=None).stdout
     assert table(text, "start", "end", "end_ns") == [("100", "", "")]
 
 
@@ -106,11 +106,11 @@ def test_jobs(shared):
     (b"</script><img onerror=x>", "</script><img onerror=x>"), ("тень".encode(), "тень"),
 ])
 def test_a_label_stays_text(tmp_path, label, cell):
-    scene = Scene()
-    scene.push(100, label)
-    scene.dispatch(100, 200, 0x10000)
-    scene.pop(200)
-    assert table(export_csv(scene.save(tmp_path / "x.rgp")), "label") == [(cell,)]
+    made_up = MadeUpCapture()
+    made_up.push(100, label)
+    made_up.dispatch(100, 200, 0x10000)
+    made_up.pop(200)
+    assert table(export_csv(made_up.save(tmp_path / "x.rgp")), "label") == [(cell,)]
 
 
 @pytest.mark.parametrize("name, form", [("a.pftrace", "perfetto"), ("a.perfetto-trace", "perfetto"),

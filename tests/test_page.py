@@ -9,7 +9,7 @@ from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
 from selenium.webdriver.common.by import By
 
 from helpers import sqttctl, sqttctl_json
-from scene import BYTES, Scene
+from made_up import BYTES, MadeUpCapture
 from simulator import wait_for
 
 
@@ -31,7 +31,7 @@ class Page:
     def column(self, title, table="#table"):
         return self.texts(f"{table} td:nth-child({self.texts(f'{table} th').index(title) + 1})")
 
-    def facts(self):
+    def details(self):
         return dict(zip(self.texts("#details dt"), self.texts("#details dd")))
 
     def range(self):
@@ -72,12 +72,12 @@ def visit(driver, tmp_path):
 
 @pytest.fixture
 def three_events(tmp_path):
-    scene = Scene()
-    scene.dispatch(0, 1000, 0x10000, waves=2)
-    scene.draw(1000, 4000, 0x20000, 0x30000, waves=6)
-    scene.dispatch(4000, 6000, 0x10000, waves=9)
-    scene.counter(b"Fetch size", BYTES, 1000, [10, 20, 30, 40, 50, 60])
-    return scene.save(tmp_path / "x.rgp")
+    made_up = MadeUpCapture()
+    made_up.dispatch(0, 1000, 0x10000, waves=2)
+    made_up.draw(1000, 4000, 0x20000, 0x30000, waves=6)
+    made_up.dispatch(4000, 6000, 0x10000, waves=9)
+    made_up.counter(b"Fetch size", BYTES, 1000, [10, 20, 30, 40, 50, 60])
+    return made_up.save(tmp_path / "x.rgp")
 
 
 def test_zoom_select_and_read_instructions(visit, driver, shared):
@@ -113,7 +113,7 @@ def test_timeline_and_tables_are_linked(visit, driver, three_events):
     plot = page.find("#plot")
     ActionChains(driver).move_to_element_with_offset(
         plot, -plot.size["width"] * 3 // 7, 10 - plot.size["height"] // 2).click().perform()
-    assert page.facts()["Waves"] == "2" and page.facts()["fetch_bytes"] == "10 B"
+    assert page.details()["Waves"] == "2" and page.details()["fetch_bytes"] == "10 B"
     assert page.texts("#table [aria-current] td")[0] == "0"
 
     page.press("Shaders")
@@ -126,7 +126,7 @@ def test_keyboard_and_theme(visit, three_events):
     page = visit(three_events)
     whole, plot = page.range(), page.find("#plot")
     plot.send_keys(Keys.ARROW_RIGHT)
-    assert page.facts()["Waves"] == "9"
+    assert page.details()["Waves"] == "9"
     plot.send_keys("f")
     fitted = page.range()
     assert fitted.endswith("(3 µs)")
@@ -135,7 +135,7 @@ def test_keyboard_and_theme(visit, three_events):
     plot.send_keys("0")
     assert page.range() == whole
     page.find("#table [aria-current]").send_keys(Keys.ARROW_DOWN)
-    assert page.facts()["Waves"] == "2"
+    assert page.details()["Waves"] == "2"
 
     before = page.find("body").value_of_css_property("background-color")
     page.find("#theme").send_keys(Keys.ENTER)
@@ -144,33 +144,33 @@ def test_keyboard_and_theme(visit, three_events):
 
 def test_text_stays_text(visit, tmp_path):
     labels = ["</script><img src=x onerror=\"document.title='owned'\">", "<!--<script>", "=1+1"]
-    scene = Scene(gpu=b"<b>GPU</b>")
+    made_up = MadeUpCapture(gpu=b"<b>GPU</b>")
     for index, label in enumerate(labels):
-        scene.push(100 * index, label.encode())
-        scene.dispatch(100 * index, 100 * index + 50, 0x10000)
-        scene.pop(100 * index + 50)
-    scene.counter(b"<i>size</i>", BYTES, 100, [1, 2, 3])
-    page = visit(scene.save(tmp_path / "<u>.rgp", notes=["<img src=y>"]))
+        made_up.push(100 * index, label.encode())
+        made_up.dispatch(100 * index, 100 * index + 50, 0x10000)
+        made_up.pop(100 * index + 50)
+    made_up.counter(b"<i>size</i>", BYTES, 100, [1, 2, 3])
+    page = visit(made_up.save(tmp_path / "<u>.rgp", notes=["<img src=y>"]))
     assert page.column("Label") == labels
     assert page.texts("img, b, i, u") == []
-    assert page.find("#title").text == "<u>.rgp" and "<b>GPU</b>" in page.find("#facts").text
+    assert page.find("#title").text == "<u>.rgp" and "<b>GPU</b>" in page.find("#summary").text
 
 
 def test_job_trace_and_window(visit, shared):
     path = shared / "data/jobs/steamvr-4.11.report.txt"
     page = visit(path)
-    assert "783 jobs" in page.find("#facts").text and page.colours() > 5
-    assert page.facts()["Ring"] == "gfx"
+    assert "783 jobs" in page.find("#summary").text and page.colours() > 5
+    assert page.details()["Ring"] == "gfx"
     page.press("Gaps")
     assert page.column("Cause")[0] == sqttctl_json("report", path)["gaps"][0]["cause"]
     assert visit(path, "--from=2s", "--to=2.05s").range().endswith("(50 ms)")
 
 
 def test_a_crowded_capture_is_merged(visit, tmp_path):
-    scene = Scene(repeats=700)
+    made_up = MadeUpCapture(repeats=700)
     for index in range(100):
-        scene.dispatch(100 * index, 100 * index + (90 if index == 99 else 10), 0x10000, waves=1)
-    page = visit(scene.save(tmp_path / "x.rgp"))
+        made_up.dispatch(100 * index, 100 * index + (90 if index == 99 else 10), 0x10000, waves=1)
+    page = visit(made_up.save(tmp_path / "x.rgp"))
     assert "The 10,000 shortest" in page.find("#remarks").text
     assert set(page.column("Duration")) == {"90 ns"}
     page.press("Shaders")
@@ -179,4 +179,4 @@ def test_a_crowded_capture_is_merged(visit, tmp_path):
 
 def test_inputs_without_a_clock_or_without_waves(visit, shared, tmp_path):
     assert "cycles" in visit(shared / "data/captures/gfx950/plus_run0/se0.sqtt", code=None).range()
-    assert visit(Scene().save(tmp_path / "x.rgp"), code=3).find("#verdict").text == "empty"
+    assert visit(MadeUpCapture().save(tmp_path / "x.rgp"), code=3).find("#verdict").text == "empty"

@@ -12,30 +12,30 @@ import termios
 import pytest
 
 from helpers import sqttctl, sqttctl_json
-from scene import BYTES, MONOTONIC_START_NS, PERCENT, WAVE_SLOTS, Scene
+from made_up import BYTES, MONOTONIC_START_NS, PERCENT, WAVE_SLOTS, MadeUpCapture
 from simulator import Simulator
 
 CULL, BLUR, VERTEX, PIXEL = 0x10000, 0x20000, 0x30000, 0x40000
 
 
 def frame():
-    scene = Scene()
-    scene.push(1000, b"frame")
-    scene.push(1000, b"cull")
-    scene.dispatch(1000, 2000, CULL, waves=4)
-    scene.pop(2000)
-    scene.barrier(2000, 2800)
-    scene.push(3000, b"Post")
-    scene.dispatch(3000, 5000, BLUR, waves=64, vgprs=96)
-    scene.dispatch(5000, 9000, BLUR, waves=64, vgprs=96)
-    scene.pop(9000)
-    scene.pop(9000)
-    scene.draw(9500, 11000, VERTEX, PIXEL, waves=7)
-    scene.counter(b"Fetch size", BYTES, 1000, [1024] * 11)
-    scene.counter(b"Write size", BYTES, 1000, [0] * 11)
+    made_up = MadeUpCapture()
+    made_up.push(1000, b"frame")
+    made_up.push(1000, b"cull")
+    made_up.dispatch(1000, 2000, CULL, waves=4)
+    made_up.pop(2000)
+    made_up.barrier(2000, 2800)
+    made_up.push(3000, b"Post")
+    made_up.dispatch(3000, 5000, BLUR, waves=64, vgprs=96)
+    made_up.dispatch(5000, 9000, BLUR, waves=64, vgprs=96)
+    made_up.pop(9000)
+    made_up.pop(9000)
+    made_up.draw(9500, 11000, VERTEX, PIXEL, waves=7)
+    made_up.counter(b"Fetch size", BYTES, 1000, [1024] * 11)
+    made_up.counter(b"Write size", BYTES, 1000, [0] * 11)
     requests, hits = [0] + [100] * 10, [0, 90, 0] + [25] * 8
-    scene.counter(b"L2 cache hit", PERCENT, 1000, hits, [requests, hits])
-    return scene
+    made_up.counter(b"L2 cache hit", PERCENT, 1000, hits, [requests, hits])
+    return made_up
 
 
 @pytest.fixture(scope="module")
@@ -88,10 +88,10 @@ def test_idle_time_and_barriers(capture):
 
 
 def test_more_gaps_than_are_listed_still_add_up(tmp_path):
-    scene = Scene(repeats=6000)
-    scene.dispatch(10, 50, CULL, waves=1)
-    scene.barrier(50, 99)
-    path = scene.save(tmp_path / "x.rgp")
+    made_up = MadeUpCapture(repeats=6000)
+    made_up.dispatch(10, 50, CULL, waves=1)
+    made_up.barrier(50, 99)
+    path = made_up.save(tmp_path / "x.rgp")
     assert pick([report(path)["activity"]], "all_idle_listed", "idle_ns", "barrier_idle_ns") == [
         (False, 5999 * 60, 5999 * 49)]
     assert report("--from=10ns", "--to=500.01us", path)["activity"]["idle_ns"] == 5000 * 60
@@ -126,26 +126,26 @@ def test_the_overview(capture):
     (64, 8, 16384, 2, "lds"),
 ])
 def test_the_occupancy_limit(tmp_path, wave_size, vgprs, lds, fit, limiter):
-    scene = Scene()
-    scene.dispatch(100, 200, CULL, vgprs=vgprs, lds=lds, wave_size=wave_size)
-    assert pick(report(scene.save(tmp_path / "x.rgp"))["shaders"], "wave_size", "waves_per_simd",
+    made_up = MadeUpCapture()
+    made_up.dispatch(100, 200, CULL, vgprs=vgprs, lds=lds, wave_size=wave_size)
+    assert pick(report(made_up.save(tmp_path / "x.rgp"))["shaders"], "wave_size", "waves_per_simd",
                 "max_waves_per_simd", "limiter") == [(wave_size, fit, 16, limiter)]
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_overlapping_events_share_each_moment_by_their_waves(tmp_path, seed):
     generator = random.Random(seed)
-    scene, events = Scene(), []
+    made_up, events = MadeUpCapture(), []
     for index in range(600):
         start = 10 + index * 20
         events.append((start, start + generator.randint(1, 200), generator.randint(1, 8)))
-        scene.dispatch(*events[-1][:2], CULL, waves=events[-1][2])
+        made_up.dispatch(*events[-1][:2], CULL, waves=events[-1][2])
     resident = [0] * 13000
     for start, end, waves in events:
         for now in range(start, end):
             resident[now] += waves
 
-    found = report(scene.save(tmp_path / "x.rgp"))
+    found = report(made_up.save(tmp_path / "x.rgp"))
     assert [event["cost_ns"] for event in found["events"]] == pytest.approx(
         [sum(waves / count for count in resident[start:end]) for start, end, waves in events],
         abs=0.51)
@@ -216,10 +216,10 @@ def test_disturbed_spans_are_left_out(tmp_path):
 
 
 def test_waves_without_an_event_are_counted(tmp_path):
-    scene = Scene()
-    scene.waves(100, 200, 3)
-    scene.dispatch(300, 400, CULL, waves=2)
-    path = scene.save(tmp_path / "x.rgp")
+    made_up = MadeUpCapture()
+    made_up.waves(100, 200, 3)
+    made_up.dispatch(300, 400, CULL, waves=2)
+    path = made_up.save(tmp_path / "x.rgp")
     assert pick([report(path)], "waves", "unmatched_waves") == [(5, 3)]
     assert "Work 1 dispatch, 5 waves, of which 3 match no event" in words(path)
 
@@ -250,12 +250,12 @@ def on_a_terminal(*arguments, columns=120, **environment):
 def test_labels_stay_text(tmp_path):
     labels = [b"\x1b]0;title\x07\x1b[2J", b"a\nVerdict \"x\"\\", b"\xff\xfe%s%n",
               "影\u202e".encode()]
-    scene = Scene(gpu=b"GPU\x1b[31m")
+    made_up = MadeUpCapture(gpu=b"GPU\x1b[31m")
     for index, label in enumerate(labels):
-        scene.push(100 * index + 10, label)
-        scene.dispatch(100 * index + 10, 100 * index + 60, CULL)
-        scene.pop(100 * index + 60)
-    path = scene.save(tmp_path / "x.rgp")
+        made_up.push(100 * index + 10, label)
+        made_up.dispatch(100 * index + 10, 100 * index + 60, CULL)
+        made_up.pop(100 * index + 60)
+    path = made_up.save(tmp_path / "x.rgp")
 
     assert [label["name"] for label in report(path)["labels"]] == [
         "?]0;title??[2J", 'a?Verdict "x"\\', "??%s%n", "影???"]
@@ -276,12 +276,12 @@ def test_a_narrow_terminal_loses_columns_and_not_names(capture):
 
 
 def test_many_events_still_fit_one_screen(tmp_path):
-    scene = Scene()
+    made_up = MadeUpCapture()
     for index in range(500):
-        scene.push(1000 * index + 10, b"pass %d" % (index % 50))
-        scene.dispatch(1000 * index + 10, 1000 * index + 100 + index, CULL * (1 + index % 40))
-        scene.pop(1000 * index + 900)
-    path = scene.save(tmp_path / "x.rgp")
+        made_up.push(1000 * index + 10, b"pass %d" % (index % 50))
+        made_up.dispatch(1000 * index + 10, 1000 * index + 100 + index, CULL * (1 + index % 40))
+        made_up.pop(1000 * index + 900)
+    path = made_up.save(tmp_path / "x.rgp")
     lines = sqttctl("report", path).stdout.splitlines()
     assert len(lines) <= 45 and max(map(len, lines)) <= 100
     assert sum(line.startswith("cs @") for line in words("--by=shader", path)) == 40
@@ -315,7 +315,7 @@ def test_a_real_radv_capture(shared):
         assert report("--shader", name, path)["events"] == [event]
 
 
-def test_gfx8_gives_the_containers_facts(shared):
+def test_gfx8_gives_the_containers_description(shared):
     path = shared / "data/radv/25.0.7/polaris10/capture.rgp"
     found = report(path, code=None)
     assert (found["gpu"]["generation"], found["waves"], found["events"]) == ("GFX8", None, [])

@@ -10,7 +10,7 @@ from collections import Counter, defaultdict
 import pytest
 
 from helpers import run, sqttctl, sqttctl_json
-from scene import BYTES, MONOTONIC_START_NS, PERCENT, Scene
+from made_up import BYTES, MONOTONIC_START_NS, PERCENT, MadeUpCapture
 from simulator import Simulator
 
 RADV = "data/captures/gfx1100/radv_branch_cost/capture.rgp"
@@ -136,21 +136,21 @@ def test_a_capture_goes_on_without_tracefs(tmp_path):
 
 @pytest.fixture
 def frame(tmp_path):
-    scene = Scene()
-    scene.pop(50)
-    scene.push(100, "é".encode() * 30)
-    scene.dispatch(100, 400, 0x10000, waves=2)
-    scene.dispatch(200, 300, 0x20000, waves=3)
-    scene.barrier(410, 450)
-    scene.dispatch(460, 500, 0x20000, waves=5)
-    scene.pop(500)
-    scene.counter(b"Fetch size", BYTES, 100, [0, 32, 64, 96, 128, 160])
-    scene.counter(b"L2 cache hit", PERCENT, 100, [50] * 6, [[4] * 6, [2] * 6])
-    scene.counter(b"Fetch size", BYTES, 100, [1] * 6)
+    made_up = MadeUpCapture()
+    made_up.pop(50)
+    made_up.push(100, "é".encode() * 30)
+    made_up.dispatch(100, 400, 0x10000, waves=2)
+    made_up.dispatch(200, 300, 0x20000, waves=3)
+    made_up.barrier(410, 450)
+    made_up.dispatch(460, 500, 0x20000, waves=5)
+    made_up.pop(500)
+    made_up.counter(b"Fetch size", BYTES, 100, [0, 32, 64, 96, 128, 160])
+    made_up.counter(b"L2 cache hit", PERCENT, 100, [50] * 6, [[4] * 6, [2] * 6])
+    made_up.counter(b"Fetch size", BYTES, 100, [1] * 6)
     start = MONOTONIC_START_NS
     job = {"ring": 0, "process": 0, "submit_ns": start - 90, "run_ns": start - 40,
            "start_ns": start - 40, "done_ns": start + 600}
-    return scene.save(
+    return made_up.save(
         tmp_path / "x.rgp", window={"boottime_offset_ns": 777}, target={"pid": 7, "name": "game"},
         jobs={"rings": [{"name": "gfx_0.0.0"}], "processes": [{"pid": 7, "name": "game"}],
               "list": [job]})
@@ -192,7 +192,7 @@ def test_perfetto_joins_a_cpu_trace_of_a_machine_that_was_suspended(perfetto, sh
 
 
 def test_perfetto_window(perfetto, frame):
-    """Model times begin with the job's submit, 90 ns ahead of the scene's."""
+    """Model times begin with the job's submit, 90 ns ahead of the capture's."""
     slices, samples = perfetto(
         frame, f"select ts - {MONOTONIC_START_NS}, dur from gpu_slice where {EVENTS}",
         "select value from counter join gpu_counter_track t on track_id = t.id "
@@ -201,11 +201,11 @@ def test_perfetto_window(perfetto, frame):
 
 
 def test_perfetto_occupancy_is_fine_enough_for_a_short_event(perfetto, tmp_path):
-    scene = Scene()
-    scene.dispatch(0, 4_000_000, 0x10000, waves=2)
-    scene.dispatch(1_000_300, 1_000_700, 0x20000, waves=8)
+    made_up = MadeUpCapture()
+    made_up.dispatch(0, 4_000_000, 0x10000, waves=2)
+    made_up.dispatch(1_000_300, 1_000_700, 0x20000, waves=8)
     (peak, area), = perfetto(
-        scene.save(tmp_path / "x.rgp"),
+        made_up.save(tmp_path / "x.rgp"),
         "select max(value), sum(value * length) from "
         "(select value, lead(ts) over (order by ts) - ts as length from counter)")[0]
     assert float(peak) == pytest.approx(10)
@@ -213,12 +213,12 @@ def test_perfetto_occupancy_is_fine_enough_for_a_short_event(perfetto, tmp_path)
 
 
 def test_perfetto_loses_nothing_to_depth_or_overlap(perfetto, tmp_path):
-    scene = Scene()
+    made_up = MadeUpCapture()
     for depth in range(300):
-        scene.push(10, b"level %d" % depth)
+        made_up.push(10, b"level %d" % depth)
     for index in range(600):
-        scene.dispatch(20 + 10 * index, 1020 + 10 * index, 0x10000, waves=1)
-    count, = perfetto(scene.save(tmp_path / "x.rgp"),
+        made_up.dispatch(20 + 10 * index, 1020 + 10 * index, 0x10000, waves=1)
+    count, = perfetto(made_up.save(tmp_path / "x.rgp"),
                       f"select count(*) from gpu_slice where {EVENTS}")
     assert count == [("600",)]
 

@@ -41,8 +41,8 @@ const formatDuration = unknownOr(time => {
 // In one unit for the whole trace, and exact to `step`.
 function formatMoment(time, step = Math.max(1, (data.end - data.start) / 1e6)) {
   const [size, unit] = timeUnit(data.end);
-  const places = Math.max(0, Math.ceil(Math.log10(size / step) - 1e-9));
-  return d3.format(`,.${places}f`)(time / size) + " " + unit;
+  const decimals = Math.max(0, Math.ceil(Math.log10(size / step) - 1e-9));
+  return d3.format(`,.${decimals}f`)(time / size) + " " + unit;
 }
 
 function formatFigure(unit, value) {

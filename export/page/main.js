@@ -9,7 +9,7 @@ function showHeader() {
   document.title = `${data.title} – GPU trace`;
   $("title").textContent = data.title;
   Object.assign($("verdict"), {className: verdict, textContent: verdict});
-  $("facts").textContent = [data.target, data.gpu, data.generation,
+  $("summary").textContent = [data.target, data.gpu, data.generation,
     span, counted(data.events, "event"), counted(data.waves, "wave"),
     counted(data.jobs, "job")].filter(Boolean).join(" · ");
   $("axis").append(document.createElementNS(d3.namespaces.svg, "title"));

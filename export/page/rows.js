@@ -2,7 +2,7 @@
 // The timeline's rows. Each has a height, a label for the gutter, and draws itself on a canvas whose
 // origin is its top left corner.
 
-const LANE_HEIGHT = 20, WAIT_HEIGHT = 8, MAX_LANES = 8, LEGEND_LINE = 15;
+const SUBTRACK_HEIGHT = 20, WAIT_HEIGHT = 8, MAX_SUBTRACKS = 8, LEGEND_LINE = 15;
 
 function groupBy(items, key) {
   const groups = new Map();
@@ -17,19 +17,19 @@ function gutterLine(className, colour, name, value) {
                  element("span", {className: "value"}, value));
 }
 
-// Spreads items that are sorted by start over lanes. `reach` is the latest end so far, which rises
-// even in a full lane where items overlap.
-function pack(items, maxLanes) {
-  const lanes = [];
+// Spreads items that are sorted by start over subtracks. `reach` is the latest end so far, which rises
+// even in a full subtrack where items overlap.
+function pack(items, maxSubtracks) {
+  const subtracks = [];
   for (const item of items) {
-    let lane = lanes.find(lane => lane.reach.at(-1) <= item.start);
-    if (!lane && lanes.length < maxLanes)
-      lanes.push(lane = {items: [], reach: []});
-    lane ??= lanes.reduce((a, b) => b.reach.at(-1) < a.reach.at(-1) ? b : a);
-    lane.items.push(item);
-    lane.reach.push(Math.max(item.end, lane.reach.at(-1) ?? -Infinity));
+    let subtrack = subtracks.find(subtrack => subtrack.reach.at(-1) <= item.start);
+    if (!subtrack && subtracks.length < maxSubtracks)
+      subtracks.push(subtrack = {items: [], reach: []});
+    subtrack ??= subtracks.reduce((a, b) => b.reach.at(-1) < a.reach.at(-1) ? b : a);
+    subtrack.items.push(item);
+    subtrack.reach.push(Math.max(item.end, subtrack.reach.at(-1) ?? -Infinity));
   }
-  return lanes;
+  return subtracks;
 }
 
 function shorten(context, text, width) {
@@ -40,27 +40,27 @@ function shorten(context, text, width) {
 }
 
 class SliceRow {
-  constructor(name, detail, lanes, laneHeight = LANE_HEIGHT) {
-    Object.assign(this, {lanes, laneHeight});
-    this.height = Math.max(lanes.length * laneHeight, LANE_HEIGHT) + 3;
+  constructor(name, detail, subtracks, subtrackHeight = SUBTRACK_HEIGHT) {
+    Object.assign(this, {subtracks, subtrackHeight});
+    this.height = Math.max(subtracks.length * subtrackHeight, SUBTRACK_HEIGHT) + 3;
     this.label = element("div", {}, gutterLine("heading", null, name, detail));
   }
 
-  *between(lane, from, to) {
-    for (let i = d3.bisectLeft(lane.reach, from); lane.items[i]?.start <= to; i++)
-      yield lane.items[i];
+  *between(subtrack, from, to) {
+    for (let i = d3.bisectLeft(subtrack.reach, from); subtrack.items[i]?.start <= to; i++)
+      yield subtrack.items[i];
   }
 
   draw(context, x, view) {
-    this.lanes.forEach((lane, number) =>
-      this.drawLane(context, x, view, lane, 2 + number * this.laneHeight, this.laneHeight - 2));
+    this.subtracks.forEach((subtrack, number) =>
+      this.drawSubtrack(context, x, view, subtrack, 2 + number * this.subtrackHeight, this.subtrackHeight - 2));
   }
 
   // What is thinner than a pixel shares a column, which is as strong as it is full and has the
   // colour of its longest item. Otherwise many short items would look like a busy GPU.
-  drawLane(context, x, view, lane, top, height) {
+  drawSubtrack(context, x, view, subtrack, top, height) {
     const columns = new Map(), end = x.range()[1] + 2;
-    for (const item of this.between(lane, ...x.domain())) {
+    for (const item of this.between(subtrack, ...x.domain())) {
       const left = Math.max(x(item.start), -2), width = Math.min(x(item.end), end) - left;
       const slice = item.job ?? item;
       const strength = (item.job ? 0.6 : 1) * (view.emphasis(slice) === "off" ? 0.2 : 1);
@@ -100,8 +100,8 @@ class SliceRow {
 
   // The slice nearest to a point, within a few pixels.
   find(x, left, top) {
-    const lane = this.lanes[Math.floor((top - 1) / this.laneHeight)], time = x.invert(left);
-    const near = lane ? [...this.between(lane, x.invert(left - 4), x.invert(left + 4))] : [];
+    const subtrack = this.subtracks[Math.floor((top - 1) / this.subtrackHeight)], time = x.invert(left);
+    const near = subtrack ? [...this.between(subtrack, x.invert(left - 4), x.invert(left + 4))] : [];
     const distance = item => Math.max(item.start - time, time - item.end, 0);
     const item = near[d3.scan(near, (a, b) => distance(a) - distance(b))];
     return item?.job ?? item;
@@ -193,16 +193,17 @@ function trackRows(name, items) {
   const of = (...kinds) => items.filter(item => kinds.includes(item.kind));
   const byDepth = [...groupBy(of("label"), label => label.depth)].sort(([a], [b]) => a - b);
   return [
-    ["jobs", pack(of("job"), MAX_LANES)],
+    ["jobs", pack(of("job"), MAX_SUBTRACKS)],
     ["unmatched", pack(of("unmatched job", "stray event"), 1)],
     ["submits", pack(of("queue event"), 4)],
     ["command buffers", pack(of("command buffer"), 4)],
-    ["labels", byDepth.slice(0, MAX_LANES).flatMap(([, labels]) => pack(labels, 2))],
-    ["events", pack(of("event"), MAX_LANES)],
+    ["labels", byDepth.slice(0, MAX_SUBTRACKS).flatMap(([, labels]) => pack(labels, 2))],
+    ["events", pack(of("event"), MAX_SUBTRACKS)],
     ["merged", pack(of("merged"), 1)],
     ["barriers", pack(of("barrier"), 2)],
-  ].filter(([, lanes]) => lanes.length > 0).map(([detail, lanes], number) =>
-    new SliceRow(number === 0 ? name : "", detail, lanes, lanes.length > 4 && detail === "events" ? 15 : LANE_HEIGHT));
+  ].filter(([, subtracks]) => subtracks.length > 0).map(([detail, subtracks], number) =>
+    new SliceRow(number === 0 ? name : "", detail, subtracks,
+                 subtracks.length > 4 && detail === "events" ? 15 : SUBTRACK_HEIGHT));
 }
 
 // For the processes that waited longest: each job from its submit until it began to execute.
@@ -221,8 +222,8 @@ function sliceRows() {
 }
 
 function overheadRows() {
-  const lanes = pack(slicesOf("disturbed"), 1);
-  return lanes.length > 0 ? [new SliceRow("Capture overhead", "", lanes)] : [];
+  const subtracks = pack(slicesOf("disturbed"), 1);
+  return subtracks.length > 0 ? [new SliceRow("Capture overhead", "", subtracks)] : [];
 }
 
 // Series share a chart if they share a group and a unit.

@@ -120,18 +120,18 @@ class Timeline {
   }
 
   rowOf(slice) {
-    return this.sliceRows.find(row => row.lanes.some(lane => lane.items.includes(slice)));
+    return this.sliceRows.find(row => row.subtracks.some(subtrack => subtrack.items.includes(slice)));
   }
 
   // Moves the selection along its row, or to the nearest slice of another row.
   step(along, across) {
     const rows = this.sliceRows;
     const here = rows.indexOf(this.rowOf(this.selection));
-    const row = here < 0 ? rows.find(row => row.lanes[0].items[0].kind === "event") ?? rows[0]
+    const row = here < 0 ? rows.find(row => row.subtracks[0].items[0].kind === "event") ?? rows[0]
                          : rows[here + across];
     if (!row)
       return;
-    const items = row.lanes.flatMap(lane => lane.items).sort((a, b) => a.start - b.start);
+    const items = row.subtracks.flatMap(subtrack => subtrack.items).sort((a, b) => a.start - b.start);
     const time = here < 0 ? this.x.domain()[0] : this.selection.start;
     const next = here >= 0 && along ? items[items.indexOf(this.selection) + along]
                                     : items.find(item => item.end > time) ?? items.at(-1);

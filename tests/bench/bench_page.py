@@ -11,7 +11,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from support.scene import BYTES, PERCENT, Scene  # noqa: E402
+from support.made_up import BYTES, PERCENT, MadeUpCapture  # noqa: E402
 
 WAVES = 5_000_000
 EVENTS_A_FRAME = 500
@@ -22,26 +22,26 @@ MAX_RATIO = 3
 
 def build_capture(path, waves_an_event):
     generator = random.Random(1)
-    scene = Scene(repeats=WAVES // waves_an_event // EVENTS_A_FRAME)
+    made_up = MadeUpCapture(repeats=WAVES // waves_an_event // EVENTS_A_FRAME)
     start = 10
     for index in range(EVENTS_A_FRAME):
         if index % 20 == 0:
-            scene.push(start, b"pass %d" % (index // 20))
+            made_up.push(start, b"pass %d" % (index // 20))
         end = start + generator.randint(200, 4000)
-        scene.dispatch(start, end, 0x10000 * generator.randint(1, 200), waves=waves_an_event)
+        made_up.dispatch(start, end, 0x10000 * generator.randint(1, 200), waves=waves_an_event)
         start = end + 10
         if index % 20 == 19:
-            scene.barrier(start, start + 400)
-            scene.pop(start + 400)
+            made_up.barrier(start, start + 400)
+            made_up.pop(start + 400)
             start += 410
 
-    interval = start * scene.repeats // SAMPLES // 10 * 10
+    interval = start * made_up.repeats // SAMPLES // 10 * 10
     for number in range(6):
         values = [generator.uniform(0, 100) for _ in range(SAMPLES)]
-        scene.counter(b"Traffic %d" % number, BYTES, interval, [1e4 * value for value in values])
-        scene.counter(b"Cache %d hit" % number, PERCENT, interval, values,
-                      [[100] * SAMPLES, values])
-    return scene.save(path)
+        made_up.counter(b"Traffic %d" % number, BYTES, interval, [1e4 * value for value in values])
+        made_up.counter(b"Cache %d hit" % number, PERCENT, interval, values,
+                        [[100] * SAMPLES, values])
+    return made_up.save(path)
 
 
 def seconds(*command):

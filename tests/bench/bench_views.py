@@ -12,7 +12,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "support"))
 
-from scene import BYTES, PERCENT, Scene  # noqa: E402
+from made_up import BYTES, PERCENT, MadeUpCapture  # noqa: E402
 
 EVENTS_A_FRAME = 2000
 FRAME_NS = 1_100_000
@@ -28,22 +28,22 @@ COMMANDS = [
 
 def build_capture(path, frames):
     generator = random.Random(1)
-    scene = Scene(repeats=frames)
+    made_up = MadeUpCapture(repeats=frames)
     for index in range(EVENTS_A_FRAME):
         start = 10 + index * 500
         if index % 20 == 0:
-            scene.push(start, b"pass %d" % (index // 20))
-        scene.dispatch(start, start + generator.randint(100, 700),
-                       0x10000 * generator.randint(1, 200), waves=generator.randint(1, 32))
+            made_up.push(start, b"pass %d" % (index // 20))
+        made_up.dispatch(start, start + generator.randint(100, 700),
+                         0x10000 * generator.randint(1, 200), waves=generator.randint(1, 32))
         if index % 20 == 19:
-            scene.barrier(start + 10, start + 400)
-            scene.pop(start + 400)
+            made_up.barrier(start + 10, start + 400)
+            made_up.pop(start + 400)
     values = [generator.randint(0, 100) for _ in range(frames * FRAME_NS // SAMPLE_NS)]
     for title in (b"Fetch size", b"Write size"):
-        scene.counter(title, BYTES, SAMPLE_NS, values)
+        made_up.counter(title, BYTES, SAMPLE_NS, values)
     for title in (b"L0 cache hit", b"L2 cache hit", b"Memory unit busy"):
-        scene.counter(title, PERCENT, SAMPLE_NS, values, [[100] * len(values), values])
-    return scene.save(path)
+        made_up.counter(title, PERCENT, SAMPLE_NS, values, [[100] * len(values), values])
+    return made_up.save(path)
 
 
 def cpu_seconds(command):
