@@ -65,9 +65,10 @@ static const struct entry entries[COUNTER_COUNT] = {
 		"32-byte units read from or written to video memory"),
 	[PCIE_REQUESTS] = RAW("pcie_requests", ITEMS, GCEA, 0x39, 0x39, 0x39, 0,
 		"32-byte units read or written over PCIe"),
-	[VRAM_READS] = RAW("vram_reads", ITEMS, EA_CPWD, 0, 0, 0, 0x3,
+	/* Mesa takes these two from EA_CPWD, which serves the command processor and not L2. */
+	[VRAM_READS] = RAW("vram_reads", ITEMS, EA_SE, 0, 0, 0, 0x3,
 		"32-byte units read from video memory"),
-	[VRAM_WRITES] = RAW("vram_writes", ITEMS, EA_CPWD, 0, 0, 0, 0x4,
+	[VRAM_WRITES] = RAW("vram_writes", ITEMS, EA_SE, 0, 0, 0, 0x4,
 		"32-byte units written to video memory"),
 	[PCIE_READS] = RAW("pcie_reads", ITEMS, EA_SE, 0, 0, 0, 0x1,
 		"32-byte units read over PCIe"),
@@ -290,4 +291,15 @@ int spm_counter_find_title(const char *title) {
 		if (strcasecmp(title, entries[id].formula.title) == 0)
 			return id;
 	return -ENOENT;
+}
+
+const char *spm_stored_curve_name(const char *title, enum gfx_level level, spm_set stored) {
+	int id = spm_counter_find_title(title);
+
+	if (id < 0)
+		return title;
+	/* Under this title Mesa, AMD's tools and release 0.1.0 store the traffic of EA_CPWD. */
+	if (id == VRAM_BYTES && level >= GFX12 && !(stored & COUNTER_BIT(VRAM_READS)))
+		return "cp_vram_bytes";
+	return entries[id].counter.name;
 }

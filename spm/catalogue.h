@@ -88,3 +88,6 @@ int spm_counter_find_event(enum gfx_level level, unsigned block, unsigned event)
 
 /* The derived counter that a file calls `title`, as Mesa and AMD's tools spell it, or -ENOENT. */
 int spm_counter_find_title(const char *title);
+
+/* Our name for a curve that a file stores, or else `title`. `stored` is the file's raw counters. */
+const char *spm_stored_curve_name(const char *title, enum gfx_level level, spm_set stored);

@@ -87,9 +87,12 @@ static bool derive_share(struct deriver *d, const struct formula *formula,
 	if (!cycles)
 		return false;
 	spm_data_combine(d->data, part, cycles);
-	if (formula->kind == FORMULA_SHARE_PER_SIMD)
-		for (size_t i = 0; i < d->data->n_samples; i++)
+	for (size_t i = 0; i < d->data->n_samples; i++) {
+		if (formula->kind == FORMULA_SHARE_PER_SIMD)
 			cycles[i] /= d->simds;
+		/* A unit can be busy a little longer than the command processor. */
+		cycles[i] = MIN(cycles[i], d->derived->components[d->busy_component].values[i]);
+	}
 	return true;
 }
 

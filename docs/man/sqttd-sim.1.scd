@@ -56,10 +56,7 @@ Whatever would hang, fault or harm a real machine is printed as a violation.
 	The level to start at, as power_dpm_force_performance_level names it.
 
 *--fault* _name_
-	Make the hardware disappoint. _all-vmid_: that bit does not stick.
-	_dead-counter_: one counter instance reads 0. _trace-dies_: a trace ends by
-	itself. _lost-packets_: one engine keeps dropping a few tokens.
-	_lost-bursts_: each engine drops some hundred, once in 16 ms. Repeatable.
+	Make the hardware fail in one of the ways under *FAULTS*. Repeatable.
 
 *--isolation*
 	Turn on amdgpu.enforce_isolation.
@@ -143,6 +140,31 @@ The command's, or 128 plus the signal that ended it, except:
 *126*, *127*
 	The command could not be run, or was not found.
 
+# FAULTS
+
+*all-vmid*
+	The all-VMID bit does not stay set.
+
+*dead-counter*
+	One instance of a counter block reads 0.
+
+*trace-dies*
+	A trace ends by itself after 5 ms.
+
+*lost-packets*
+	The first engine keeps dropping a few tokens.
+
+*lost-bursts*
+	Each engine drops 200 tokens once in 16 ms.
+
+*no-force-en*
+	FORCE_EN does not make the SQ count a dispatch whose queue has counting
+	switched off.
+
+*window-closes*
+	Counting is switched off at the start of each job, so the shader engines
+	count only a job that switches it on again.
+
 # WORKLOAD
 
 *--scene* frame|compute|queues
@@ -151,6 +173,10 @@ The command's, or 128 plus the signal that ended it, except:
 
 *--slower*
 	The costliest kernel has other code and is 20% slower.
+
+*--uncounted*
+	Clear COMPUTE_PERFCOUNT_ENABLE in each job, as Mesa does on GFX12 and AMD's
+	own drivers do from GFX10.
 
 *--rocm*
 	Behave as a ROCm program, which attaching cannot see.

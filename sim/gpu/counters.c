@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "sim/gpu/counters.h"
 
-#include <string.h>
-
 #include "sim/gpu/device.h"
 
 #define GL1C_PER_ARRAY 4
@@ -32,10 +30,11 @@ const struct metric_info metrics[METRIC_COUNT] = {
 	[WRITES_64] = {"writes_64", BLOCK_GL2C, {0x4c, 0x55, 0x55, 0x72}},
 	[VRAM_REQUESTS] = {"vram_requests", BLOCK_EA, {0x37, 0x37, 0x37}},
 	[PCIE_REQUESTS] = {"pcie_requests", BLOCK_EA, {0x39, 0x39, 0x39}},
-	[VRAM_READS] = {"vram_reads", BLOCK_EA, {0, 0, 0, 0x3}},
-	[VRAM_WRITES] = {"vram_writes", BLOCK_EA, {0, 0, 0, 0x4}},
+	[VRAM_READS] = {"vram_reads", BLOCK_EA_SE, {0, 0, 0, 0x3}},
+	[VRAM_WRITES] = {"vram_writes", BLOCK_EA_SE, {0, 0, 0, 0x4}},
 	[PCIE_READS] = {"pcie_reads", BLOCK_EA_SE, {0, 0, 0, 0x1}},
 	[PCIE_WRITES] = {"pcie_writes", BLOCK_EA_SE, {0, 0, 0, 0x2}},
+	[CP_VRAM_READS] = {"cp_vram_reads", BLOCK_EA, {0, 0, 0, 0x3}},
 	[MEMORY_BUSY] = {"memory_busy", BLOCK_TA, {0xf, 0xf, 0xf, 0xf}},
 	[MEMORY_STALLED] = {"memory_stalled", BLOCK_TCP, {0x24, 0x24, 0x27, 0x27}},
 	[WRITE_STALLED] = {"write_stalled", BLOCK_GL2C, {0, 0, 0, 0x7a}},
@@ -165,8 +164,10 @@ static void add_memory(const struct sim_gpu *gpu, const struct program *program,
 	rates[WRITES_64] += writes * 0.8;
 	rates[VRAM_REQUESTS] += traffic;
 	rates[PCIE_REQUESTS] += traffic * 0.02;
-	rates[VRAM_READS] += 12 * l2_misses;
-	rates[VRAM_WRITES] += 7 * writes;
+	/* GFX12 reads 32, 64, 128 and 256 bytes, which in these shares makes 5.25 units of 32. */
+	rates[VRAM_READS] += 5.25 * l2_misses;
+	rates[VRAM_WRITES] += 1.8 * writes;
+	rates[CP_VRAM_READS] += load * 0.002;
 	rates[PCIE_READS] += l2_misses * 0.06;
 	rates[PCIE_WRITES] += writes * 0.04;
 	rates[MEMORY_BUSY] += load * intensity * 0.9;
@@ -188,29 +189,38 @@ static void add_shader(const struct program *program, double load, double wobble
 	rates[LDS_CONFLICTS] += load * share(program, OP_LDS_READ, OP_LDS_WRITE);
 }
 
+static bool block_counts(enum block block, const struct launch *launch) {
+	return block < BLOCK_TA || launch->counted || (block == BLOCK_SQ && launch->forced);
+}
+
 void counters_measure(const struct sim_gpu *gpu, uint64_t cycle, uint32_t interval,
-		      uint16_t levels[METRIC_COUNT]) {
-	double rates[METRIC_COUNT] = {0};
+		      struct levels *ret) {
+	double real[METRIC_COUNT] = {0}, counted[METRIC_COUNT] = {0}, busy;
 	double lanes_when_full = 8.0 * gpu->n_units * SIMDS_PER_UNIT;
 
 	for (const struct launch *launch = gpu->launches; launch; launch = launch->next) {
 		uint64_t from = MAX(launch->start, cycle - interval), to = MIN(launch->end, cycle);
-		double active, load, wobble;
 
 		if (from >= to)
 			continue;
-		active = (double)(to - from) / interval;
-		wobble = 0.94 + 0.12 * (mix(launch->seed, cycle) % 256) / 256;
-		load = active * MIN(0.2 + launch->n_lanes / lanes_when_full, 1) * wobble;
-		rates[BUSY_CYCLES] += active;
+
+		double active = (double)(to - from) / interval;
+		double wobble = 0.94 + 0.12 * (mix(launch->seed, cycle) % 256) / 256;
+		double load = active * MIN(0.2 + launch->n_lanes / lanes_when_full, 1) * wobble;
+		double rates[METRIC_COUNT] = {[BUSY_CYCLES] = active};
+
 		add_memory(gpu, &launch->program, load, wobble, rates);
 		add_shader(&launch->program, load, wobble, rates);
+		for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+			real[metric] += rates[metric];
+			if (block_counts(metrics[metric].block, launch))
+				counted[metric] += rates[metric];
+		}
 	}
-	if (rates[BUSY_CYCLES] == 0) {
-		memset(levels, 0, METRIC_COUNT * sizeof(*levels));
-		return;
+	*ret = (struct levels){0};
+	busy = MIN(real[BUSY_CYCLES], 1);
+	for (enum metric metric = 0; busy > 0 && metric < METRIC_COUNT; metric++) {
+		ret->real[metric] = (uint16_t)(MIN(real[metric], busy) * interval);
+		ret->counted[metric] = (uint16_t)(MIN(counted[metric], busy) * interval);
 	}
-	rates[BUSY_CYCLES] = MIN(rates[BUSY_CYCLES], 1);
-	for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
-		levels[metric] = (uint16_t)(MIN(rates[metric], rates[BUSY_CYCLES]) * interval);
 }

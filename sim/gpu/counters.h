@@ -41,6 +41,7 @@ enum metric {
 	INSTRUCTION_HITS, INSTRUCTION_MISSES, INSTRUCTION_DUPLICATES,
 	BUSY_CYCLES, LDS_CONFLICTS, READS_0, READS_1, READS_2, READS_3, WRITES, WRITES_64,
 	VRAM_REQUESTS, PCIE_REQUESTS, VRAM_READS, VRAM_WRITES, PCIE_READS, PCIE_WRITES,
+	CP_VRAM_READS,
 	MEMORY_BUSY, MEMORY_STALLED, WRITE_STALLED, RAY_BOX_16, RAY_BOX_32, RAY_TRIANGLE,
 	METRIC_COUNT,
 };
@@ -64,9 +65,14 @@ bool instance_next(const struct sim_chip *chip, struct instance *instance);
 /* The share of a level that an instance counts, in 65536ths. 0 if it is fused off or dead. */
 uint32_t instance_weight(const struct sim_gpu *gpu, struct instance instance);
 
-/* The most that an instance counts of each metric in the `interval` cycles before `cycle`. */
+/* The most of each metric on one instance: what happened, and the part that the hardware saw. */
+struct levels {
+	uint16_t real[METRIC_COUNT], counted[METRIC_COUNT];
+};
+
+/* Measures the `interval` cycles before `cycle`. */
 void counters_measure(const struct sim_gpu *gpu, uint64_t cycle, uint32_t interval,
-		      uint16_t levels[METRIC_COUNT]);
+		      struct levels *ret);
 
 static inline uint32_t counter_value(uint16_t level, uint32_t weight) {
 	return (uint64_t)level * weight >> 16;

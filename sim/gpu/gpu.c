@@ -18,8 +18,9 @@
 #define JOB_CYCLES 6000 /* for what the kernel puts before and after a job */
 
 unsigned sim_fault_from_name(const char *name) {
-	static const char *const names[] = {"all-vmid", "dead-counter", "trace-dies",
-					    "lost-packets", "lost-bursts"};
+	static const char *const names[] = {"all-vmid",     "dead-counter", "trace-dies",
+					    "lost-packets", "lost-bursts",  "no-force-en",
+					    "window-closes"};
 
 	for (unsigned i = 0; i < ELEMENTSOF(names); i++)
 		if (strcmp(name, names[i]) == 0)
@@ -127,6 +128,7 @@ void sim_gpu_tick(struct sim_gpu *gpu, uint64_t now_ns) {
 }
 
 static int run_job(struct sim_gpu *gpu, struct queue *queue, const struct sim_job *job) {
+	spm_begin_job(gpu, queue);
 	if (job->ip == SIM_IP_GFX)
 		sqtt_log_register(gpu, queue, COMPUTE_VMID, job->vmid);
 	for (size_t i = 0; i < job->n_ibs; i++)

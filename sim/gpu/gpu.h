@@ -57,6 +57,9 @@ enum sim_fault {
 	SIM_FAULT_TRACE_DIES = 1 << 2,   /* "trace-dies": a trace ends by itself after 5 ms */
 	SIM_FAULT_LOST_PACKETS = 1 << 3, /* "lost-packets": the first engine drops some tokens */
 	SIM_FAULT_LOST_BURSTS = 1 << 4,  /* "lost-bursts": every engine does, once in 16 ms */
+	SIM_FAULT_NO_FORCE = 1 << 5,     /* "no-force-en": the SQ's FORCE_EN does nothing */
+	SIM_FAULT_WINDOW_CLOSES = 1
+				  << 6, /* "window-closes": with each job, counting is off again */
 };
 
 /* The fault of that name, or 0. */

@@ -161,6 +161,7 @@ static int add_launch(struct sim_gpu *gpu, struct queue *queue, const struct lau
 	launch->program = program;
 	launch->program.steps = memcpy(launch + 1, program.steps, steps_size);
 	launch->program.n_steps = steps_size / sizeof(struct step);
+	spm_mark_launch(gpu, launch);
 	launch->own = queue->vmid == gpu->sqtt.owner;
 	schedule(gpu, launch, queue_get(queue, shader->resources),
 		 queue_get(queue, shader->resources + 4));

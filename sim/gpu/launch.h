@@ -36,6 +36,8 @@ struct launch {
 	enum stage stage;
 	struct program program; /* with steps only if it is traced */
 	bool wave32, own;       /* own: by the VMID that owns the trace */
+	bool counted,
+		forced; /* whether the shader blocks count it, and whether the SQ does anyway */
 	uint32_t group_threads, group_waves;
 	uint64_t n_waves;
 	uint32_t slots, vgprs; /* a mask, and what those slots take of each SIMD's registers */

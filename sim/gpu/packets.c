@@ -252,7 +252,7 @@ static int event_write(struct run *run) {
 	if (event == CS_PARTIAL_FLUSH || event == VS_PARTIAL_FLUSH || event == PS_PARTIAL_FLUSH)
 		wait_for_waves(queue);
 	else if (event == PERFCOUNTER_START || event == PERFCOUNTER_STOP)
-		spm_set_window(run->gpu, queue->clock, event == PERFCOUNTER_START);
+		run->gpu->spm.window_open = event == PERFCOUNTER_START;
 	else if (event == THREAD_TRACE_STOP)
 		sqtt_stop(run->gpu, queue->clock);
 	else if (event == THREAD_TRACE_FINISH)

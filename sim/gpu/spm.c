@@ -6,8 +6,10 @@
 #include "sim/gpu/device.h"
 #include "sim/gpu/truth.h"
 
+#define COMPUTE_PERFCOUNT_ENABLE 0xb82c
 #define CP_PERFMON_CNTL 0x36020
 #define SQ_PERFCOUNTER_CTRL 0x36780
+#define SQ_PERFCOUNTER_CTRL2 0x36788
 #define RLC_SPM_PERFMON_CNTL 0x37200
 #define RING_BASE_LO 0x37204
 #define RING_BASE_HI 0x37208
@@ -16,6 +18,10 @@
 #define SEGMENT_SIZE_GFX11 0x3721c
 #define SE3TO0_SEGMENT_SIZE 0x3727c
 #define GLB_SEGMENT_SIZE 0x37280
+
+/* Bit numbers in SQ_PERFCOUNTER_CTRL2. From GFX11 it has a bit for each VMID. */
+#define FORCE_EN 0
+#define VMID_EN 1
 
 #define LINE_BYTES UINT64_C(32)
 #define MIN_INTERVAL 32
@@ -299,10 +305,22 @@ void spm_write(struct sim_gpu *gpu, const struct queue *queue, uint32_t reg, uin
 				write_muxsel(&gpu->spm.rams[engine], reg != local, value);
 }
 
-void spm_set_window(struct sim_gpu *gpu, uint64_t cycle, bool open) {
-	if (open != gpu->spm.window_open)
-		spm_advance(gpu, cycle);
-	gpu->spm.window_open = open;
+void spm_begin_job(struct sim_gpu *gpu, struct queue *queue) {
+	if (!(gpu->faults & SIM_FAULT_WINDOW_CLOSES))
+		return;
+	queue->shader[(COMPUTE_PERFCOUNT_ENABLE - SHADER_BASE) / 4] = 0;
+	if (queue->ip == SIM_IP_GFX)
+		gpu->spm.window_open = false;
+}
+
+void spm_mark_launch(const struct sim_gpu *gpu, struct launch *launch) {
+	uint32_t control = gpu_get(gpu, SQ_PERFCOUNTER_CTRL2);
+	bool in_mask = gpu->chip.gfx < SIM_GFX11 || bit(control, VMID_EN + launch->queue->vmid);
+
+	launch->counted = launch->stage == STAGE_CS
+				  ? bit(queue_get(launch->queue, COMPUTE_PERFCOUNT_ENABLE), 0)
+				  : gpu->spm.window_open;
+	launch->forced = bit(control, FORCE_EN) && in_mask && !(gpu->faults & SIM_FAULT_NO_FORCE);
 }
 
 static void write_ring(struct sim_gpu *gpu, uint64_t offset, const void *data, size_t size) {
@@ -334,18 +352,15 @@ static void write_sample(struct sim_gpu *gpu, uint64_t cycle) {
 	struct spm *spm = &gpu->spm;
 	uint64_t timestamp = gpu_timestamp(gpu, cycle), room = spm->size - LINE_BYTES;
 	size_t size = spm->n_values * sizeof(uint16_t), first = MIN(size, room - spm->position);
-	uint16_t levels[METRIC_COUNT];
+	struct levels levels;
 
-	counters_measure(gpu, cycle, spm->interval, levels);
-	for (enum metric metric = 0; !spm->window_open && metric < METRIC_COUNT; metric++)
-		if (metrics[metric].block >= BLOCK_TA)
-			levels[metric] = 0;
-	update_values(spm, timestamp, levels);
+	counters_measure(gpu, cycle, spm->interval, &levels);
+	update_values(spm, timestamp, levels.counted);
 	write_ring(gpu, LINE_BYTES + spm->position, spm->values, first);
 	write_ring(gpu, LINE_BYTES, (const char *)spm->values + first, size - first);
 	spm->position = (spm->position + size) % room;
-	truth_sample(gpu, timestamp, levels);
-	spm->idle_samples = levels[BUSY_CYCLES] ? 0 : spm->idle_samples + 1;
+	truth_sample(gpu, timestamp, &levels);
+	spm->idle_samples = levels.real[BUSY_CYCLES] ? 0 : spm->idle_samples + 1;
 }
 
 /* Samples that later ones would overwrite cost nothing, or a short interval would outrun us. */

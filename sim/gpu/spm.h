@@ -10,6 +10,7 @@
 #define SPM_GLOBAL SIM_MAX_ENGINES
 #define SPM_SEGMENTS (SIM_MAX_ENGINES + 1)
 
+struct launch;
 struct queue;
 
 struct muxsel_ram {
@@ -46,8 +47,14 @@ bool spm_register_is_banked(enum sim_gfx gfx, uint32_t reg);
 /* To be told of each write to a user-config register. */
 void spm_write(struct sim_gpu *gpu, const struct queue *queue, uint32_t reg, uint32_t value);
 
-/* The events PERFCOUNTER_START and PERFCOUNTER_STOP: shader blocks count only between them. */
-void spm_set_window(struct sim_gpu *gpu, uint64_t cycle, bool open);
+void spm_begin_job(struct sim_gpu *gpu, struct queue *queue);
+
+/*
+ * Decides whether the blocks of the shader engines count a new launch: a draw's only between the
+ * events PERFCOUNTER_START and _STOP, and a dispatch's only if its queue has
+ * COMPUTE_PERFCOUNT_ENABLE set. The other blocks count all work.
+ */
+void spm_mark_launch(const struct sim_gpu *gpu, struct launch *launch);
 
 /* Writes the samples that are due by `cycle`. */
 void spm_advance(struct sim_gpu *gpu, uint64_t cycle);

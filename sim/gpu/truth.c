@@ -41,6 +41,7 @@ void truth_launch(struct sim_gpu *gpu, const struct launch *launch, uint64_t add
 	if (groups)
 		print(gpu, "\"groups\":[%u,%u,%u],\"threads\":%u,", groups[0], groups[1], groups[2],
 		      launch->group_threads);
+	print(gpu, "\"counted\":%s,", boolean(launch->counted));
 	print(gpu, "\"start_ns\":%" PRIu64 ",\"end_ns\":%" PRIu64 ",\"traced\":%s}\n",
 	      gpu_nanoseconds(gpu, launch->start), gpu_nanoseconds(gpu, launch->end),
 	      boolean(traced));
@@ -108,22 +109,26 @@ static const char *list_numbers(const uint32_t numbers[METRIC_COUNT], char text[
 	return at;
 }
 
-void truth_sample(struct sim_gpu *gpu, uint64_t timestamp, const uint16_t levels[METRIC_COUNT]) {
+void truth_sample(struct sim_gpu *gpu, uint64_t timestamp, const struct levels *levels) {
 	uint32_t sums[METRIC_COUNT], maxima[METRIC_COUNT];
 	char text[2][LIST_SIZE];
+	uint64_t missed = 0;
 
 	if (!gpu->truth)
 		return;
 	for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
 		const struct truth_weights *live = &gpu->truth_weights[metrics[metric].block];
+		uint16_t level = levels->real[metric];
 		uint32_t sum = 0;
 
-		for (size_t i = 0; levels[metric] && i < live->count; i++)
-			sum += counter_value(levels[metric], live->weights[i]);
+		for (size_t i = 0; level && i < live->count; i++)
+			sum += counter_value(level, live->weights[i]);
 		sums[metric] = sum;
-		maxima[metric] = counter_value(levels[metric], live->largest);
+		maxima[metric] = counter_value(level, live->largest);
+		missed |= (uint64_t)(levels->counted[metric] < level) << metric;
 	}
 	print(gpu,
-	      "{\"kind\":\"sample\",\"timestamp\":%" PRIu64 ",\"sums\":[%s],\"maxima\":[%s]}\n",
-	      timestamp, list_numbers(sums, text[0]), list_numbers(maxima, text[1]));
+	      "{\"kind\":\"sample\",\"timestamp\":%" PRIu64
+	      ",\"sums\":[%s],\"maxima\":[%s],\"missed\":%" PRIu64 "}\n",
+	      timestamp, list_numbers(sums, text[0]), list_numbers(maxima, text[1]), missed);
 }

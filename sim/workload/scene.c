@@ -18,6 +18,7 @@
 
 #define SPI_SHADER_PGM_LO_PS 0xb020
 #define COMPUTE_NUM_THREAD_X 0xb81c
+#define COMPUTE_PERFCOUNT_ENABLE 0xb82c
 #define COMPUTE_PGM_LO 0xb830
 #define COMPUTE_PGM_RSRC1 0xb848
 #define COMPUTE_USER_DATA_0 0xb900
@@ -70,6 +71,8 @@ static void begin_job(struct recorder *recorder, bool compute_queue) {
 	*recorder->job =
 		(struct job){.compute_queue = compute_queue || settings->compute_queue_only};
 	SET_SHADER(recorder, COMPUTE_PGM_LO + 4, high);
+	if (settings->uncounted)
+		SET_SHADER(recorder, COMPUTE_PERFCOUNT_ENABLE, 0);
 	if (recorder->job->compute_queue)
 		return;
 	SET_SHADER(recorder, vertex->high, high);

@@ -18,9 +18,9 @@ enum scene_kind {
 struct scene_settings {
 	enum scene_kind kind;
 	enum generation generation;
-	unsigned
-		compute_units; /* sizes follow it, so that a frame takes about as long on any GPU */
+	unsigned compute_units; /* sizes follow it, so a frame takes about as long on any GPU */
 	bool slower, compute_queue_only;
+	bool uncounted;                       /* each job clears COMPUTE_PERFCOUNT_ENABLE */
 	uint64_t shaders[SHADER_COUNT], data; /* GPU addresses */
 };
 

@@ -201,6 +201,7 @@ void rig_prepare_counters(uint64_t base, uint32_t size) {
 void rig_start_counters(void) {
 	rig_set(0x36020, 0x10);
 	rig_event(23);
+	rig_set(0xb82c, 1);
 	assert_int_equal(rig_run(), 0);
 }
 
