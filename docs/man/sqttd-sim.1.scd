@@ -165,6 +165,13 @@ The command's, or 128 plus the signal that ended it, except:
 	Counting is switched off at the start of each job, so the shader engines
 	count only a job that switches it on again.
 
+*stalls*
+	Each engine marks 100 us in every 4 ms as a stall, caused in turn by the
+	trace and, from GFX10, by power. The waves are not slowed.
+
+*preemption*
+	One compute wave in 16 is saved during its longest wait, and restored.
+
 # WORKLOAD
 
 *--scene* frame|compute|queues
@@ -177,6 +184,9 @@ The command's, or 128 plus the signal that ended it, except:
 *--uncounted*
 	Clear COMPUTE_PERFCOUNT_ENABLE in each job, as Mesa does on GFX12 and AMD's
 	own drivers do from GFX10.
+
+*--reopens*
+	Switch counting on in each job, as RADV 26 does while it traces itself.
 
 *--rocm*
 	Behave as a ROCm program, which attaching cannot see.

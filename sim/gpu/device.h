@@ -32,6 +32,7 @@ struct queue {
 	uint64_t copied;  /* bytes, by the current job's DMA_DATA */
 	uint64_t indirect_base;
 	uint32_t instances;
+	struct job_log log;
 	uint32_t shader[(SHADER_END - SHADER_BASE) / 4];
 	uint32_t context[(USER_CONFIG_BASE - CONTEXT_BASE) / 4];
 };

@@ -18,9 +18,9 @@
 #define JOB_CYCLES 6000 /* for what the kernel puts before and after a job */
 
 unsigned sim_fault_from_name(const char *name) {
-	static const char *const names[] = {"all-vmid",     "dead-counter", "trace-dies",
-					    "lost-packets", "lost-bursts",  "no-force-en",
-					    "window-closes"};
+	static const char *const names[] = {"all-vmid",      "dead-counter", "trace-dies",
+					    "lost-packets",  "lost-bursts",  "no-force-en",
+					    "window-closes", "stalls",       "preemption"};
 
 	for (unsigned i = 0; i < ELEMENTSOF(names); i++)
 		if (strcmp(name, names[i]) == 0)
@@ -103,13 +103,13 @@ struct sim_gpu *sim_gpu_new(const struct sim_gpu_config *config) {
 void sim_gpu_free(struct sim_gpu *gpu) {
 	if (!gpu)
 		return;
-	sqtt_reset(&gpu->sqtt);
+	sqtt_reset(gpu);
 	launches_retire(gpu, UINT64_MAX);
 	free(gpu);
 }
 
 void sim_gpu_reset(struct sim_gpu *gpu) {
-	sqtt_reset(&gpu->sqtt);
+	sqtt_reset(gpu);
 	launches_retire(gpu, UINT64_MAX);
 	memset(gpu->queues, 0, sizeof(gpu->queues));
 	memset(gpu->registers, 0, sizeof(gpu->registers));
@@ -156,7 +156,7 @@ int sim_gpu_execute(struct sim_gpu *gpu, const struct sim_job *job, uint64_t now
 	gpu->n_jobs++;
 	queue->vmid = job->vmid;
 	queue->client = job->client;
-	queue->copied = 0;
+	queue->copied = queue->log.count = 0;
 	ret_times->start_ns = MAX(now_ns, gpu_nanoseconds(gpu, queue->clock));
 	queue->clock = gpu_cycles(gpu, ret_times->start_ns) + JOB_CYCLES / 2;
 

@@ -52,14 +52,15 @@ struct sim_gpu_host {
 
 /* Ways for the hardware to disappoint. None of them is a violation. */
 enum sim_fault {
-	SIM_FAULT_ALL_VMID = 1 << 0,     /* "all-vmid": the bit does not stick */
-	SIM_FAULT_DEAD_COUNTER = 1 << 1, /* "dead-counter": the second TCP of engine 0 reads 0 */
-	SIM_FAULT_TRACE_DIES = 1 << 2,   /* "trace-dies": a trace ends by itself after 5 ms */
-	SIM_FAULT_LOST_PACKETS = 1 << 3, /* "lost-packets": the first engine drops some tokens */
-	SIM_FAULT_LOST_BURSTS = 1 << 4,  /* "lost-bursts": every engine does, once in 16 ms */
-	SIM_FAULT_NO_FORCE = 1 << 5,     /* "no-force-en": the SQ's FORCE_EN does nothing */
-	SIM_FAULT_WINDOW_CLOSES = 1
-				  << 6, /* "window-closes": with each job, counting is off again */
+	SIM_FAULT_ALL_VMID = 1 << 0,      /* "all-vmid": the bit does not stick */
+	SIM_FAULT_DEAD_COUNTER = 1 << 1,  /* "dead-counter": the second TCP of engine 0 reads 0 */
+	SIM_FAULT_TRACE_DIES = 1 << 2,    /* "trace-dies": a trace ends by itself after 5 ms */
+	SIM_FAULT_LOST_PACKETS = 1 << 3,  /* "lost-packets": the first engine drops some tokens */
+	SIM_FAULT_LOST_BURSTS = 1 << 4,   /* "lost-bursts": every engine does, once in 16 ms */
+	SIM_FAULT_NO_FORCE = 1 << 5,      /* "no-force-en": the SQ's FORCE_EN does nothing */
+	SIM_FAULT_WINDOW_CLOSES = 1 << 6, /* "window-closes": each job begins uncounted */
+	SIM_FAULT_STALLS = 1 << 7,        /* "stalls": every engine marks stalls now and then */
+	SIM_FAULT_PREEMPTION = 1 << 8,    /* "preemption": some waves are saved and restored */
 };
 
 /* The fault of that name, or 0. */

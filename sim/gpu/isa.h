@@ -42,5 +42,9 @@ struct instruction {
 	unsigned dwords;
 };
 
+static inline bool op_is_vector_memory(enum op op) {
+	return op >= OP_BUFFER_READ && op <= OP_IMAGE_WRITE;
+}
+
 /* Reads at most two dwords. */
 struct instruction isa_decode(enum sim_gfx gfx, const uint32_t code[2]);

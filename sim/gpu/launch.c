@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "sim/gpu/device.h"
-#include "sim/gpu/truth.h"
 
 #define COMPUTE_DIM_X 0xb804
 #define COMPUTE_START_X 0xb810
@@ -138,10 +137,9 @@ static void schedule(struct sim_gpu *gpu, struct launch *launch, uint32_t resour
 }
 
 static int add_launch(struct sim_gpu *gpu, struct queue *queue, const struct launch *wish,
-		      const struct shader_registers *shader, const uint32_t groups[3]) {
+		      const struct shader_registers *shader) {
 	uint64_t address = (uint64_t)bits(queue_get(queue, shader->high), 7, 0) << 40 |
 			   (uint64_t)queue_get(queue, shader->low) << 8;
-	bool traced = sqtt_sees(gpu, queue->vmid);
 	struct program program;
 	struct launch *launch;
 	size_t steps_size;
@@ -152,17 +150,17 @@ static int add_launch(struct sim_gpu *gpu, struct queue *queue, const struct lau
 		return gpu_violate(gpu, SIM_VIOLATION_HANG,
 				   "a launch of over 2^32 waves would not end in time");
 
-	steps_size = traced ? program.n_steps * sizeof(struct step) : 0;
+	steps_size = program.n_steps * sizeof(struct step);
 	launch = malloc(sizeof(*launch) + steps_size);
 	if (!launch)
 		return gpu_out_of_memory(gpu);
 	*launch = *wish;
 	launch->queue = queue;
+	launch->vmid = queue->vmid;
 	launch->program = program;
 	launch->program.steps = memcpy(launch + 1, program.steps, steps_size);
-	launch->program.n_steps = steps_size / sizeof(struct step);
+	launch->address = address;
 	spm_mark_launch(gpu, launch);
-	launch->own = queue->vmid == gpu->sqtt.owner;
 	schedule(gpu, launch, queue_get(queue, shader->resources),
 		 queue_get(queue, shader->resources + 4));
 
@@ -170,12 +168,7 @@ static int add_launch(struct sim_gpu *gpu, struct queue *queue, const struct lau
 	gpu->launches = launch;
 	queue->clock = launch->launched + 1;
 	queue->idle_at = MAX(queue->idle_at, launch->end);
-	if (gpu->sqtt.running)
-		truth_launch(gpu, launch, address, groups, traced);
-	if (traced)
-		sqtt_log(gpu, queue,
-			 &(struct cursor){
-				 .time = launch->start, .kind = CURSOR_LAUNCH, .launch = launch});
+	sqtt_log_launch(gpu, queue, launch);
 	return 0;
 }
 
@@ -191,7 +184,7 @@ int launch_dispatch(struct sim_gpu *gpu, struct queue *queue, const uint32_t siz
 		.wave32 = gpu->chip.gfx >= SIM_GFX10 && bit(initiator, 15),
 	};
 	uint64_t threads = 1, n_groups = 1;
-	uint32_t groups[3];
+	uint32_t *groups = launch.groups;
 
 	for (unsigned i = 0; i < 3; i++) {
 		uint32_t local = bits(queue_get(queue, COMPUTE_NUM_THREAD_X + 4 * i), 12, 0);
@@ -217,7 +210,7 @@ int launch_dispatch(struct sim_gpu *gpu, struct queue *queue, const uint32_t siz
 	launch.group_waves = DIV_ROUND_UP(launch.group_threads, wave_size(&launch));
 	launch.n_waves = n_groups * launch.group_waves;
 	launch.start = queue->clock + LAUNCH_LATENCY;
-	return add_launch(gpu, queue, &launch, &compute_shader, groups);
+	return add_launch(gpu, queue, &launch, &compute_shader);
 }
 
 static int launch_stage(struct sim_gpu *gpu, struct queue *queue, enum stage stage, bool wave32,
@@ -234,7 +227,7 @@ static int launch_stage(struct sim_gpu *gpu, struct queue *queue, enum stage sta
 		return 0;
 	launch.group_threads = MIN(threads, wave_size(&launch));
 	launch.n_waves = DIV_ROUND_UP(threads, wave_size(&launch));
-	return add_launch(gpu, queue, &launch, shader, NULL);
+	return add_launch(gpu, queue, &launch, shader);
 }
 
 /* Nothing is rasterised: one or two triangles fill the scissor, and more are taken to be small. */

@@ -33,11 +33,14 @@ struct place {
 struct launch {
 	struct launch *next;
 	const struct queue *queue;
+	unsigned vmid;
 	enum stage stage;
-	struct program program; /* with steps only if it is traced */
-	bool wave32, own;       /* own: by the VMID that owns the trace */
-	bool counted,
-		forced; /* whether the shader blocks count it, and whether the SQ does anyway */
+	struct program program;
+	uint64_t address; /* of the program */
+	bool wave32;
+	uint32_t groups[3]; /* of a dispatch */
+	bool counted;       /* by the blocks of the shader engines */
+	bool forced;        /* counted by the SQ in any case */
 	uint32_t group_threads, group_waves;
 	uint64_t n_waves;
 	uint32_t slots, vgprs; /* a mask, and what those slots take of each SIMD's registers */

@@ -20,14 +20,11 @@
 
 struct walk {
 	struct program program;
+	enum sim_gfx gfx;
 	uint32_t memory_latency;
 	uint32_t pending_load, pending_store; /* cycles that the next wait, or the end, will take */
 	uint8_t visits[BRANCH_SLOTS];
 };
-
-static bool is_vector_memory(enum op op) {
-	return op >= OP_BUFFER_READ && op <= OP_IMAGE_WRITE;
-}
 
 static void note_latency(struct walk *walk, enum op op) {
 	switch (op) {
@@ -48,30 +45,44 @@ static void note_latency(struct walk *walk, enum op op) {
 			MAX(walk->pending_load + walk->memory_latency / 4, walk->memory_latency);
 		break;
 	default:
-		if (is_vector_memory(op) || op == OP_EXPORT)
+		if (op_is_vector_memory(op) || op == OP_EXPORT)
 			walk->pending_store = walk->memory_latency / 4;
 	}
 }
 
+static void add_wait(struct program *program, uint32_t cycles) {
+	if (cycles > program->longest_wait.length)
+		program->longest_wait = (typeof(program->longest_wait)){
+			program->n_steps, program->working, program->waiting, cycles};
+	program->waiting += cycles;
+}
+
 static void add_step(struct walk *walk, enum op op, uint32_t word) {
+	/* GFX10 logs a wait when it begins, and the other generations when it ends. */
+	bool wait_follows = walk->gfx == SIM_GFX10 || walk->gfx == SIM_GFX10_3;
 	struct program *program = &walk->program;
 	uint16_t stall = 0;
 
-	if (is_vector_memory(op) || op == OP_EXPORT)
+	if (op_is_vector_memory(op) || op == OP_EXPORT)
 		stall = 24 + mix(word, 0) % 96;
 	else if (op == OP_TRANSCENDENTAL || op == OP_LDS_READ || op == OP_LDS_WRITE)
 		stall = 8 + mix(word, 0) % 16;
 
-	if (op == OP_WAIT) {
-		program->waiting += walk->pending_load;
-		walk->pending_load = 0;
-	}
+	if (op == OP_WAIT && !wait_follows)
+		add_wait(program, walk->pending_load);
 	program->working += stall + 4;
+	/* Another wave may have the scalar unit for a cycle. */
+	if (op == OP_SALU && walk->gfx >= SIM_GFX10)
+		stall = mix(word, 0) % 2;
 	program->steps[program->n_steps++] =
 		(struct step){program->working, program->waiting, stall, op};
 
+	if (op == OP_WAIT && wait_follows)
+		add_wait(program, walk->pending_load);
+	if (op == OP_WAIT)
+		walk->pending_load = 0;
 	if (op == OP_BARRIER || op == OP_BARRIER_SIGNAL)
-		program->waiting += BARRIER_LATENCY;
+		add_wait(program, BARRIER_LATENCY);
 	if (op == OP_BRANCH)
 		program->working += 16;
 	program->counts[op]++;
@@ -87,6 +98,7 @@ static bool condition_holds(struct walk *walk, uint64_t address, bool backward) 
 int program_walk(struct sim_gpu *gpu, unsigned vmid, uint64_t address, struct program *ret) {
 	struct walk walk = {
 		.program = {.working = 16, .steps = gpu->scratch_steps},
+		.gfx = gpu->chip.gfx,
 		.memory_latency = gpu_cycles(gpu, MEMORY_LATENCY_NS),
 	};
 	struct window window = {.vmid = vmid, .what = "shader code"};
@@ -120,7 +132,7 @@ int program_walk(struct sim_gpu *gpu, unsigned vmid, uint64_t address, struct pr
 			address += INT64_C(4) * offset;
 	}
 	walk.program.working += 4;
-	walk.program.waiting += walk.pending_store + DRAIN_CYCLES;
+	add_wait(&walk.program, walk.pending_store + DRAIN_CYCLES);
 	*ret = walk.program;
 	return 0;
 }

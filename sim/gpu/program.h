@@ -22,6 +22,10 @@ struct step {
 
 struct program {
 	uint32_t working, waiting; /* at the end; neither is 0 */
+	struct {
+		uint32_t before; /* the step that follows it; n_steps for the wave's end */
+		uint32_t working, waiting, length;
+	} longest_wait;
 	uint32_t hash;
 	uint32_t counts[OP_COUNT];
 	size_t n_steps;

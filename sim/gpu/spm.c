@@ -315,7 +315,7 @@ void spm_begin_job(struct sim_gpu *gpu, struct queue *queue) {
 
 void spm_mark_launch(const struct sim_gpu *gpu, struct launch *launch) {
 	uint32_t control = gpu_get(gpu, SQ_PERFCOUNTER_CTRL2);
-	bool in_mask = gpu->chip.gfx < SIM_GFX11 || bit(control, VMID_EN + launch->queue->vmid);
+	bool in_mask = gpu->chip.gfx < SIM_GFX11 || bit(control, VMID_EN + launch->vmid);
 
 	launch->counted = launch->stage == STAGE_CS
 				  ? bit(queue_get(launch->queue, COMPUTE_PERFCOUNT_ENABLE), 0)

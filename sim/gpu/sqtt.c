@@ -63,7 +63,7 @@ static struct stream_settings settings_gcn(const uint32_t *registers) {
 	return (struct stream_settings){
 		.all_vmids = bits(mask, 13, 12) != 0,
 		.foreign_detail = bits(mask, 13, 12) == 1,
-		.events = bit(tokens, 2),
+		.initiators = bit(tokens, 2),
 		.instructions = bit(tokens, 10) && bit(tokens, 13),
 		.stalls = true,
 		.register_classes = bit(tokens, 2) ? UINT8_MAX : 0,
@@ -79,10 +79,12 @@ static struct stream_settings settings_rdna(enum sim_gfx gfx, const uint32_t *re
 	return (struct stream_settings){
 		.all_vmids = gfx != SIM_GFX12 && bit(registers[SQTT_CTRL], 2),
 		.foreign_detail = true,
-		.events = !bit(excluded, 7),
-		.instructions = !bit(excluded, 2) && !bit(excluded, 5) && !bit(excluded, 8),
-		.stalls = !bit(excluded, 3),
-		.register_classes = bit(excluded, 6) ? 0 : bits(excluded, 23, 16),
+		.excluded = excluded,
+		.initiators = !bit(excluded, EXCLUDE_REG),
+		.instructions = !bit(excluded, EXCLUDE_VALUINST) &&
+				!bit(excluded, EXCLUDE_IMMEDIATE) && !bit(excluded, EXCLUDE_INST),
+		.stalls = !bit(excluded, EXCLUDE_WAVERDY),
+		.register_classes = bit(excluded, EXCLUDE_REG) ? 0 : bits(excluded, 23, 16),
 		.detailed = {.array = bit(mask, 9), .index = bits(mask, 7, 4)},
 		.detailed_simds = 1 << bits(mask, 1, 0),
 		.detailed_stages = bits(mask, 16, 10),
@@ -234,6 +236,52 @@ static int check_start(struct sim_gpu *gpu) {
 	return 0;
 }
 
+static bool stream_sees(const struct stream *stream, unsigned vmid) {
+	return stream->running &&
+	       (stream->settings.all_vmids || vmid == 0 || stream->buffer.vmid == vmid);
+}
+
+static enum register_class class_of(uint32_t reg) {
+	if (is_compute_register(reg))
+		return CLASS_COMPUTE;
+	return reg >= USER_CONFIG_BASE ? CLASS_USER_CONFIG
+	       : reg >= CONTEXT_BASE   ? CLASS_CONTEXT
+				       : CLASS_SHADER;
+}
+
+static bool stream_wants(const struct stream *stream, const struct cursor *cursor) {
+	if (cursor->kind == CURSOR_REGISTER)
+		return bit(stream->settings.register_classes, class_of(cursor->reg));
+	return cursor->kind != CURSOR_INITIATOR || stream->settings.initiators;
+}
+
+static void push_to_engines(struct sim_gpu *gpu, const struct cursor *cursor) {
+	bool seen = false;
+
+	for (unsigned i = 0; i < SIM_MAX_ENGINES; i++) {
+		struct stream *stream = &gpu->sqtt.engines[i].stream;
+
+		if (stream_sees(stream, cursor->source.vmid) && stream_wants(stream, cursor)) {
+			stream_push(gpu, stream, cursor);
+			seen = true;
+		}
+	}
+	if (cursor->kind == CURSOR_LAUNCH)
+		truth_launch(gpu, cursor->launch, seen);
+}
+
+/* Logs what is left of the jobs that run, so waves in flight end without having started. */
+static void join_running_jobs(struct sim_gpu *gpu, uint64_t cycle) {
+	for (size_t i = 0; i < ELEMENTSOF(gpu->queues); i++) {
+		struct job_log *log = &gpu->queues[i].log;
+
+		for (size_t n = 0; n < log->count; n++)
+			if (log->entries[n].end > cycle)
+				push_to_engines(gpu, &log->entries[n].cursor);
+		log->count = 0;
+	}
+}
+
 int sqtt_start(struct sim_gpu *gpu, struct queue *queue) {
 	struct sqtt *sqtt = &gpu->sqtt;
 	unsigned ordinal = 0;
@@ -261,6 +309,7 @@ int sqtt_start(struct sim_gpu *gpu, struct queue *queue) {
 		}
 		ordinal += sim_chip_engine_is_live(&gpu->chip, i);
 	}
+	join_running_jobs(gpu, queue->clock);
 	return 0;
 }
 
@@ -311,7 +360,13 @@ void sqtt_flush(struct sim_gpu *gpu, unsigned vmid, uint64_t address, uint64_t s
 	}
 }
 
-void sqtt_reset(struct sqtt *sqtt) {
+void sqtt_reset(struct sim_gpu *gpu) {
+	struct sqtt *sqtt = &gpu->sqtt;
+
+	for (size_t i = 0; i < ELEMENTSOF(gpu->queues); i++) {
+		free(gpu->queues[i].log.entries);
+		gpu->queues[i].log = (struct job_log){0};
+	}
 	for (unsigned i = 0; i < SIM_MAX_ENGINES; i++) {
 		free(sqtt->engines[i].stream.heap);
 		trace_buffer_done(&sqtt->engines[i].stream.buffer);
@@ -319,54 +374,46 @@ void sqtt_reset(struct sqtt *sqtt) {
 	memset(sqtt, 0, sizeof(*sqtt));
 }
 
-static bool stream_sees(const struct stream *stream, unsigned vmid) {
-	return stream->running &&
-	       (stream->settings.all_vmids || vmid == 0 || stream->buffer.vmid == vmid);
-}
+static void log_cursor(struct sim_gpu *gpu, struct queue *queue, struct cursor cursor,
+		       uint64_t end) {
+	struct job_log *log = &queue->log;
 
-bool sqtt_sees(const struct sim_gpu *gpu, unsigned vmid) {
-	for (unsigned i = 0; i < SIM_MAX_ENGINES; i++)
-		if (stream_sees(&gpu->sqtt.engines[i].stream, vmid))
-			return true;
-	return false;
-}
-
-static enum register_class class_of(uint32_t reg) {
-	if (is_compute_register(reg))
-		return CLASS_COMPUTE;
-	return reg >= USER_CONFIG_BASE ? CLASS_USER_CONFIG
-	       : reg >= CONTEXT_BASE   ? CLASS_CONTEXT
-				       : CLASS_SHADER;
-}
-
-static bool stream_wants(const struct stream *stream, const struct cursor *cursor) {
-	if (cursor->kind == CURSOR_REGISTER)
-		return bit(stream->settings.register_classes, class_of(cursor->reg));
-	return cursor->kind != CURSOR_INITIATOR || stream->settings.events;
-}
-
-void sqtt_log(struct sim_gpu *gpu, const struct queue *queue, struct cursor *cursor) {
-	if (!gpu->sqtt.running)
-		return;
-	cursor->source = (struct source){
+	cursor.source = (struct source){
 		.me = queue->ip == SIM_IP_COMPUTE,
 		.pipe = queue->ring % 4,
 		.queue = queue->ring / 4,
 		.vmid = queue->vmid,
 	};
-	for (unsigned i = 0; i < SIM_MAX_ENGINES; i++) {
-		struct stream *stream = &gpu->sqtt.engines[i].stream;
-
-		if (stream_sees(stream, queue->vmid) && stream_wants(stream, cursor))
-			stream_push(gpu, stream, cursor);
+	if (gpu->sqtt.running) {
+		push_to_engines(gpu, &cursor);
+		return;
 	}
+	if (log->count == log->capacity) {
+		struct logged *entries =
+			reallocarray(log->entries, log->count * 2 + 256, sizeof(*entries));
+
+		if (!entries) {
+			(void)gpu_out_of_memory(gpu);
+			return;
+		}
+		log->entries = entries;
+		log->capacity = log->count * 2 + 256;
+	}
+	log->entries[log->count++] = (struct logged){cursor, end};
+}
+
+void sqtt_log_launch(struct sim_gpu *gpu, struct queue *queue, const struct launch *launch) {
+	log_cursor(gpu, queue,
+		   (struct cursor){.time = launch->start, .kind = CURSOR_LAUNCH, .launch = launch},
+		   launch->end);
 }
 
 static void log_now(struct sim_gpu *gpu, struct queue *queue, enum cursor_kind kind, uint32_t reg,
 		    uint32_t value) {
 	queue->clock += CYCLES_PER_REGISTER;
-	sqtt_log(gpu, queue,
-		 &(struct cursor){.time = queue->clock, .kind = kind, .reg = reg, .value = value});
+	log_cursor(gpu, queue,
+		   (struct cursor){.time = queue->clock, .kind = kind, .reg = reg, .value = value},
+		   queue->clock);
 }
 
 void sqtt_log_register(struct sim_gpu *gpu, struct queue *queue, uint32_t reg, uint32_t value) {

@@ -27,6 +27,15 @@ struct sqtt_engine {
 	struct stream stream;
 };
 
+/* A job runs ahead of time. This is what it would log, for a trace that starts while it runs. */
+struct job_log {
+	struct logged {
+		struct cursor cursor;
+		uint64_t end; /* after this cycle it is past, and its launch may be freed */
+	} * entries;
+	size_t count, capacity;
+};
+
 struct sqtt {
 	bool running; /* between the start and the stop event */
 	unsigned owner;
@@ -51,13 +60,10 @@ void sqtt_advance(struct sim_gpu *gpu, uint64_t cycle);
 /* Brings the memory of any trace buffer in that range up to date. */
 void sqtt_flush(struct sim_gpu *gpu, unsigned vmid, uint64_t address, uint64_t size);
 
-void sqtt_reset(struct sqtt *sqtt);
-
-/* Whether any engine logs the work of that VMID. */
-bool sqtt_sees(const struct sim_gpu *gpu, unsigned vmid);
+void sqtt_reset(struct sim_gpu *gpu);
 
 /* Each logs on the engines that see the queue's VMID. The last two take the queue's time. */
-void sqtt_log(struct sim_gpu *gpu, const struct queue *queue, struct cursor *cursor);
+void sqtt_log_launch(struct sim_gpu *gpu, struct queue *queue, const struct launch *launch);
 void sqtt_log_register(struct sim_gpu *gpu, struct queue *queue, uint32_t reg, uint32_t value);
 void sqtt_log_initiator(struct sim_gpu *gpu, struct queue *queue, enum initiator type,
 			uint32_t value);

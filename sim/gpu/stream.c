@@ -13,7 +13,10 @@
 #define LOSS_LENGTH 24
 #define BURST_PERIOD_NS 16000000
 #define BURST_LENGTH 200
-#define FILLER_PERIOD 4096 /* cycles */
+#define STALL_PERIOD_NS 4000000
+#define STALL_NS 100000
+#define PREEMPTION_PERIOD 16 /* waves */
+#define FILLER_PERIOD 4096   /* cycles */
 #define LINE_NIBBLES ((size_t)TRACE_LINE * 2)
 #define LAST_FILLER_NIBBLE (LINE_NIBBLES - 4)
 
@@ -127,12 +130,36 @@ static void push_lanes(struct sim_gpu *gpu, struct stream *stream, struct cursor
 	}
 }
 
-static bool is_detailed(const struct stream_settings *settings, const struct cursor *cursor) {
+static bool is_detailed(const struct stream *stream, const struct cursor *cursor) {
+	const struct stream_settings *settings = &stream->settings;
+
 	return settings->instructions && cursor->place.unit.array == settings->detailed.array &&
 	       cursor->place.unit.index == settings->detailed.index &&
 	       bit(settings->detailed_simds, cursor->place.simd) &&
 	       bit(settings->detailed_stages, cursor->launch->stage) &&
-	       (cursor->launch->own || settings->foreign_detail);
+	       (cursor->source.vmid == stream->buffer.vmid || settings->foreign_detail);
+}
+
+static uint64_t wave_time(const struct cursor *cursor, uint32_t working, uint32_t waiting) {
+	return cursor->wave_start + working + (waiting * cursor->wait_scale >> 16);
+}
+
+/* A wave is saved, gone and restored after one, two and three quarters of its longest wait. */
+static void aim_at_preemption(struct cursor *cursor, enum cursor_kind kind) {
+	const struct program *program = &cursor->launch->program;
+	unsigned quarters = kind - CURSOR_SAVE + 1;
+
+	cursor->kind = kind;
+	cursor->time = wave_time(cursor, program->longest_wait.working,
+				 program->longest_wait.waiting +
+					 program->longest_wait.length * quarters / 4);
+}
+
+/* The cycles from the step's ready token to its issue. GFX10 and GFX11 log it a cycle late. */
+static unsigned ready_lead(const struct stream *stream, const struct step *step) {
+	if (step->stall == 0 || !stream->settings.stalls)
+		return 0;
+	return step->stall - (stream->encoder.gfx >= SIM_GFX10 && stream->encoder.gfx < SIM_GFX12);
 }
 
 /* Points the cursor at its instruction number `step`, or past the last at the wave's end. */
@@ -140,37 +167,38 @@ static void aim_at_step(const struct stream *stream, struct cursor *cursor) {
 	const struct program *program = &cursor->launch->program;
 	const struct step *step;
 
+	if (cursor->to_be_saved && cursor->step >= program->longest_wait.before) {
+		cursor->to_be_saved = false;
+		aim_at_preemption(cursor, CURSOR_SAVE);
+		return;
+	}
 	if (cursor->step >= program->n_steps) {
 		cursor->kind = CURSOR_WAVE_END;
 		cursor->time = launch_wave_end(cursor->launch, cursor->wave);
 		return;
 	}
 	step = &program->steps[cursor->step];
-	cursor->kind = CURSOR_INSTRUCTION;
-	cursor->time =
-		cursor->wave_start + step->working + (step->waiting * cursor->wait_scale >> 16);
-	if (step->stall && stream->settings.stalls) {
-		cursor->kind = CURSOR_READY;
-		cursor->time -= step->stall;
-	}
+	cursor->kind = ready_lead(stream, step) > 0 ? CURSOR_READY : CURSOR_INSTRUCTION;
+	cursor->time = wave_time(cursor, step->working, step->waiting) - ready_lead(stream, step);
 }
 
 static void enter_wave(const struct stream *stream, struct cursor *cursor) {
 	const struct program *program = &cursor->launch->program;
 
-	cursor->step = program->n_steps;
-	if (is_detailed(&stream->settings, cursor)) {
+	cursor->step = is_detailed(stream, cursor) ? 0 : program->n_steps;
+	cursor->wave_start = cursor->time;
+	cursor->to_be_saved = stream->preempts && cursor->launch->stage == STAGE_CS &&
+			      mix(cursor->launch->seed, cursor->wave) % PREEMPTION_PERIOD == 0;
+	if (cursor->step == 0 || cursor->to_be_saved) {
 		uint64_t length = launch_wave_end(cursor->launch, cursor->wave) - cursor->time;
 
-		cursor->step = 0;
-		cursor->wave_start = cursor->time;
 		cursor->wait_scale = ((length - program->working) << 16) / program->waiting;
 	}
 	aim_at_step(stream, cursor);
 }
 
 /* Moves a cursor on to its next token. False if there is none. */
-static bool move_on(struct stream *stream, struct cursor *cursor) {
+static bool move_on(const struct sim_gpu *gpu, struct stream *stream, struct cursor *cursor) {
 	switch (cursor->kind) {
 	case CURSOR_REALTIME:
 		cursor->time += REALTIME_PERIOD;
@@ -179,15 +207,27 @@ static bool move_on(struct stream *stream, struct cursor *cursor) {
 		cursor->time += FILLER_PERIOD;
 		stream->filling = stream->resident > 0;
 		return stream->filling;
+	case CURSOR_STALL_MARK:
+		cursor->time +=
+			gpu_cycles(gpu, cursor->reg % 2 ? STALL_PERIOD_NS - STALL_NS : STALL_NS);
+		cursor->reg = (cursor->reg + 1) % (gpu->chip.gfx >= SIM_GFX10 ? 4 : 2);
+		return true;
 	case CURSOR_WAVE_START:
 		enter_wave(stream, cursor);
 		return true;
 	case CURSOR_READY:
 		cursor->kind = CURSOR_INSTRUCTION;
-		cursor->time += cursor->launch->program.steps[cursor->step].stall;
+		cursor->time += ready_lead(stream, &cursor->launch->program.steps[cursor->step]);
 		return true;
 	case CURSOR_INSTRUCTION:
 		cursor->step++;
+		aim_at_step(stream, cursor);
+		return true;
+	case CURSOR_SAVE:
+	case CURSOR_SAVED:
+		aim_at_preemption(cursor, cursor->kind + 1);
+		return true;
+	case CURSOR_RESTORE:
 		aim_at_step(stream, cursor);
 		return true;
 	case CURSOR_WAVE_END:
@@ -221,6 +261,30 @@ static bool is_lost(struct sim_gpu *gpu, struct stream *stream, uint64_t time) {
 	return true;
 }
 
+static void encode_instruction(struct stream *stream, const struct cursor *cursor, uint64_t time) {
+	const struct step *step = &cursor->launch->program.steps[cursor->step];
+
+	format_of(stream)->instruction(&stream->encoder, time, cursor->place, step->op,
+				       cursor->launch->wave32);
+	/* Within one cycle, the ready token comes after the issue. */
+	if (step->stall > 0 && stream->settings.stalls && ready_lead(stream, step) == 0)
+		format_of(stream)->ready(&stream->encoder, time, cursor->place);
+}
+
+/* Keeps the truth about a token that fitted the buffer. */
+static void count_token(struct sim_gpu *gpu, struct stream *stream, const struct cursor *cursor) {
+	stream->end = stream->encoder.time;
+	stream->waves += cursor->kind == CURSOR_WAVE_START;
+	stream->in_flight += cursor->kind == CURSOR_WAVE_END && cursor->wave_start < stream->start;
+	stream->restored += cursor->kind == CURSOR_RESTORE;
+	stream->instructions += cursor->kind == CURSOR_INSTRUCTION;
+	if (cursor->kind == CURSOR_INSTRUCTION && stream->settings.stalls &&
+	    cursor->place.slot < READY_SLOTS)
+		stream->stall += cursor->launch->program.steps[cursor->step].stall;
+	if (cursor->kind == CURSOR_STALL_MARK && cursor->reg % 2 == 0)
+		truth_stall(gpu, stream, cursor->reg, gpu_cycles(gpu, STALL_NS));
+}
+
 static void encode(struct sim_gpu *gpu, struct stream *stream, const struct cursor *cursor) {
 	const struct token_format *format = format_of(stream);
 	struct encoder *encoder = &stream->encoder;
@@ -233,6 +297,9 @@ static void encode(struct sim_gpu *gpu, struct stream *stream, const struct curs
 	case CURSOR_FILLER:
 		if (stream->resident > 0)
 			fill(gpu, stream, time);
+		break;
+	case CURSOR_STALL_MARK:
+		format->stall(encoder, time, cursor->reg);
 		break;
 	case CURSOR_REGISTER:
 		format->write(encoder, time, cursor->source, cursor->reg, cursor->value);
@@ -251,21 +318,22 @@ static void encode(struct sim_gpu *gpu, struct stream *stream, const struct curs
 		format->ready(encoder, time, cursor->place);
 		break;
 	case CURSOR_INSTRUCTION:
-		format->instruction(encoder, time, cursor->place,
-				    cursor->launch->program.steps[cursor->step].op,
-				    cursor->launch->wave32);
+		encode_instruction(stream, cursor, time);
 		break;
+	case CURSOR_SAVE:
+	case CURSOR_RESTORE:
+		format->wave_start(encoder, time, cursor->source, cursor->place, cursor->launch,
+				   cursor->kind == CURSOR_SAVE ? WAVE_SAVE : WAVE_RESTORE);
+		break;
+	case CURSOR_SAVED:
 	case CURSOR_WAVE_END:
 		format->wave_end(encoder, time, cursor->place);
 		break;
 	default:
 		break;
 	}
-	if (DIV_ROUND_UP(encoder->nibbles, 2) > trace_buffer_room(gpu, &stream->buffer))
-		return;
-	stream->end = encoder->time;
-	stream->waves += cursor->kind == CURSOR_WAVE_START;
-	stream->instructions += cursor->kind == CURSOR_INSTRUCTION;
+	if (DIV_ROUND_UP(encoder->nibbles, 2) <= trace_buffer_room(gpu, &stream->buffer))
+		count_token(gpu, stream, cursor);
 }
 
 /* An engine is busy, and so writes filler, while it has a wave. */
@@ -297,7 +365,7 @@ void stream_advance(struct sim_gpu *gpu, struct stream *stream, uint64_t cycle) 
 			continue;
 		}
 		encode(gpu, stream, &cursor);
-		if (move_on(stream, &cursor))
+		if (move_on(gpu, stream, &cursor))
 			replace_first(stream, &cursor);
 		else
 			remove_first(stream);
@@ -329,6 +397,7 @@ void stream_start(struct sim_gpu *gpu, struct stream *stream, uint64_t cycle,
 
 	stream->start = stream->end = cycle;
 	stream->encoder.gfx = gpu->chip.gfx;
+	stream->encoder.excluded = settings->excluded;
 	stream->encoder.time = cycle - MIN(skew, cycle);
 	if (replay) {
 		write_replay(gpu, stream, replay);
@@ -339,9 +408,15 @@ void stream_start(struct sim_gpu *gpu, struct stream *stream, uint64_t cycle,
 	if (gpu->faults & SIM_FAULT_LOST_BURSTS)
 		stream->next_burst =
 			cycle + mix(stream->engine, 0) % gpu_cycles(gpu, BURST_PERIOD_NS);
+	stream->preempts = gpu->faults & SIM_FAULT_PREEMPTION;
 	make_filler(stream);
 	format_of(stream)->begin(&stream->encoder, detailed);
 	stream_push(gpu, stream, &(struct cursor){.time = cycle, .kind = CURSOR_REALTIME});
+	if (gpu->faults & SIM_FAULT_STALLS)
+		stream_push(gpu, stream,
+			    &(struct cursor){.time = cycle + gpu_cycles(gpu, STALL_PERIOD_NS / 2),
+					     .kind = CURSOR_STALL_MARK,
+					     .reg = TRACE_STALL_BEGINS});
 }
 
 void stream_stop(struct stream *stream) {

@@ -14,10 +14,14 @@ enum cursor_kind {
 	CURSOR_INITIATOR,
 	CURSOR_REALTIME,
 	CURSOR_FILLER,
+	CURSOR_STALL_MARK,
 	CURSOR_LAUNCH, /* turns into a cursor for each of its lanes on the engine */
 	CURSOR_WAVE_START,
 	CURSOR_READY,
 	CURSOR_INSTRUCTION,
+	CURSOR_SAVE,
+	CURSOR_SAVED,
+	CURSOR_RESTORE,
 	CURSOR_WAVE_END,
 };
 
@@ -27,10 +31,12 @@ struct cursor {
 	uint8_t kind;
 	struct source source;
 	struct place place;
+	bool to_be_saved;
 	uint16_t step;
 	union {
 		struct {
-			uint32_t reg, value; /* for an initiator, reg is its type */
+			uint32_t reg,
+				value; /* reg is also an initiator's type, or a stall's mark */
 		};
 		struct {
 			const struct launch *launch;
@@ -43,7 +49,8 @@ struct cursor {
 /* What the registers ask for when the trace is switched on. */
 struct stream_settings {
 	bool all_vmids, foreign_detail;
-	bool events, instructions, stalls;
+	bool initiators, instructions, stalls;
+	uint32_t excluded;        /* from GFX10: TOKEN_EXCLUDE */
 	uint8_t register_classes; /* as REG_INCLUDE */
 	struct unit detailed;
 	uint8_t detailed_simds, detailed_stages; /* masks */
@@ -54,14 +61,14 @@ struct stream {
 	struct stream_settings settings;
 	struct trace_buffer buffer;
 	bool running;
-	uint64_t start, end;          /* cycles; `end` is that of the last token that fitted */
-	uint64_t waves, instructions; /* those that fitted */
+	uint64_t start, end; /* cycles; `end` is that of the last token that fitted */
+	uint64_t waves, in_flight, restored, instructions, stall; /* See truth.h. */
 
 	unsigned resident; /* waves */
 	uint64_t quota;    /* the bytes that the trace rate asks for so far */
 	bool filling;      /* whether a CURSOR_FILLER is in the heap */
 
-	bool loses_packets;
+	bool loses_packets, preempts;
 	uint64_t tokens, next_burst, loss_start;
 	unsigned to_lose; /* tokens */
 

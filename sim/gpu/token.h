@@ -4,6 +4,8 @@
 
 #include "sim/gpu/launch.h"
 
+#define READY_SLOTS                                                                                \
+	16 /* GFX10.1 has 20 slots, but its WAVE_READY token has no room for them all. */
 #define TOKEN_BUFFER_SIZE 4096
 #define TOKEN_MAX_BYTES 128 /* what may be added before the next look at the size */
 
@@ -14,6 +16,31 @@ enum initiator {
 	TOKEN_DISPATCH
 };
 
+/* The bits of TOKEN_EXCLUDE, from GFX10. */
+enum token_exclude {
+	EXCLUDE_VMEMEXEC,
+	EXCLUDE_ALUEXEC,
+	EXCLUDE_VALUINST,
+	EXCLUDE_WAVERDY,
+	EXCLUDE_IMMED1,
+	EXCLUDE_IMMEDIATE,
+	EXCLUDE_REG,
+	EXCLUDE_EVENT,
+	EXCLUDE_INST,
+};
+
+/* In the order of their flags in a MISC token. GCN has only the first two. */
+enum stall_mark {
+	TRACE_STALL_BEGINS,
+	TRACE_STALL_ENDS,
+	POWER_STALL_BEGINS,
+	POWER_STALL_ENDS,
+};
+
+/* In place of a number of threads, these make a wave's start token mean something else. */
+#define WAVE_SAVE 66
+#define WAVE_RESTORE 68
+
 /* Which part of the command processor a token comes from. */
 struct source {
 	uint8_t me, pipe, queue, vmid;
@@ -21,7 +48,8 @@ struct source {
 
 struct encoder {
 	enum sim_gfx gfx;
-	uint64_t time; /* the cycle of the last token */
+	uint32_t excluded; /* from GFX10: TOKEN_EXCLUDE */
+	uint64_t time;     /* the cycle of the last token */
 	size_t nibbles;
 	uint8_t bytes[TOKEN_BUFFER_SIZE + TOKEN_MAX_BYTES];
 };
@@ -31,6 +59,7 @@ struct token_format {
 	void (*begin)(struct encoder *encoder, struct place detailed);
 	void (*realtime)(struct encoder *encoder, uint64_t time, uint64_t timestamp);
 	void (*lost)(struct encoder *encoder, uint64_t time);
+	void (*stall)(struct encoder *encoder, uint64_t time, enum stall_mark mark);
 	/* At most 3 bytes that tell a reader nothing, apart from the time. */
 	void (*filler)(struct encoder *encoder, uint64_t time, uint32_t random);
 	void (*write)(struct encoder *encoder, uint64_t time, struct source source, uint32_t reg,

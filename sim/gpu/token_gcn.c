@@ -15,6 +15,8 @@
 
 #define MISC_TIME_RESET (1 << 13)
 #define MISC_PACKETS_LOST (2 << 13)
+#define MISC_STALL_BEGINS (4 << 13)
+#define MISC_STALL_ENDS (5 << 13)
 #define CYCLES_PER_STEP 4
 #define FILLER_PLACES 0xddc0 /* any SIMD, and the first eight slots and units */
 #define GFX8_BITS UINT64_C(0x5e5e5e5e5e5e5e5e)
@@ -83,6 +85,12 @@ static void realtime(struct encoder *encoder, uint64_t time, uint64_t timestamp)
 
 static void lost(struct encoder *encoder, uint64_t time) {
 	put(encoder, MISC | advance(encoder, time) | MISC_PACKETS_LOST, 16);
+}
+
+static void stall(struct encoder *encoder, uint64_t time, enum stall_mark mark) {
+	unsigned type = mark == TRACE_STALL_BEGINS ? MISC_STALL_BEGINS : MISC_STALL_ENDS;
+
+	put(encoder, MISC | advance(encoder, time) | type, 16);
 }
 
 static void filler(struct encoder *encoder, uint64_t time, uint32_t random) {
@@ -171,6 +179,6 @@ static void instruction(struct encoder *encoder, uint64_t time, struct place pla
 }
 
 const struct token_format gcn_tokens = {
-	begin,     realtime,   lost,     filler, write_register,
-	initiator, wave_start, wave_end, ready,  instruction,
+	begin,     realtime,   lost,     stall, filler,      write_register,
+	initiator, wave_start, wave_end, ready, instruction,
 };

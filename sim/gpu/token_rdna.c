@@ -17,6 +17,11 @@
 #define INST 0x02
 #define VALU_INST 0x03
 #define IMM_ONE 0x0d
+#define ALU_EXEC 0x0e
+#define MEM_EXEC 0x0f
+
+#define MISC_PACKETS_LOST (1 << 16) /* before GFX11 */
+#define MISC_FIRST_STALL_MARK (1 << 20)
 
 #define COMPUTE_BASE 0xb800
 #define COMPUTE_EVENT 0xff
@@ -106,9 +111,14 @@ static void realtime(struct encoder *encoder, uint64_t time, uint64_t timestamp)
 static void lost(struct encoder *encoder, uint64_t time) {
 	advance(encoder, time, 0);
 	if (encoder->gfx < SIM_GFX11)
-		encoder_put(encoder, MISC | 1 << 16, 24);
+		encoder_put(encoder, MISC | MISC_PACKETS_LOST, 24);
 	else
 		put_timestamp(encoder, STAMP_LOST, 0);
+}
+
+static void stall(struct encoder *encoder, uint64_t time, enum stall_mark mark) {
+	encoder_put(encoder,
+		    MISC | advance(encoder, time, 511) << 7 | MISC_FIRST_STALL_MARK << mark, 24);
 }
 
 static void filler(struct encoder *encoder, uint64_t time, uint32_t random) {
@@ -156,8 +166,9 @@ static void initiator(struct encoder *encoder, uint64_t time, struct source sour
 	} else if (type == TOKEN_DISPATCH) {
 		put_register(encoder, time, source, true, COMPUTE_DISPATCH_END, 0);
 	}
-	if (type == TOKEN_EVENT) {
+	if (type == TOKEN_EVENT)
 		put_register(encoder, time, source, true, COMPUTE_EVENT, value);
+	if (type == TOKEN_EVENT && !bit(encoder->excluded, EXCLUDE_EVENT)) {
 		encoder_put(encoder,
 			    source.me == 0
 				    ? EVENT | STAGE_CS << 14 | value << 18
@@ -168,7 +179,7 @@ static void initiator(struct encoder *encoder, uint64_t time, struct source sour
 
 static void wave_start(struct encoder *encoder, uint64_t time, struct source source,
 		       struct place place, const struct launch *launch, unsigned threads) {
-	uint64_t count = launch->wave32 ? 95 + threads : threads;
+	uint64_t count = launch->wave32 && threads <= 32 ? 95 + threads : threads;
 	uint64_t token = WAVE_START | advance(encoder, time, 3) << 5 | place.unit.array << 7 |
 			 place.simd << 8 | place.unit.index << 10 | count << 25;
 
@@ -191,7 +202,7 @@ static void wave_end(struct encoder *encoder, uint64_t time, struct place place)
 }
 
 static void ready(struct encoder *encoder, uint64_t time, struct place place) {
-	if (place.slot < 16)
+	if (place.slot < READY_SLOTS)
 		encoder_put(encoder,
 			    WAVE_READY | advance(encoder, time, 7) << 5 | 0x100 << place.slot, 24);
 }
@@ -202,10 +213,30 @@ static uint64_t class_of(enum sim_gfx gfx, enum op op) {
 	return classes[op] + (moved ? 2 : 0);
 }
 
+static bool is_vector_alu(enum op op) {
+	return op == OP_VALU || op == OP_TRANSCENDENTAL || op == OP_INTERPOLATE;
+}
+
+/* A unit's token names no wave. On hardware it comes some cycles after the issue. */
+static void put_execution(struct encoder *encoder, enum op op) {
+	enum {
+		SCALAR_ALU = ALU_EXEC | 1 << 6,
+		VECTOR_ALU = ALU_EXEC | 2 << 6,
+		LDS = MEM_EXEC,
+		VECTOR_MEMORY = MEM_EXEC | 2 << 6,
+	};
+	bool lds = op == OP_LDS_READ || op == OP_LDS_WRITE;
+
+	if ((op == OP_SALU || is_vector_alu(op)) && !bit(encoder->excluded, EXCLUDE_ALUEXEC))
+		encoder_put(encoder, op == OP_SALU ? SCALAR_ALU : VECTOR_ALU, 8);
+	if ((lds || op_is_vector_memory(op)) && !bit(encoder->excluded, EXCLUDE_VMEMEXEC))
+		encoder_put(encoder, lds ? LDS : VECTOR_MEMORY, 8);
+}
+
 static void instruction(struct encoder *encoder, uint64_t time, struct place place, enum op op,
 			bool wave32) {
 	uint64_t delta = advance(encoder, time, 7), class = class_of(encoder->gfx, op);
-	unsigned wave64 = !wave32;
+	unsigned wave64 = !wave32 && (is_vector_alu(op) || op_is_vector_memory(op));
 
 	if (op == OP_WAIT || op == OP_IMMEDIATE)
 		encoder_put(encoder, IMM_ONE | delta << 4 | place.slot << 7, 12);
@@ -217,9 +248,10 @@ static void instruction(struct encoder *encoder, uint64_t time, struct place pla
 	else
 		encoder_put(encoder,
 			    INST | delta << 4 | wave64 << 7 | place.slot << 8 | class << 13, 20);
+	put_execution(encoder, op);
 }
 
 const struct token_format rdna_tokens = {
-	begin,     realtime,   lost,     filler, write_register,
-	initiator, wave_start, wave_end, ready,  instruction,
+	begin,     realtime,   lost,     stall, filler,      write_register,
+	initiator, wave_start, wave_end, ready, instruction,
 };

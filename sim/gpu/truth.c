@@ -28,17 +28,18 @@ void truth_start(struct sim_gpu *gpu, const struct queue *queue) {
 	      gpu_nanoseconds(gpu, queue->clock));
 }
 
-void truth_launch(struct sim_gpu *gpu, const struct launch *launch, uint64_t address,
-		  const uint32_t groups[3], bool traced) {
+void truth_launch(struct sim_gpu *gpu, const struct launch *launch, bool traced) {
 	static const char *const stages[] = {
 		[STAGE_PS] = "ps", [STAGE_VS] = "vs", [STAGE_GS] = "gs", [STAGE_CS] = "cs"};
 	const struct queue *queue = launch->queue;
+	const uint32_t *groups = launch->groups;
 
 	print(gpu, "{\"kind\":\"launch\",\"client\":%d,\"vmid\":%u,\"queue\":\"%s\",\"ring\":%u,",
-	      queue->client, queue->vmid, queue->ip == SIM_IP_GFX ? "gfx" : "compute", queue->ring);
+	      queue->client, launch->vmid, queue->ip == SIM_IP_GFX ? "gfx" : "compute",
+	      queue->ring);
 	print(gpu, "\"stage\":\"%s\",\"address\":%" PRIu64 ",\"waves\":%" PRIu64 ",",
-	      stages[launch->stage], address, launch->n_waves);
-	if (groups)
+	      stages[launch->stage], launch->address, launch->n_waves);
+	if (launch->stage == STAGE_CS)
 		print(gpu, "\"groups\":[%u,%u,%u],\"threads\":%u,", groups[0], groups[1], groups[2],
 		      launch->group_threads);
 	print(gpu, "\"counted\":%s,", boolean(launch->counted));
@@ -50,13 +51,23 @@ void truth_launch(struct sim_gpu *gpu, const struct launch *launch, uint64_t add
 void truth_stream(struct sim_gpu *gpu, const struct stream *stream) {
 	print(gpu,
 	      "{\"kind\":\"stream\",\"engine\":%u,\"waves\":%" PRIu64 ",\"instructions\":%" PRIu64
+	      ",\"in_flight\":%" PRIu64 ",\"restored\":%" PRIu64 ",\"stall\":%" PRIu64
 	      ",\"bytes\":%" PRIu64 ",\"full\":%s,\"end_ns\":%" PRIu64 "}\n",
-	      stream->engine, stream->waves, stream->instructions, stream->buffer.written,
-	      boolean(stream->buffer.full), gpu_nanoseconds(gpu, stream->end));
+	      stream->engine, stream->waves, stream->instructions, stream->in_flight,
+	      stream->restored, stream->stall, stream->buffer.written, boolean(stream->buffer.full),
+	      gpu_nanoseconds(gpu, stream->end));
 }
 
 static void print_span(struct sim_gpu *gpu, uint64_t start_ns, uint64_t end_ns) {
 	print(gpu, "\"start_ns\":%" PRIu64 ",\"end_ns\":%" PRIu64 "}\n", start_ns, end_ns);
+}
+
+void truth_stall(struct sim_gpu *gpu, const struct stream *stream, enum stall_mark mark,
+		 uint64_t cycles) {
+	print(gpu, "{\"kind\":\"stall\",\"engine\":%u,\"cause\":\"%s\",", stream->engine,
+	      mark == TRACE_STALL_BEGINS ? "trace" : "power");
+	print_span(gpu, gpu_nanoseconds(gpu, stream->end),
+		   gpu_nanoseconds(gpu, stream->end + cycles));
 }
 
 void truth_loss(struct sim_gpu *gpu, const struct stream *stream, uint64_t end) {

@@ -25,7 +25,7 @@ static const char help[] =
 	"  --link-speed N       The GPU copies N MB a second\n"
 	"  --power-level LEVEL  The power level to start at, such as manual (default auto)\n"
 	"  --fault NAME         all-vmid, dead-counter, trace-dies, lost-packets, lost-bursts,\n"
-	"                       no-force-en or window-closes; repeatable\n"
+	"                       no-force-en, window-closes, stalls or preemption; repeatable\n"
 	"  --isolation          Turn on amdgpu.enforce_isolation\n"
 	"  --user-queue N       Set amdgpu.user_queue\n"
 	"  --no-ptrace          Forbid attaching, as Yama's scope 3 does\n"

@@ -34,6 +34,7 @@ static const char usage[] =
 	"  --slower          The costliest kernel has other code and workgroups, and is 20% "
 	"slower\n"
 	"  --uncounted       Switch off the counting of dispatches, as Mesa does on GFX12\n"
+	"  --reopens         Switch counting on in each job, as RADV 26 does when it traces\n"
 	"  --rocm            Hold /dev/kfd open, and run the kernels on a compute queue\n"
 	"  --idle            Open the GPU, but submit nothing\n"
 	"  --delay MS        Be idle at first\n"
@@ -95,17 +96,12 @@ static enum scene_kind parse_scene(const char *text) {
 
 static struct options parse_options(int argc, char **argv) {
 	static const struct option known[] = {
-		{"scene", required_argument, NULL, 's'},
-		{"slower", no_argument, NULL, 'l'},
-		{"rocm", no_argument, NULL, 'k'},
-		{"idle", no_argument, NULL, 'i'},
-		{"delay", required_argument, NULL, 'd'},
-		{"run-for", required_argument, NULL, 'r'},
-		{"name", required_argument, NULL, 'n'},
-		{"device", required_argument, NULL, 'p'},
-		{"uncounted", no_argument, NULL, 'u'},
-		{"help", no_argument, NULL, 'h'},
-		{0},
+		{"scene", required_argument, NULL, 's'}, {"slower", no_argument, NULL, 'l'},
+		{"rocm", no_argument, NULL, 'k'},        {"idle", no_argument, NULL, 'i'},
+		{"delay", required_argument, NULL, 'd'}, {"run-for", required_argument, NULL, 'r'},
+		{"name", required_argument, NULL, 'n'},  {"device", required_argument, NULL, 'p'},
+		{"uncounted", no_argument, NULL, 'u'},   {"reopens", no_argument, NULL, 'o'},
+		{"help", no_argument, NULL, 'h'},        {0},
 	};
 	struct options options = {
 		.name = "sample-game", .device = "/dev/dri/renderD128", .run_ms = -1};
@@ -120,6 +116,9 @@ static struct options parse_options(int argc, char **argv) {
 			break;
 		case 'u':
 			options.scene.uncounted = true;
+			break;
+		case 'o':
+			options.scene.reopens = true;
 			break;
 		case 'k':
 			options.scene.compute_queue_only = true;

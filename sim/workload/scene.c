@@ -13,6 +13,7 @@
 #define SET_SH_REG 0x76
 #define ONE_DWORD_NOP 0xffff1000
 
+#define PERFCOUNTER_START 0x17
 #define CS_PARTIAL_FLUSH 0x407
 #define PS_PARTIAL_FLUSH 0x410
 
@@ -73,8 +74,12 @@ static void begin_job(struct recorder *recorder, bool compute_queue) {
 	SET_SHADER(recorder, COMPUTE_PGM_LO + 4, high);
 	if (settings->uncounted)
 		SET_SHADER(recorder, COMPUTE_PERFCOUNT_ENABLE, 0);
+	if (settings->reopens)
+		SET_SHADER(recorder, COMPUTE_PERFCOUNT_ENABLE, 1);
 	if (recorder->job->compute_queue)
 		return;
+	if (settings->reopens)
+		PACKET(recorder, EVENT_WRITE, PERFCOUNTER_START);
 	SET_SHADER(recorder, vertex->high, high);
 	SET_SHADER(recorder, SPI_SHADER_PGM_LO_PS + 4, high);
 	SET_CONTEXT(recorder, vertex->stages_register, vertex->stages);

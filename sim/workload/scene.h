@@ -21,6 +21,7 @@ struct scene_settings {
 	unsigned compute_units; /* sizes follow it, so a frame takes about as long on any GPU */
 	bool slower, compute_queue_only;
 	bool uncounted;                       /* each job clears COMPUTE_PERFCOUNT_ENABLE */
+	bool reopens;                         /* each job switches counting on */
 	uint64_t shaders[SHADER_COUNT], data; /* GPU addresses */
 };
 

@@ -157,7 +157,7 @@ void rig_arm_trace(uint64_t base, uint32_t size, bool all_vmids) {
 		rig_set(gfx11 ? 0x367a4 : 0x8d04, size >> 12 << 8);
 		rig_set(gfx11 ? 0x367a0 : 0x8d00, base >> 12);
 		rig_set(gfx11 ? 0x367b4 : 0x8d14, 0x1fc00);
-		rig_set(gfx11 ? 0x367b8 : 0x8d18, 0x003f0127);
+		rig_set(gfx11 ? 0x367b8 : 0x8d18, 0x003f0000 | rig.token_exclude);
 		rig_set(gfx11 ? 0x367b0 : 0x8d1c, 0x80022f41 | all_vmids << 2);
 	}
 	rig_set(GRBM_GFX_INDEX, BROADCAST);

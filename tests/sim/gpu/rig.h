@@ -36,6 +36,7 @@ extern struct rig {
 	enum sim_ip ip; /* of the next job, like the VMID */
 	unsigned vmid;
 	uint32_t dwords;
+	uint32_t token_exclude; /* for the next trace, from GFX10 */
 	unsigned n_violations;
 	enum sim_violation kind; /* of the first, like the message */
 	char message[SIM_ERROR_SIZE];

@@ -17,12 +17,15 @@ def capture(truth, *machine):
         sim.sqttctl("capture", "--duration", "40ms", "-o", "x.rgp", code=None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("machine, uncounted, missed", [
     ([], set(), set()),
     (["--workload", "--uncounted"], {("gfx", "cs")}, VECTOR),
     (["--workload", "--scene queues"], {("compute", "cs")}, VECTOR),
     (["--workload", "--uncounted", "--fault", "no-force-en"], {("gfx", "cs")}, VECTOR | SQ),
-    (["--fault", "window-closes"], {("gfx", "cs"), ("gfx", "gs"), ("gfx", "ps")}, VECTOR)])
+    (["--fault", "window-closes"], {("gfx", "cs"), ("gfx", "gs"), ("gfx", "ps")}, VECTOR),
+    (["--fault", "window-closes", "--workload", "--scene queues --uncounted --reopens"],
+     set(), set())])
 def test_shader_blocks_count_only_work_that_asks_for_it(truth, machine, uncounted, missed):
     capture(truth, "--chip", "phoenix", "--kernel", "6.18", *machine)
     assert {(launch["queue"], launch["stage"]) for launch in truth.of_last_capture("launch")

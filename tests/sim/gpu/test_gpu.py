@@ -9,7 +9,7 @@ import pytest
 from helpers import run
 
 
-@pytest.mark.parametrize("program", ["test_violations", "test_hardware"])
+@pytest.mark.parametrize("program", ["test_violations", "test_hardware", "test_tokens"])
 def test_program(program, build):
     if "[  SKIPPED ]" in run(build / "tests/sim/gpu" / program).stdout:
         pytest.skip("some cases need the reference recordings (--shared)")
