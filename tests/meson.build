@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-test_deps = [export_dep, timeline_dep]
+test_deps = [export_dep]
 if with_daemon
   test_deps += request_dep
 endif

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 trace_sources = []
+trace_deps = [rgp_dep, threads]
 subdir('tokens')
 subdir('scan')
 subdir('jobs')
@@ -9,7 +10,6 @@ subdir('query')
 subdir('isa')
 subdir('compare')
 
-trace_deps = [rgp_dep, threads]
 trace_dep = declare_dependency(
   link_with: static_library('trace', trace_sources,
     include_directories: root_inc,

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include <inttypes.h>
 
-#include "common/util/array.h"
 #include "trace/model/build.h"
 
 struct spans {
@@ -43,33 +42,10 @@ static int unite(struct spans *all, const struct engine_pass *pass, uint64_t cei
 	return 0;
 }
 
-static int compare_by_length(const void *left, const void *right) {
-	const struct model_span *a = left, *b = right;
-
-	return CMP(b->duration_ns, a->duration_ns) ?: CMP(a->start_ns, b->start_ns);
-}
-
-static int compare_by_time(const void *left, const void *right) {
-	return CMP(((const struct model_span *)left)->start_ns,
-		   ((const struct model_span *)right)->start_ns);
-}
-
-/* Gives the length that a gap must pass from now on. */
-static uint64_t keep_longest(struct model *model) {
-	if (model->n_idle <= MODEL_MAX_IDLE)
-		return 0;
-	ARRAY_SORT(model->idle, model->n_idle, compare_by_length);
-	model->n_idle = MODEL_MAX_IDLE;
-	return model->idle[MODEL_MAX_IDLE - 1].duration_ns;
-}
-
 static int find_idle(struct model *model, const struct spans *busy) {
-	size_t room = MIN(busy->count, 2 * MODEL_MAX_IDLE);
-	uint64_t shortest = 0;
-
 	model->active.start_ns = busy->items[0].start;
 	model->active.duration_ns = busy->items[busy->count - 1].end - busy->items[0].start;
-	model->idle = model_allocate(model, room, sizeof(*model->idle));
+	model->idle = model_allocate(model, busy->count, sizeof(*model->idle));
 	if (!model->idle)
 		return -ENOMEM;
 
@@ -78,13 +54,8 @@ static int find_idle(struct model *model, const struct spans *busy) {
 					 busy->items[i].start - busy->items[i - 1].end};
 
 		model->idle_ns += gap.duration_ns;
-		if (gap.duration_ns > shortest)
-			model->idle[model->n_idle++] = gap;
-		if (model->n_idle == room)
-			shortest = keep_longest(model);
+		model->idle[model->n_idle++] = gap;
 	}
-	keep_longest(model);
-	ARRAY_SORT(model->idle, model->n_idle, compare_by_time);
 	return 0;
 }
 

@@ -126,6 +126,7 @@ int build_processes(struct model *model) {
 	json_object *target = json_get(model->result, "target", json_type_object);
 	size_t count = model->jobs ? model->jobs->n_processes : 0;
 
+	model->window.duration_ns = model->duration_ns;
 	model->processes = model_allocate(model, count + 1, sizeof(*model->processes));
 	if (!model->processes)
 		return -ENOMEM;

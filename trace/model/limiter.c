@@ -67,6 +67,7 @@ void limiter_find(const struct model_gpu *gpu, struct workgroup group,
 		      how_many_fit(asic->sgprs_per_simd, resources->sgprs, asic->sgpr_step));
 	if (group.threads > 0)
 		fit_workgroups(gpu, group, shader);
+	shader->mean_waves_per_simd = shader->waves_per_simd;
 }
 
 const char *model_limiter_name(enum model_limiter limiter) {

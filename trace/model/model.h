@@ -56,12 +56,17 @@ struct model_gpu {
 	enum gfx_level level;
 	/* Wave slots in all traced engines together; 0 if unknown. */
 	uint32_t wave_slots;
-	/* The container's facts, if present and believed. */
+	/* What the container says of the chip, if it is present and believed. */
 	const struct rgp_asic *asic;
 };
 
 struct model_engine {
+	/* Its number, which a file may give to several engines. */
 	uint32_t se;
+	/* How many waves it holds at most; 0 if unknown, or if it is fused off. */
+	uint32_t wave_slots;
+	/* When its stream ends. */
+	uint64_t end_ns;
 	/* The CU or WGP whose instructions were traced; -1 if unknown. */
 	int unit;
 	struct token_stream stream;
@@ -94,6 +99,8 @@ struct model_event {
 	/* The lifetimes of its waves, added up. */
 	uint64_t wave_ns;
 	uint64_t waves;
+	/* How much of its duration lies in the model's stalls. */
+	uint64_t stalled_ns;
 	/* The shader that stands for it: the compute shader, else the last stage's. */
 	uint32_t shader;
 	/* `queue` is always known. `label` is the innermost. */
@@ -109,6 +116,8 @@ struct model_event {
 	bool disturbed : 1;
 	/* Some of its waves had not ended when the trace did, so it took longer than it says. */
 	bool unfinished : 1;
+	/* Packets were lost while it was set up or ran, so its figures may be wrong. */
+	bool lossy : 1;
 };
 
 /* The mean number of its waves that were resident; NAN without a duration. Divide by
@@ -127,11 +136,16 @@ enum model_limiter {
 /* "slots", "vgprs", "sgprs", "lds", "workgroup"; NULL if unknown. */
 const char *model_limiter_name(enum model_limiter limiter);
 
+/* Code that is launched with several workgroup sizes, amounts of LDS or wave sizes has one of these
+ * for each, with the same id and address. */
 struct model_shader {
 	/* A hash of the code; 0 if the code is not there. */
 	uint64_t id;
 	const char *name;
 	enum rgp_stage stage;
+	/* What the API calls it: "vs", "hs", "ds", "gs", "ms", "ts", "ps" or "cs". Where two stages
+	 * are merged into one program, it is the later one. */
+	const char *api_stage;
 	/* Where its waves begin, cut to 48 bits. */
 	bool has_address;
 	uint64_t address;
@@ -139,8 +153,13 @@ struct model_shader {
 	const struct rgp_shader *code;
 	/* From the code object, or else from the traced registers. */
 	struct rgp_resources resources;
-	/* How many of its waves fit on a SIMD, out of how many; 0 with MODEL_LIMITER_UNKNOWN. */
+	/* The threads of a workgroup; 0 if unknown, and for the graphics stages. */
+	uint64_t workgroup_threads;
+	/* How many of its waves fit on the fullest SIMD, out of how many, and on a SIMD in the
+	 * mean, which is less where workgroups do not divide evenly. All 0 with
+	 * MODEL_LIMITER_UNKNOWN. */
 	uint32_t waves_per_simd, max_waves_per_simd;
+	double mean_waves_per_simd;
 	enum model_limiter limiter;
 };
 
@@ -204,7 +223,7 @@ struct model_process {
 
 struct model_span {
 	uint64_t start_ns, duration_ns;
-	/* Only disturbed spans have one. */
+	/* Only disturbed spans and stalls have one. */
 	const char *cause;
 };
 
@@ -241,12 +260,16 @@ struct model_counter {
 /* NAN for a ratio over zero. */
 double model_counter_sample(const struct model_counter *counter, size_t sample);
 
-/* Zeroed, it is empty. Add the spans of several events to one sum for their joint value. */
+/* Zeroed, it is empty. Add the spans of several events to one sum for their value together. */
 struct model_counter_sum {
 	double numerator, denominator;
 	bool covered;
 };
 
+/* Whether a span has samples throughout. If not, as after the ring wrapped, a sum over it is too
+ * low, and must not be given as its value. */
+bool model_counter_covers(const struct model_counter *counter, uint64_t start_ns,
+			  uint64_t duration_ns);
 /* Adds the samples of a span, those at its edges in proportion. Logarithmic time. Counters are the
  * whole GPU's, so events that overlap see each other's work. */
 void model_counter_add(const struct model_counter *counter, uint64_t start_ns, uint64_t duration_ns,
@@ -279,6 +302,8 @@ struct model {
 	struct model_clock clock;
 	/* Every time in the model lies between 0 and this. */
 	uint64_t duration_ns;
+	/* What readers keep to: all of that, or the result's window if a full buffer ended it. */
+	struct model_span window;
 
 	struct model_engine *engines;
 	size_t n_engines;
@@ -291,7 +316,7 @@ struct model {
 	struct model_barrier *barriers;
 	size_t n_events, n_command_buffers, n_labels, n_barriers;
 
-	/* Waves that match no draw or dispatch. */
+	/* Waves that match no draw or dispatch, such as those that began before the trace. */
 	uint64_t unmatched_waves, unmatched_wave_ns;
 	/* Events past the limit on their number, and their waves. They count toward the verdict's
 	 * waves, occupancy and busy time, but are not listed. */
@@ -310,14 +335,19 @@ struct model {
 	uint32_t target;
 
 	struct model_occupancy occupancy;
-	/* From the first wave's start to the last one's end; how much of that nothing ran; and the
-	 * longest MODEL_MAX_IDLE of those gaps, by time. */
+	/* From the first wave's start to the last one's end; how much of that nothing ran; and
+	 * those gaps, by time. */
 	struct model_span active;
 	uint64_t idle_ns;
 	struct model_span *idle;
 	/* By time, and not overlapping. */
 	struct model_span *disturbed;
-	size_t n_idle, n_disturbed;
+	/* Likewise, when any engine was held back. The cause is "trace", for a full trace FIFO, or
+	 * "power". There can be millions. */
+	struct model_span *stalls;
+	/* Likewise, when any engine lost packets. What ran then is not known. */
+	struct model_span *lost;
+	size_t n_idle, n_disturbed, n_stalls, n_lost;
 
 	/* Derived ones first. */
 	struct model_counter *counters;
@@ -330,7 +360,6 @@ struct model {
 	struct model_storage *storage;
 };
 
-#define MODEL_MAX_IDLE 4096
 #define MODEL_DEFAULT_MAX_EVENTS 1000000
 
 /* Zeros choose well. */
@@ -356,7 +385,7 @@ uint64_t model_engine_time(const struct model_engine *engine, uint64_t cycles);
 /* The event of the launch with this number in an engine's stream, or MODEL_NONE. */
 uint32_t model_engine_event(const struct model_engine *engine, uint64_t launch_number);
 
-/* A counter over one event; NAN if unknown, as it is when the clocks are not aligned. */
+/* A counter over one event; NAN if the clocks are not aligned, or if samples are missing. */
 double model_event_counter(const struct model *model, const struct model_event *event,
 			   const struct model_counter *counter);
 

@@ -52,7 +52,9 @@ static bool start_wave(struct wave_iterator *iterator, const struct token *token
 	bool displaced = end_wave(iterator, index, false, ret);
 
 	iterator->waves[index] = (struct wave){
+		.engine = engine,
 		.se = engine->se,
+		.started = true,
 		.place = place,
 		.start = token->time,
 		.stage = origin.stage,

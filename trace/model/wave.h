@@ -4,10 +4,16 @@
 #include "trace/model/model.h"
 
 struct wave {
+	const struct model_engine *engine;
 	uint32_t se;
 	struct wave_place place;
 	/* In the stream's own cycles. model_engine_time() converts them. */
 	uint64_t start, end;
+	/* If not, it began before the trace or amid lost packets, and `start` is when those ended.
+	 */
+	bool started;
+	/* It is the rest of a wave that was preempted, whose first part came earlier. */
+	bool restored;
 	/* If not, the trace stopped or lost packets first, and `end` is when that showed. */
 	bool ended;
 	/* An enum rgp_stage, or STAGE_UNKNOWN. */

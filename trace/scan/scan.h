@@ -18,13 +18,21 @@ struct stream_summary {
 	/* Nothing but zeros, or no bytes at all. */
 	bool blank;
 	bool has_instructions;
-	/* It holds event or command buffer markers. Only a model sets this. */
-	bool has_markers;
 	uint64_t waves, cycles;
 	/* Marks of lost packets and tokens without a meaning, each with the byte offset of the
 	 * first. */
 	uint64_t losses, first_loss;
 	uint64_t invalid, first_invalid;
+
+	/* The rest takes following the waves, as trace/model/engine.h does. */
+
+	/* It holds event or command buffer markers. */
+	bool has_markers;
+	/* Ends in a slot that was known to be vacant. Waves from before the trace and lost packets
+	 * are not among them, so a sound stream has none. */
+	uint64_t stray_ends;
+	/* The waves that were resident when the stream ended. */
+	uint64_t waves_at_end;
 };
 
 /* How the work is split, which never changes a result. Zeros choose well. */
