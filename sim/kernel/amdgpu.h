@@ -26,6 +26,8 @@ enum power_level {
 
 extern const char *const power_level_names[POWER_LEVEL_COUNT];
 
+#define CPU_CORES 4
+
 /* An APU's manual limits, lower and upper, in MHz. */
 struct clock_limits {
 	unsigned gpu[2], cpu[2];
@@ -34,7 +36,16 @@ struct clock_limits {
 struct power {
 	enum power_level level;
 	struct context *owner;
-	struct clock_limits edited, in_force;
+	/* The owner was freed without giving the level up, so nobody can have it. */
+	bool owner_freed;
+	unsigned profile;
+	/* The memory clock's states that the firmware may choose from, as a mask. */
+	unsigned memory_states;
+
+	/* The driver keeps one pair of CPU limits, for the core that was edited last. */
+	struct clock_limits edited;
+	unsigned edited_core;
+	unsigned gpu_mhz[2], cpu_mhz[CPU_CORES][2];
 };
 
 struct ring {
@@ -64,6 +75,7 @@ struct device {
 	char pci[16], render_node[32];
 	uint64_t clock; /* the time that the GPU has been brought to */
 	uint64_t next_tick;
+	uint64_t last_job_end;
 
 	TAILQ_HEAD(, file) files;
 	TAILQ_HEAD(, job) queue; /* not yet on a ring, oldest first */
@@ -180,7 +192,10 @@ void file_show_fdinfo(const struct file *file, FILE *out);
 void power_init(struct device *device);
 void power_add_attributes(struct device *device, const char *directory);
 unsigned power_get_pstate(const struct device *device);
-int power_set_pstate(struct device *device, struct context *context, unsigned pstate);
+
+/* `error` is what the firmware answers: 0 or a negative errno. */
+int power_set_pstate(struct device *device, struct context *context, unsigned pstate, int error);
+void power_forget_context(struct device *device, struct context *context);
 
 /* file.c */
 
@@ -241,6 +256,8 @@ void session_file_gone(struct file *file);
 
 /* context.c */
 
+/* Whether a call is one that leaves its mark even if it fails. */
+bool context_sets_pstate(struct call *call);
 long context_ioctl(struct file *file, struct call *call);
 int context_free(struct file *file, uint32_t id, pid_t caller);
 int context_get_entity(struct context *context, unsigned ip, unsigned instance, unsigned ring,

@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <sys/ioctl.h>
 
+#include "sim/kernel/amdgpu.h"
 #include "sim/kernel/tracefs.h"
 #include "sim/packet.h"
 
@@ -137,7 +138,8 @@ static long run(struct call *call) {
 	call->process = process_find(call->kernel, call->pid);
 	if (!call->process)
 		return -ESRCH;
-	if (call->trap == TRAP_FAIL && call->request.op != SIM_OP_CLOSE)
+	if (call->trap == TRAP_FAIL && call->request.op != SIM_OP_CLOSE &&
+	    !context_sets_pstate(call))
 		return -(long)call->trap_value;
 	if (call->request.op <= SIM_OP_RMDIR)
 		return run_on_path(call);

@@ -18,7 +18,6 @@ static int allocate(struct file *file, union drm_amdgpu_ctx *request, pid_t call
 
 int context_free(struct file *file, uint32_t id, pid_t caller) {
 	struct context *context = table_take(&file->contexts, id);
-	struct power *power = &file->device->power;
 
 	if (!context)
 		return -EINVAL;
@@ -29,10 +28,7 @@ int context_free(struct file *file, uint32_t id, pid_t caller) {
 			for (size_t i = 0; i < FENCE_HISTORY; i++)
 				fence_unref(context->entities[ip][ring].fences[i]);
 
-	/* Any context does this, not only one that set the level. */
-	(void)power_set_pstate(file->device, context, context->saved_pstate);
-	if (power->owner == context)
-		power->owner = NULL;
+	power_forget_context(file->device, context);
 	free(context);
 	return 0;
 }
@@ -52,6 +48,15 @@ static bool has_queued_jobs(const struct file *file, const struct context *conte
 		if (job->context == context)
 			return true;
 	return false;
+}
+
+bool context_sets_pstate(struct call *call) {
+	struct drm_amdgpu_ctx_in in;
+
+	return call->request.op == SIM_OP_IOCTL && file_of_call(call) &&
+	       IOCTL_NUMBER(call->request.value) == IOCTL_NUMBER(DRM_IOCTL_AMDGPU_CTX) &&
+	       call_copy_in(call, &in, call->request.address, sizeof(in)) == 0 &&
+	       in.op == AMDGPU_CTX_OP_SET_STABLE_PSTATE;
 }
 
 long context_ioctl(struct file *file, struct call *call) {
@@ -82,7 +87,8 @@ long context_ioctl(struct file *file, struct call *call) {
 		request->out.pstate.flags = power_get_pstate(device);
 		return 0;
 	case AMDGPU_CTX_OP_SET_STABLE_PSTATE:
-		return power_set_pstate(device, context, in.flags);
+		return power_set_pstate(device, context, in.flags,
+					call->trap == TRAP_FAIL ? -(int)call->trap_value : 0);
 	default:
 		return -EINVAL;
 	}

@@ -47,7 +47,8 @@ static bool flush_queue(const struct kernel *kernel, pid_t *last_user, pid_t clo
 
 	if (own)
 		*last_user = 0;
-	return killed && (own || (unused && !kernel_from(kernel, 6, 18)));
+	return killed && (own || (unused && !kernel_from(kernel, 6, 18) &&
+				  !kernel_is_update_of(kernel, 6, 12)));
 }
 
 /* Returns whether it destroyed a queue. */

@@ -11,12 +11,15 @@ int amdgpu_drm_minor(const struct kernel *kernel) {
 	static const struct {
 		unsigned major, minor;
 		int drm_minor;
-	} releases[] = {{6, 16, 64}, {6, 14, 61}, {6, 12, 59}, {6, 8, 57}, {6, 5, 54}, {6, 3, 52}};
+	} releases[] = {{6, 16, 64}, {6, 15, 63}, {6, 14, 61}, {6, 12, 59}, {6, 11, 58},
+			{6, 8, 57},  {6, 7, 56},  {6, 5, 54},  {6, 3, 52},  {6, 1, 49}};
 
+	if (kernel_is_update_of(kernel, 6, 12))
+		return 61;
 	for (size_t i = 0; i < ELEMENTSOF(releases); i++)
 		if (kernel_from(kernel, releases[i].major, releases[i].minor))
 			return releases[i].drm_minor;
-	return 49;
+	return 48;
 }
 
 static int reply(struct call *call, const void *data, size_t size) {

@@ -48,6 +48,7 @@ struct process {
 	bool killed;       /* we sent it SIGKILL */
 	unsigned kfd_open; /* its open files of /dev/kfd */
 	uint64_t submitted, finished;
+	unsigned last_vmid; /* the one that its latest job ran on */
 };
 
 struct call;
@@ -191,6 +192,13 @@ void kernel_unwatch(struct event *event);
 
 static inline bool kernel_from(const struct kernel *kernel, unsigned major, unsigned minor) {
 	return kernel->config->version >= VERSION(major, minor, 0);
+}
+
+/* Whether it is a stable update of that release, which can have fixes from later ones. */
+static inline bool kernel_is_update_of(const struct kernel *kernel, unsigned major,
+				       unsigned minor) {
+	return kernel->config->version > VERSION(major, minor, 0) &&
+	       !kernel_from(kernel, major, minor + 1);
 }
 
 /* state.c */

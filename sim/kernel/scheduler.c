@@ -13,13 +13,17 @@
 /* How long catching up may keep calls waiting. */
 #define CATCH_UP_BUDGET NSEC_PER_MSEC
 
-static void job_finish(struct job *job, int error) {
-	fence_signal(job->done, error);
+static void job_free(struct job *job) {
 	fence_unref(job->done);
 	fence_unref(job->dependency);
 	buffer_unref(job->user_fence);
 	free(job->ibs);
 	free(job);
+}
+
+static void job_finish(struct job *job, int error) {
+	fence_signal(job->done, error);
+	job_free(job);
 }
 
 static void note_ready_jobs(struct device *device, uint64_t time) {
@@ -34,6 +38,11 @@ static void note_ready_jobs(struct device *device, uint64_t time) {
 void scheduler_push(struct job *job) {
 	struct device *device = job->file->device;
 
+	/* Linux 6.1 accepts a job for a destroyed queue, and never runs or signals it. */
+	if (job->entity->killed) {
+		job_free(job);
+		return;
+	}
 	job->submit_ns = device->kernel->now;
 	job->ready_ns = NEVER;
 	TAILQ_INSERT_TAIL(&device->queue, job, link);
@@ -87,13 +96,16 @@ static void complete(struct device *device, struct ring *ring, int error) {
 	struct process *process = process_find(device->kernel, job->pid);
 
 	ring->job = NULL;
+	device->last_job_end = device->clock;
 	if (!job->kfd && device->clock > job->start_ns)
 		job->file->engine_ns[job->ip] += device->clock - job->start_ns;
 	if (job->user_fence && error == 0)
 		memcpy(job->user_fence->data + job->user_fence_offset, &job->sequence,
 		       sizeof(job->sequence));
-	if (process && error == 0)
-		process->finished++;
+	if (process) {
+		process->finished += error == 0;
+		process->last_vmid = job->vmid;
+	}
 	tracefs_job_event(job, JOB_DONE, device->clock);
 	job_finish(job, error);
 }

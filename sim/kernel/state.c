@@ -84,11 +84,26 @@ static void describe_file(json_object *out, const struct file *file) {
 	describe_contexts(add_array(out, "contexts"), file);
 }
 
-static void add_limits(json_object *out, const char *key, const unsigned limits[2]) {
-	json_object *array = add_array(out, key);
-
+static void append_limits(json_object *array, const unsigned limits[2]) {
 	json_object_array_add(array, json_object_new_uint64(limits[0]));
 	json_object_array_add(array, json_object_new_uint64(limits[1]));
+}
+
+static void describe_power(json_object *out, const struct power *power) {
+	json_object *cores = add_array(out, "cpu_mhz");
+
+	add_text(out, "power_level", power_level_names[power->level]);
+	add_number(out, "power_owner", power->owner ? power->owner->creator : 0);
+	add_flag(out, "power_owner_freed", power->owner_freed);
+	add_number(out, "power_profile", power->profile);
+	add_number(out, "memory_states", power->memory_states);
+	append_limits(add_array(out, "gpu_mhz"), power->gpu_mhz);
+	for (size_t core = 0; core < CPU_CORES; core++) {
+		json_object *limits = must(json_object_new_array());
+
+		append_limits(limits, power->cpu_mhz[core]);
+		json_object_array_add(cores, limits);
+	}
 }
 
 static void describe_device(json_object *out, const struct device *device) {
@@ -103,10 +118,7 @@ static void describe_device(json_object *out, const struct device *device) {
 	add_text(out, "render_node", device->render_node);
 	add_flag(out, "tracing", state.tracing);
 	add_flag(out, "counting", state.counting);
-	add_text(out, "power_level", power_level_names[device->power.level]);
-	add_number(out, "power_owner", device->power.owner ? device->power.owner->creator : 0);
-	add_limits(out, "gpu_mhz", device->power.in_force.gpu);
-	add_limits(out, "cpu_mhz", device->power.in_force.cpu);
+	describe_power(out, &device->power);
 	add_number(out, "reserved_vmid", device->reserved_vmid);
 	add_number(out, "resets", device->resets);
 	add_number(out, "evictions", device->evictions);
@@ -124,6 +136,7 @@ static void describe_process(json_object *out, const struct process *process) {
 	add_number(out, "parent", process->parent);
 	add_number(out, "submitted", process->submitted);
 	add_number(out, "finished", process->finished);
+	add_number(out, "last_vmid", process->last_vmid);
 }
 
 void kernel_describe(struct kernel *kernel, json_object *out) {

@@ -112,7 +112,8 @@ static int add_ib(struct submission *s, const struct drm_amdgpu_cs_chunk_ib *ib)
 		return r;
 	while (member < s->members + s->n_members && member->entity != entity)
 		member++;
-	if (entity->killed || member == s->members + MAX_GANG || member->n_ibs == MAX_IBS)
+	if ((entity->killed && kernel_from(s->call->kernel, 6, 2)) ||
+	    member == s->members + MAX_GANG || member->n_ibs == MAX_IBS)
 		return -EINVAL;
 	s->n_members += !member->entity;
 	s->leader = member;
@@ -371,7 +372,7 @@ static uint64_t queue_jobs(struct submission *s) {
 	for (size_t i = 0; i < s->n_signals; i++)
 		syncobj_attach(kernel, s->signals[i].syncobj, s->signals[i].point, leader->done);
 	scheduler_push(leader);
-	return leader->sequence;
+	return s->leader->entity->sequence;
 }
 
 long submit_ioctl(struct file *file, struct call *call) {

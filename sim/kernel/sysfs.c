@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* The machine's devices, as libdrm and users find them in /dev and /sys. */
-#include <glob.h>
-
 #include "sim/kernel/amdgpu.h"
 
 #define PCI_DEVICES "/sys/devices/simulated"
@@ -88,7 +86,7 @@ static void add_radeon(struct device *device, struct minors *minors) {
 					    info->pci_rev, amdgpu_open, device},
 		       minors);
 	power_add_attributes(device, directory);
-	if (kernel_from(device->kernel, 6, 12))
+	if (kernel_from(device->kernel, 6, device->chip->gfx == SIM_GFX9 ? 12 : 13))
 		tree_add_attribute(device->kernel, directory, "enforce_isolation", &isolation_ops,
 				   device);
 }
@@ -134,18 +132,16 @@ static void add_vgem(struct kernel *kernel, struct minors *minors) {
 	add_minor(kernel, VGEM_DEVICE, minors->card++, vgem_open, NULL);
 }
 
+/* The module may be loaded later, so the links do not wait for what they point to. */
 static void link_real_vgem(struct kernel *kernel) {
-	glob_t cards;
-
 	tree_add_link(kernel, "/sys/module", "vgem", "/sys/module/vgem", true);
-	if (glob("/sys/devices/{platform,faux}/vgem/drm/card*", GLOB_BRACE, NULL, &cards) != 0)
-		return;
-	_cleanup_free_ char *node = format("/dev/dri/%s", basename(cards.gl_pathv[0]));
-
-	tree_add_link(kernel, "/dev/dri", basename(node), node, true);
 	tree_add_link(kernel, "/sys/devices/platform", "vgem", VGEM_DEVICE, true);
 	tree_add_link(kernel, "/sys/devices/faux", "vgem", "/sys/devices/faux/vgem", true);
-	globfree(&cards);
+	for (unsigned card = 0; card < FIRST_CARD_BESIDE_REAL; card++) {
+		_cleanup_free_ char *node = format("/dev/dri/card%u", card);
+
+		tree_add_link(kernel, "/dev/dri", basename(node), node, true);
+	}
 }
 
 void sysfs_populate(struct kernel *kernel) {

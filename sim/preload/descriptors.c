@@ -135,9 +135,12 @@ EXPORT ssize_t write(int fd, const void *data, size_t size) {
 /* The calls below fail on a socket, so other files pay nothing for the check. */
 
 EXPORT ssize_t pread(int fd, void *data, size_t size, off_t offset) {
-	ssize_t r = NEXT(pread)(fd, data, size, offset);
 	struct object object;
+	ssize_t r;
 
+	if (offset == 0)
+		proc_refresh(fd);
+	r = NEXT(pread)(fd, data, size, offset);
 	if (r < 0 && errno == ESPIPE && is_attribute(fd, &object))
 		return transfer(SIM_OP_READ, &object, data, size, offset);
 	return r;

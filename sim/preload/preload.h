@@ -92,3 +92,6 @@ void watch_reads_and_writes(void);
 
 /* Given an open file and its path, returns it, or a replacement if it is fdinfo or maps. */
 int proc_filter(const char *path, int fd, int flags);
+
+/* If it is such a replacement for fdinfo, brings the driver's lines up to date. */
+void proc_refresh(int fd);

@@ -6,17 +6,17 @@
 #include <inttypes.h>
 #include <sys/mman.h>
 
-static void add_driver_lines(const struct object *object, FILE *out) {
-	char text[4096];
-	long size = call_kernel(&(struct call){
-		.request = {.op = SIM_OP_FDINFO,
-			    .inode = object->inode,
-			    .address = (uintptr_t)text,
-			    .size = sizeof(text)},
-	});
+#define FDINFO_NAME "sqttd-sim-fdinfo"
 
-	if (size > 0)
-		fwrite(text, 1, size, out);
+static _Atomic bool has_fdinfo;
+
+static long ask_driver_lines(uint64_t inode, char *text, size_t room) {
+	return call_kernel(&(struct call){
+		.request = {.op = SIM_OP_FDINFO,
+			    .inode = inode,
+			    .address = (uintptr_t)text,
+			    .size = room},
+	});
 }
 
 /* A Unix socket's last line follows its inode's. A real GPU's lines are left out. */
@@ -25,11 +25,37 @@ static void filter_fdinfo_line(const char *line, FILE *out, uint64_t *inode) {
 
 	if (startswith(line, "ino:"))
 		*inode = strtoull(line + strlen("ino:"), NULL, 10);
-	if (startswith(line, "scm_fds:") && object_from_inode(*inode, &object))
-		add_driver_lines(&object, out);
-	else if (!startswith(line, "drm-") && !startswith(line, "amd-") &&
-		 !startswith(line, "pasid:"))
+	if (!(startswith(line, "scm_fds:") && object_from_inode(*inode, &object)) &&
+	    !startswith(line, "drm-") && !startswith(line, "amd-") && !startswith(line, "pasid:"))
 		fputs(line, out);
+}
+
+/* The copy's name holds the object's inode, and the offset at which the driver's lines begin. */
+static int add_driver_lines(int copy) {
+	char link[64], name[128] = "", text[4096], *rest;
+	const char *numbers;
+	uint64_t inode;
+	off_t offset;
+	long size;
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", copy);
+	if (syscall(SYS_readlinkat, AT_FDCWD, link, name, sizeof(name) - 1) < 0 ||
+	    !startswith(name, "/memfd:" FDINFO_NAME " "))
+		return 0;
+	numbers = strchr(name, ' ');
+	inode = strtoull(numbers, &rest, 10);
+	offset = strtol(rest, NULL, 10);
+
+	size = ask_driver_lines(inode, text, sizeof(text));
+	size = MAX(size, 0);
+	if (ftruncate(copy, offset) < 0 || pwrite(copy, text, size, offset) < 0)
+		return -errno;
+	return 0;
+}
+
+void proc_refresh(int fd) {
+	if (has_fdinfo)
+		(void)add_driver_lines(fd);
 }
 
 static void filter_maps_line(const char *line, FILE *out) {
@@ -47,12 +73,15 @@ static void filter_maps_line(const char *line, FILE *out) {
 	fprintf(out, "%*s %s\n", MAX(72 - width, 0), "", node);
 }
 
-static int filter_lines(FILE *in, int copy, bool fdinfo) {
+/* Returns the copy. */
+static int filter_lines(FILE *in, bool fdinfo, unsigned memfd_flags) {
 	_cleanup_free_ char *line = NULL, *text = NULL;
 	size_t room = 0, size = 0;
 	FILE *out = open_memstream(&text, &size);
+	char name[64] = "proc";
+	struct object object;
 	uint64_t inode = 0;
-	int r;
+	int copy, r;
 
 	if (!out)
 		return -errno;
@@ -62,14 +91,25 @@ static int filter_lines(FILE *in, int copy, bool fdinfo) {
 		else
 			filter_maps_line(line, out);
 	r = ferror(in) ? -errno : 0;
-	if (fclose(out) != 0 || pwrite(copy, text, size, 0) < 0)
+	if (fclose(out) != 0 || r < 0)
+		return r < 0 ? r : -errno;
+
+	if (fdinfo && object_from_inode(inode, &object)) {
+		snprintf(name, sizeof(name), FDINFO_NAME " %" PRIu64 " %zu", inode, size);
+		has_fdinfo = true;
+	}
+	copy = memfd_create(name, memfd_flags);
+	if (copy < 0)
 		return -errno;
-	return r;
+	r = pwrite(copy, text, size, 0) < 0 ? -errno : add_driver_lines(copy);
+	if (r < 0)
+		close_raw(copy);
+	return r < 0 ? r : copy;
 }
 
 int proc_filter(const char *path, int fd, int flags) {
 	bool fdinfo;
-	int copy, r;
+	int copy;
 	FILE *in;
 
 	if (fd < 0 || (flags & (O_PATH | O_DIRECTORY)) || !startswith(path, "/proc/"))
@@ -83,11 +123,7 @@ int proc_filter(const char *path, int fd, int flags) {
 		close_raw(fd);
 		return -1;
 	}
-	copy = memfd_create("proc", flags & O_CLOEXEC ? MFD_CLOEXEC : 0);
-	r = copy < 0 ? -errno : filter_lines(in, copy, fdinfo);
+	copy = filter_lines(in, fdinfo, flags & O_CLOEXEC ? MFD_CLOEXEC : 0);
 	fclose(in);
-	if (r >= 0)
-		return copy;
-	close_raw(copy);
-	return (int)set_errno(r);
+	return (int)set_errno(copy);
 }
