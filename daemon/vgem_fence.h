@@ -6,9 +6,13 @@
 
 #include "common/util/error.h"
 
-/* -ENOENT unless vgem is loaded. */
-int vgem_fence_probe(struct error *error);
+/* Whether vgem is loaded, or could be on request. Changes nothing. */
+int vgem_probe(struct error *error);
 
-/* The gate opens when `ret_vgem` is closed, so also when its owner dies, and after 10 s in any
+/* Has it loaded unless it is, and waits for that. Needs privilege. */
+int vgem_load(struct error *error);
+#define vgem_fence_probe vgem_load
+
+/* The fence signals when `ret_vgem` is closed, so also when its owner dies, and after 10 s in any
  * case. `ret_fence` is a sync file. */
 int vgem_fence_create(int *ret_vgem, int *ret_fence, struct error *error);

@@ -6,8 +6,8 @@ configure_file(
   configuration: {'sbindir': get_option('prefix') / get_option('sbindir')},
   install_dir: get_option('unitdir'),
 )
+install_data('sqttd-vgem.socket', 'sqttd-vgem@.service', install_dir: get_option('unitdir'))
 install_data('sysusers.conf', rename: 'sqttd.conf', install_dir: 'lib/sysusers.d')
-install_data('modules-load.conf', rename: 'sqttd.conf', install_dir: 'lib/modules-load.d')
 
 install_data('org.sqttd.Tracer1.conf', install_dir: datadir / 'dbus-1/system.d')
 install_data('org.sqttd.Tracer1.service', install_dir: datadir / 'dbus-1/system-services')
