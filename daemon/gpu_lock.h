@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* One worker at a time programs a GPU. Its GPU lock keeps the undo log and the parked DRM files,
- * and lasts until all in the undo log is undone, by a clean-up worker if need be. */
+/* One worker at a time programs a GPU. The lock keeps the undo log and the parked DRM files, and
+ * lasts until all in the undo log is undone, by a clean-up worker if need be. */
 
 #include <sys/queue.h>
 
@@ -14,13 +14,13 @@ struct gpu_lock {
 	struct service *service;
 	struct pci_address gpu;
 	int fds[MESSAGE_FDS]; /* enum gpu_lock_fd */
-	/* A job has it; and that job is about to end. */
+	/* Whether a request holds it, and whether that request is about to end. */
 	bool held, ending;
 
 	struct child *cleaner;
 	unsigned clean_ups;
 	struct event *retry;
-	/* Why the GPU could not be put back. The GPU lock then stays, and holds the files. */
+	/* Why the GPU could not be put back. The lock then stays, and holds the files. */
 	struct error failure;
 	void (*released)(void *userdata, const struct error *failure);
 	void *userdata;
@@ -28,13 +28,13 @@ struct gpu_lock {
 	LIST_ENTRY(gpu_lock) link;
 };
 
-/* FAILURE_BUSY while another job has the GPU; -EAGAIN while it is being cleaned up. */
+/* FAILURE_BUSY while another request has the GPU; -EAGAIN while it is being cleaned up. */
 int gpu_lock_take(struct service *service, const struct pci_address *gpu, struct gpu_lock **ret,
 		  struct error *error);
 
 /* Calls `released`, which may be NULL, perhaps at once, when the GPU is as before or cannot be made
  * so. */
-void gpu_lock_release(struct gpu_lock *gpu_lock,
+void gpu_lock_release(struct gpu_lock *lock,
 		      void (*released)(void *userdata, const struct error *failure),
 		      void *userdata);
 

@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 
+#include "daemon/log.h"
 #include "daemon/undo_log.h"
 
-/* Change the first number with the layout: an upgrade can leave the file of an older daemon. */
+/* The first number has to change with the layout. */
 #define UNDO_LOG_MAGIC (UINT64_C(0x73717401) << 32 | sizeof(struct undo_log))
 
 const char *undo_log_directory(void) {
@@ -20,14 +22,29 @@ struct undo_log_path undo_log_path(const struct pci_address *gpu) {
 	return path;
 }
 
+int undo_log_lock_directory(void) {
+	_cleanup_close_ int fd = open(undo_log_directory(), O_DIRECTORY | O_CLOEXEC);
+
+	if (fd < 0 || flock(fd, LOCK_EX | LOCK_NB) < 0)
+		return -errno;
+	return TAKE_FD(fd);
+}
+
+/* Whether no worker has written to it yet. */
+static bool is_blank(const struct undo_log *undo_log) {
+	for (size_t i = 0; i < sizeof(*undo_log); i++)
+		if (((const char *)undo_log)[i] != 0)
+			return false;
+	return true;
+}
+
 int undo_log_map(int fd, struct undo_log **ret, struct error *error) {
 	struct undo_log *undo_log;
 	int r;
 
 	if (flock(fd, LOCK_EX) < 0)
 		return error_errno(error, -errno, "cannot lock the state file");
-	/* Allocated now, since a full disk would otherwise show as SIGBUS in the midst of things.
-	 */
+	/* Without this, a full disk would show later, as a SIGBUS. */
 	r = posix_fallocate(fd, 0, sizeof(*undo_log));
 	if (r != 0)
 		return error_errno(error, -r, "cannot write the state file");
@@ -35,10 +52,19 @@ int undo_log_map(int fd, struct undo_log **ret, struct error *error) {
 	if (undo_log == MAP_FAILED)
 		return error_errno(error, -errno, "cannot map the state file");
 
-	if (undo_log->magic != UNDO_LOG_MAGIC)
-		*undo_log = (struct undo_log){.magic = UNDO_LOG_MAGIC};
+	if (is_blank(undo_log))
+		undo_log->magic = UNDO_LOG_MAGIC;
+	if (undo_log->magic != UNDO_LOG_MAGIC) {
+		log_warning(
+			"The state file is from another version of sqttd. Stopping any trace; what "
+			"that version left in its target stays until the target ends, and an "
+			"earlier power level is not known.");
+		*undo_log = (struct undo_log){
+			.magic = UNDO_LOG_MAGIC, .tracing = true, .tracefs = true};
+	}
 	undo_log->power.level[sizeof(undo_log->power.level) - 1] = '\0';
 	undo_log->power.clock_limits[sizeof(undo_log->power.clock_limits) - 1] = '\0';
+	undo_log->power.profile[sizeof(undo_log->power.profile) - 1] = '\0';
 	*ret = undo_log;
 	return 0;
 }
@@ -59,8 +85,10 @@ bool undo_log_gpu_is_clean(const struct undo_log *undo_log) {
 bool undo_log_file_is_clean(int fd) {
 	struct undo_log undo_log;
 
-	if (pread(fd, &undo_log, sizeof(undo_log), 0) != sizeof(undo_log) ||
-	    undo_log.magic != UNDO_LOG_MAGIC)
-		return true;
+	memset(&undo_log, 0, sizeof(undo_log));
+	if (pread(fd, &undo_log, sizeof(undo_log), 0) < 0)
+		return false;
+	if (undo_log.magic != UNDO_LOG_MAGIC)
+		return is_blank(&undo_log);
 	return undo_log_gpu_is_clean(&undo_log) && !undo_log.tracefs;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 /* The record of all that a worker has changed and not yet put back. The kernel ties none of it to
- * the worker, so whoever comes after a crash undoes it from here. It is one file per claimed GPU in
+ * the worker, so whoever comes after a crash undoes it from here. It is one file per locked GPU in
  * the runtime directory, mapped shared, so that it is current whenever the worker dies. */
 
 #include <amdgpu_drm.h>
@@ -20,7 +20,7 @@ enum held_object {
 };
 
 /* What we made on one DRM file. Numbers are reused, and a second release would destroy an object of
- * the target's. So each is entered once it exists, and struck before it is released. */
+ * the target's. So each is recorded once it exists, and erased before it is released. */
 struct holdings {
 	uint32_t ids[HELD_COUNT];
 	bool reserved;
@@ -43,9 +43,12 @@ struct holdings {
 struct saved_power {
 	/* Empty once it is back. */
 	char level[32];
-	char clock_limits[512];
+	/* Under "manual": the text of an APU's pp_od_clk_voltage, and the power profile's number.
+	 */
+	char clock_limits[504], profile[8];
 };
 
+/* An upgrade can leave the file of an older daemon, so keep the layout. */
 struct undo_log {
 	uint64_t magic;
 	/* Whose file is borrowed. The start time tells a reused pid. */
@@ -65,8 +68,13 @@ struct undo_log_path {
 
 struct undo_log_path undo_log_path(const struct pci_address *gpu);
 
-/* Waits until no worker of an earlier daemon uses the file, and maps it for good. */
+/* Waits until no worker of an earlier daemon uses the file, and maps it for good. A file of another
+ * layout becomes one that says only that the hardware may be tracing. */
 int undo_log_map(int fd, struct undo_log **ret, struct error *error);
+
+/* Keeps the workers of `sqttctl doctor`, which hold the VMID for an instant, out of each other's
+ * and a capture's way. Gives a descriptor to close, or -EWOULDBLOCK while another has the lock. */
+int undo_log_lock_directory(void);
 
 bool holdings_empty(const struct holdings *holdings);
 /* Whether all but tracefs is as before. */
