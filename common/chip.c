@@ -63,7 +63,7 @@ static const struct part {
 	 .mall_slice_mib = 4},
 	{FAMILY_NV, 0x82, 0x86, GFX10, "gfx1013", "gfx1013"},
 	{FAMILY_VGH, 0x01, 0xff, GFX10_3, "vangogh", "gfx1033",
-	 CHIP_FINISH_STATUS_UNRELIABLE | CHIP_LEVEL_RESETS_CLOCK_LIMITS},
+	 CHIP_FINISH_STATUS_UNRELIABLE},
 	{FAMILY_YC, 0x01, 0xff, GFX10_3, "rembrandt", "gfx1035", CHIP_FINISH_STATUS_UNRELIABLE,
 	 .l2_slice_kib = 512},
 	{FAMILY_GC_10_3_6, 0x01, 0xff, GFX10_3, "raphael_mendocino", "gfx1036", .l2_slice_kib = 128},

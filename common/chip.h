@@ -60,18 +60,16 @@ enum chip_quirk {
 	CHIP_HAS_ALL_VMID = 1 << 0,
 	/* The kernel rejects a gang submit from a process that holds the reserved VMID. */
 	CHIP_GANG_REFUSES_RESERVED_VMID = 1 << 1,
-	/* Each change of power level also resets the user's clock limits. */
-	CHIP_LEVEL_RESETS_CLOCK_LIMITS = 1 << 2,
 	/* The trace's write pointer starts from the buffer's address and not from 0. */
-	CHIP_WPTR_COUNTS_FROM_BASE = 1 << 3,
+	CHIP_WPTR_COUNTS_FROM_BASE = 1 << 2,
 	/* With render backends fused off, the status register cannot tell a finished trace. */
-	CHIP_FINISH_STATUS_UNRELIABLE = 1 << 4,
+	CHIP_FINISH_STATUS_UNRELIABLE = 1 << 3,
 	/* Stopped SQ counters can stay dead until reboot: go from counting straight to reset. */
-	CHIP_NEVER_STOP_SQ_COUNTERS = 1 << 5,
+	CHIP_NEVER_STOP_SQ_COUNTERS = 1 << 4,
 	/* The PERFCOUNTER_STOP event can leave counters stuck at 0. */
-	CHIP_NEVER_SEND_PERFCOUNTER_STOP = 1 << 6,
+	CHIP_NEVER_SEND_PERFCOUNTER_STOP = 1 << 5,
 	/* Only three WGPs of a shader array are on the near side of its SPI. */
-	CHIP_SPLIT_SHADER_ARRAY = 1 << 7,
+	CHIP_SPLIT_SHADER_ARRAY = 1 << 6,
 };
 
 #define CHIP_MAX_ENGINES 8

@@ -22,11 +22,16 @@ static int borrow_again(struct session *session, struct error *error) {
 			       ? 0
 			       : error_errno(error, -errno, "cannot open the former target");
 	r = clients_scan(&clients, (pid_t)undo_log->pid, error);
-	for (size_t i = 0; r >= 0 && i < clients.count; i++)
-		if (clients.list[i].process.start_time == undo_log->start_time &&
-		    clients_share_file(&clients.list[i], &wanted))
-			r = session->borrowed.fd = borrow_file(pidfd, &clients.list[i], error);
-	return r < 0 && process_alive(pidfd) ? r : 0;
+	if (r < 0)
+		return process_alive(pidfd) ? r : 0;
+	FOREACH_ARRAY (client, clients.list, clients.count) {
+		if (client->process.start_time != undo_log->start_time ||
+		    !clients_share_file(client, &wanted))
+			continue;
+		r = session->borrowed.fd = borrow_file(pidfd, client, error);
+		return r < 0 && process_alive(pidfd) ? r : 0;
+	}
+	return 0;
 }
 
 static int find_files(struct session *session, struct error *error) {
@@ -61,6 +66,30 @@ static int find_files(struct session *session, struct error *error) {
 	return 0;
 }
 
+static int open_files(struct session *session, const struct gpu_node *node, struct error *error) {
+	int r;
+
+	r = gpu_open(session->gpu, node, error);
+	if (r < 0)
+		return r;
+	r = power_open(&session->power, session->gpu, error);
+	if (r < 0)
+		return r;
+	return find_files(session, error);
+}
+
+/* The level went with the dead worker's file. The trace is stopped even if it cannot be had. */
+static void pin_again(struct session *session) {
+	struct saved_power *saved = &session->undo_log->power;
+	bool noted = saved->level[0] != '\0';
+	const char *lost;
+
+	if (!noted && power_save(session->gpu, saved, &lost, NULL) < 0)
+		return;
+	if (power_pin(&session->clocks, CLOCKS_PEAK, false, NULL) == FAILURE_BUSY && !noted)
+		*saved = (struct saved_power){0};
+}
+
 int task_clean_up(struct worker *worker, json_object *answer, struct error *error) {
 	const struct pci_address *pci = &worker->order.request.gpu;
 	_cleanup_(gpu_close) struct gpu gpu = GPU_NONE;
@@ -87,20 +116,17 @@ int task_clean_up(struct worker *worker, json_object *answer, struct error *erro
 		*undo_log = (struct undo_log){.magic = undo_log->magic};
 		return 0;
 	}
-	if (r >= 0)
-		r = gpu_open(&gpu, &node, error);
-	if (r >= 0)
-		r = power_open(&session.power, &gpu, error);
-	if (r >= 0)
-		r = find_files(&session, error);
-	if (r >= 0)
-		r = drop_privileges(error);
+	if (r < 0)
+		return r;
+	r = open_files(&session, &node, error);
+	if (r < 0)
+		return r;
+	r = drop_privileges(error);
 	if (r < 0)
 		return r;
 
-	/* The level went with the dead worker's file. Stop the trace even if it cannot be had. */
 	if (undo_log->tracing && undo_log->clocks.ids[HELD_CONTEXT] == 0)
-		(void)power_pin(&session.clocks, CLOCKS_PEAK, false, NULL);
+		pin_again(&session);
 	r = session_return(&session, error);
 	return r < 0 ? r : removed;
 }

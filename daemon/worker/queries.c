@@ -1,23 +1,44 @@
 /* SPDX-License-Identifier: MIT */
-/* The tasks that only answer questions. */
+/* The tasks that only answer questions. Each reads or opens what needs privilege, and drops that
+ * before its first ioctl. */
 
 #include "common/chip_json.h"
 #include "common/util/text.h"
 #include "daemon/worker/capture/recorder.h"
 #include "daemon/worker/capture/report.h"
 #include "daemon/worker/device/obstacles.h"
-#include "daemon/worker/device/power.h"
+#include "daemon/worker/device/session.h"
 #include "spm/layout.h"
 
 #define MEASURE_NS (100 * NSEC_PER_MSEC)
 
-static bool is_locked(const struct gpu *gpu) {
-	return access(undo_log_path(&gpu->node.pci).text, F_OK) == 0;
+struct listed_gpu {
+	struct gpu gpu;
+	/* Whether a capture has it. */
+	bool locked;
+	/* Why it cannot be traced; empty if it can. */
+	struct error unsupported;
+	struct inspection inspection;
+};
+
+struct listing {
+	struct listed_gpu *gpus;
+	size_t count;
+	/* For a diagnosis: the lock that allows probes, and why there would be no kernel jobs. */
+	int probe_lock;
+	struct error no_jobs;
+};
+
+static void listing_done(struct listing *listing) {
+	FOREACH_ARRAY (listed, listing->gpus, listing->count)
+		gpu_close(&listed->gpu);
+	free(listing->gpus);
+	safe_close(listing->probe_lock);
 }
 
-static void describe_gpu(const struct gpu *gpu, const struct error *unsupported,
-			 json_object *entry) {
-	_cleanup_(power_close) struct power power = POWER_NONE;
+static void describe_gpu(const struct listed_gpu *listed, json_object *entry) {
+	const struct gpu *gpu = &listed->gpu;
+	bool unsupported = listed->unsupported.message[0];
 	struct saved_power now;
 
 	report_gpu(gpu, entry);
@@ -28,25 +49,20 @@ static void describe_gpu(const struct gpu *gpu, const struct error *unsupported,
 		json_set_u64(entry, "compute_units", gpu->chip.compute_units);
 		json_set_u64(entry, "vram_bytes", gpu->chip.vram_size);
 	}
-	if (power_open(&power, gpu, NULL) >= 0 && power_read_level(&power, &now, NULL) >= 0)
+	if (power_read_level(gpu, &now, NULL) >= 0)
 		json_set_string(entry, "power_level", now.level);
-	json_set_bool(entry, "busy", is_locked(gpu));
+	json_set_bool(entry, "busy", listed->locked);
 	json_set_bool(entry, "supported", !unsupported);
 	if (unsupported)
-		json_set_string(entry, "reason", unsupported->message);
+		json_set_string(entry, "reason", listed->unsupported.message);
 }
 
-/* What only trying tells. Trying would get in the way of a capture of ours. */
+/* Only trying tells whether another profiler holds these. */
 static void probe_holders(const struct gpu *gpu, struct obstacles *obstacles) {
+	static const char remedy[] = "End the other profiler, or the program that it traces";
 	struct holdings holdings = {0};
 	struct drm_file file = {gpu->fd, &holdings};
-	static const char remedy[] = "End the other profiler, or the program that it traces";
 
-	if (is_locked(gpu)) {
-		obstacles_add(obstacles, "busy", FAILURE_BUSY, "Wait for it to end",
-			      "a capture is running on this GPU");
-		return;
-	}
 	if (drm_reserve_vmid(&file, NULL) == FAILURE_BUSY)
 		obstacles_add(obstacles, "vmid-held", FAILURE_BUSY, remedy,
 			      "another profiler holds the reserved VMID");
@@ -55,6 +71,15 @@ static void probe_holders(const struct gpu *gpu, struct obstacles *obstacles) {
 		obstacles_add(obstacles, "power-held", FAILURE_BUSY, remedy,
 			      "another profiler holds the power level");
 	(void)drm_release_all(&file, NULL);
+}
+
+static void check_clock_settings(const struct gpu *gpu, struct obstacles *obstacles) {
+	struct saved_power saved;
+	const char *lost;
+
+	if (power_save(gpu, &saved, &lost, NULL) >= 0 && lost)
+		obstacles_add(obstacles, "clock-settings", FAILURE_UNSUPPORTED, POWER_LOSS_REMEDY,
+			      "pinning the clocks would lose settings: %s", lost);
 }
 
 static void describe_route(enum route route, const struct obstacles *obstacles,
@@ -79,13 +104,13 @@ static void describe_route(enum route route, const struct obstacles *obstacles,
 	}
 }
 
-static void diagnose_gpu(const struct gpu *gpu, const struct error *unsupported,
+static void diagnose_gpu(const struct listing *listing, const struct listed_gpu *listed,
 			 const struct config *config, json_object *entry) {
+	const struct gpu *gpu = &listed->gpu;
+	bool unsupported = listed->unsupported.message[0];
 	_cleanup_json_ json_object *device = NULL;
 	struct obstacles common = {0};
-	struct error no_jobs;
 	json_object *routes;
-	bool jobs = recorder_probe(TRACEFS_ROOT, &no_jobs) >= 0;
 
 	if (gpu->answered) {
 		device = chip_answers_to_json(&gpu->chip.answers,
@@ -95,72 +120,128 @@ static void diagnose_gpu(const struct gpu *gpu, const struct error *unsupported,
 	if (unsupported)
 		obstacles_add(&common, "unsupported", FAILURE_UNSUPPORTED,
 			      "sqttd needs a GPU from GFX8 to GFX12 with a gfx ring, under amdgpu",
-			      "%.300s", unsupported->message);
-	else
+			      "%.300s", listed->unsupported.message);
+	else if (listed->locked)
+		obstacles_add(&common, "busy", FAILURE_BUSY, "Wait for it to end",
+			      "a capture is running on this GPU");
+	else if (listing->probe_lock >= 0)
 		probe_holders(gpu, &common);
+
+	if (!unsupported)
+		check_clock_settings(gpu, &common);
 
 	routes = json_set_array(entry, "routes");
 	for (enum route route = 0; route < ROUTE_COUNT; route++) {
 		struct obstacles obstacles = common;
 
 		if (!unsupported)
-			obstacles_collect(&obstacles, gpu, route, config, NULL);
-		if (!unsupported && !jobs && route != ROUTE_DRIVER)
-			obstacles_add(&obstacles, "tracefs", 0,
-				      "Mount tracefs at " TRACEFS_ROOT
-				      ", and turn off kernel lockdown's "
-				      "confidentiality mode",
-				      "captures will lack kernel jobs: %.250s", no_jobs.message);
+			obstacles_judge(&obstacles, gpu, route, config, &listed->inspection);
+		if (!unsupported && listing->no_jobs.message[0] && route != ROUTE_DRIVER)
+			obstacles_add(
+				&obstacles, "tracefs", 0,
+				"Mount tracefs at " TRACEFS_ROOT ", and turn off kernel lockdown's "
+				"confidentiality mode",
+				"captures will lack kernel jobs: %.250s", listing->no_jobs.message);
 		describe_route(route, &obstacles, json_set_object(routes, NULL));
 	}
 }
 
-/* With a `config`, diagnoses them too. */
-static int describe_gpus(const struct config *config, json_object *list, struct error *error) {
+static int open_gpus(struct listing *listing, struct worker *worker, bool diagnose,
+		     struct error *error) {
 	struct gpu_node nodes[MAX_GPUS];
 	int count = gpu_list(nodes, error);
 
-	for (int i = 0; i < count; i++) {
-		_cleanup_(gpu_close) struct gpu gpu = GPU_NONE;
-		json_object *entry = json_set_object(list, NULL);
-		struct error cause;
-		const struct error *unsupported =
-			gpu_open(&gpu, &nodes[i], &cause) < 0 ? &cause : NULL;
+	if (count <= 0)
+		return count;
+	listing->gpus = calloc((size_t)count, sizeof(*listing->gpus));
+	if (!listing->gpus)
+		return error_oom(error);
+	listing->count = (size_t)count;
 
-		describe_gpu(&gpu, unsupported, entry);
-		if (config)
-			diagnose_gpu(&gpu, unsupported, config, entry);
+	for (int i = 0; i < count; i++) {
+		struct listed_gpu *listed = &listing->gpus[i];
+
+		(void)gpu_open_node(&listed->gpu, &nodes[i], &listed->unsupported);
+		if (diagnose)
+			obstacles_inspect(&listed->inspection, &nodes[i]);
 	}
-	return MIN(count, 0);
+	if (diagnose) {
+		(void)recorder_probe(TRACEFS_ROOT, &listing->no_jobs);
+		listing->probe_lock = session_exclude_probes(worker, NULL);
+	}
+	for (int i = 0; i < count; i++)
+		listing->gpus[i].locked = access(undo_log_path(&nodes[i].pci).text, F_OK) == 0;
+	return 0;
+}
+
+static int describe_gpus(struct worker *worker, bool diagnose, json_object *list,
+			 struct error *error) {
+	_cleanup_(listing_done) struct listing listing = {.probe_lock = -EBADF};
+	int r;
+
+	r = open_gpus(&listing, worker, diagnose, error);
+	if (r < 0)
+		return r;
+	r = drop_privileges(error);
+	if (r < 0)
+		return r;
+
+	FOREACH_ARRAY (listed, listing.gpus, listing.count) {
+		json_object *entry = json_set_object(list, NULL);
+
+		if (listed->gpu.fd >= 0)
+			(void)gpu_identify(&listed->gpu, &listed->unsupported);
+		describe_gpu(listed, entry);
+		if (diagnose)
+			diagnose_gpu(&listing, listed, &worker->order.config, entry);
+	}
+	return 0;
 }
 
 int task_list_gpus(struct worker *worker, json_object *answer, struct error *error) {
-	return describe_gpus(NULL, answer, error);
+	return describe_gpus(worker, false, answer, error);
 }
 
 int task_diagnose(struct worker *worker, json_object *answer, struct error *error) {
 	json_set_string(answer, "version", SQTTD_VERSION);
 	json_set_string(answer, "kernel", kernel_running().release);
-	return describe_gpus(&worker->order.config, json_set_array(answer, "gpus"), error);
+	return describe_gpus(worker, true, json_set_array(answer, "gpus"), error);
+}
+
+static int measure_visible(struct clients *clients, struct worker *worker, struct error *error) {
+	size_t kept = 0;
+	bool kept_open;
+	int r;
+
+	r = clients_scan(clients, 0, error);
+	if (r < 0)
+		return r;
+	FOREACH_ARRAY (client, clients->list, clients->count)
+		if (client_is_visible(client, &worker->order.caller))
+			clients->list[kept++] = *client;
+	clients->count = kept;
+
+	/* With more clients than descriptors, the second reading needs the privileges too. */
+	kept_open = clients_keep_open(clients) >= 0;
+	r = kept_open ? drop_privileges(error) : 0;
+	if (r < 0)
+		return r;
+	r = worker_pause(worker, MEASURE_NS, error);
+	if (r < 0)
+		return r;
+	clients_measure(clients);
+	return kept_open ? 0 : drop_privileges(error);
 }
 
 int task_list_processes(struct worker *worker, json_object *answer, struct error *error) {
 	_cleanup_(clients_done) struct clients clients = {0};
 	int r;
 
-	r = clients_scan(&clients, 0, error);
-	if (r >= 0)
-		r = worker_pause(worker, MEASURE_NS, error);
+	r = measure_visible(&clients, worker, error);
 	if (r < 0)
 		return r;
-	clients_measure(&clients);
 
-	for (size_t i = 0; i < clients.count; i++) {
-		const struct client *client = &clients.list[i];
-
-		if (!client_is_visible(client, &worker->order.caller))
-			continue;
-
+	FOREACH_ARRAY (client, clients.list, clients.count) {
 		json_object *entry = json_set_object(answer, NULL);
 
 		json_set_i64(entry, "pid", client->process.pid);
@@ -171,6 +252,8 @@ int task_list_processes(struct worker *worker, json_object *answer, struct error
 		json_set_u64(entry, "client", client->fdinfo.id);
 		json_set_double(entry, "gfx", client->gfx);
 		json_set_double(entry, "compute", client->compute);
+		json_set_u64(entry, "gfx_ns", client->fdinfo.gfx_ns);
+		json_set_u64(entry, "compute_ns", client->fdinfo.compute_ns);
 		json_set_u64(entry, "vram_bytes", client->fdinfo.vram_bytes);
 		json_set_bool(entry, "compositor", client->compositor);
 		json_set_bool(entry, "rocm", client->rocm);
@@ -184,8 +267,15 @@ int task_list_counters(struct worker *worker, json_object *answer, struct error 
 	int r;
 
 	r = gpu_find(&worker->order.request.gpu, &node, error);
-	if (r >= 0)
-		r = gpu_open(&gpu, &node, error);
+	if (r < 0)
+		return r;
+	r = gpu_open_node(&gpu, &node, error);
+	if (r < 0)
+		return r;
+	r = drop_privileges(error);
+	if (r < 0)
+		return r;
+	r = gpu_identify(&gpu, error);
 	if (r < 0)
 		return r;
 

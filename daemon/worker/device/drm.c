@@ -7,16 +7,13 @@
 #include "common/util/io.h"
 #include "common/util/units.h"
 #include "daemon/failure.h"
+#include "daemon/log.h"
 #include "daemon/worker/device/drm.h"
 
 #define PLACEMENT_ALIGNMENT (2 * MIB)
 #define PLACEMENT_TRIES 4
 #define RELEASE_TRIES 3
 #define LATEST_JOB UINT64_MAX
-
-static int call(int fd, unsigned long request, void *arguments) {
-	return drmIoctl(fd, request, arguments) < 0 ? -errno : 0;
-}
 
 void holdings_settle(struct holdings *held) {
 	if (held->pending.active && held->pending.object < HELD_COUNT &&
@@ -34,7 +31,7 @@ static int create(struct drm_file *file, enum held_object object, unsigned long 
 	held->pending.object = object;
 	held->pending.word_before = held->pending.call.word;
 	__atomic_store_n(&held->pending.active, true, __ATOMIC_RELEASE);
-	r = call(file->fd, request, &held->pending.call);
+	r = log_ioctl(file->fd, request, &held->pending.call);
 	if (r >= 0)
 		held->ids[object] = held->pending.call.word;
 	__atomic_store_n(&held->pending.active, false, __ATOMIC_RELEASE);
@@ -55,7 +52,7 @@ int drm_ask_context(struct drm_file *file, uint32_t op, uint32_t flags,
 		    union drm_amdgpu_ctx_out *ret) {
 	union drm_amdgpu_ctx arguments = {
 		.in = {.op = op, .flags = flags, .ctx_id = file->held->ids[HELD_CONTEXT]}};
-	int r = call(file->fd, DRM_IOCTL_AMDGPU_CTX, &arguments);
+	int r = log_ioctl(file->fd, DRM_IOCTL_AMDGPU_CTX, &arguments);
 
 	if (r >= 0 && ret)
 		*ret = arguments.out;
@@ -66,9 +63,9 @@ int drm_reserve_vmid(struct drm_file *file, struct error *error) {
 	union drm_amdgpu_vm arguments = {.in.op = AMDGPU_VM_OP_RESERVE_VMID};
 	int r;
 
-	/* It is a flag without a number, so it can be entered ahead. */
+	/* Releasing it twice does no harm, so it is recorded before the call. */
 	file->held->reserved = true;
-	r = call(file->fd, DRM_IOCTL_AMDGPU_VM, &arguments);
+	r = log_ioctl(file->fd, DRM_IOCTL_AMDGPU_VM, &arguments);
 	file->held->reserved = r >= 0;
 	if (r == -EINVAL || r == -ENOENT)
 		return error_set(error, FAILURE_BUSY,
@@ -86,8 +83,8 @@ int drm_unreserve_vmid(struct drm_file *file, struct error *error) {
 	(void)sigfillset(&all);
 	(void)sigprocmask(SIG_BLOCK, &all, &before);
 	for (unsigned i = 0; i < RELEASE_TRIES && r < 0; i++)
-		r = call(file->fd, DRM_IOCTL_AMDGPU_VM,
-			 &(union drm_amdgpu_vm){.in.op = AMDGPU_VM_OP_UNRESERVE_VMID});
+		r = log_ioctl(file->fd, DRM_IOCTL_AMDGPU_VM,
+			      &(union drm_amdgpu_vm){.in.op = AMDGPU_VM_OP_UNRESERVE_VMID});
 	file->held->reserved = r < 0;
 	(void)sigprocmask(SIG_SETMASK, &before, NULL);
 	return r < 0 ? error_errno(error, r, "cannot release the VMID") : 0;
@@ -98,10 +95,11 @@ int drm_map_handle(int fd, uint32_t handle, uint64_t size, int protection, void 
 	void *data;
 	int r;
 
-	r = call(fd, DRM_IOCTL_AMDGPU_GEM_MMAP, &arguments);
+	r = log_ioctl(fd, DRM_IOCTL_AMDGPU_GEM_MMAP, &arguments);
 	if (r < 0)
 		return r;
-	data = mmap(NULL, size, protection, MAP_SHARED, fd, (off_t)arguments.out.addr_ptr);
+	data = LOG_CALL(mmap(NULL, size, protection, MAP_SHARED, fd, (off_t)arguments.out.addr_ptr),
+			"fd %d: mmap %s of handle %u", fd, format_size(size).text, handle);
 	if (data == MAP_FAILED)
 		return -errno;
 	*ret = data;
@@ -133,7 +131,7 @@ static int create_buffer(struct drm_file *file, struct drm_buffer *buffer, struc
 	return r < 0 ? error_errno(error, r, "cannot map a GPU buffer") : 0;
 }
 
-/* A plain map, which fails on an overlap. A replacing one would remove the target's mapping. */
+/* A plain map fails on an overlap. A replacing one would remove the target's mapping. */
 static int place(struct drm_file *file, struct drm_buffer *buffer, uint64_t address) {
 	struct drm_amdgpu_gem_va arguments = {
 		.handle = file->held->ids[buffer->object],
@@ -145,7 +143,7 @@ static int place(struct drm_file *file, struct drm_buffer *buffer, uint64_t addr
 	};
 
 	buffer->address = address;
-	return call(file->fd, DRM_IOCTL_AMDGPU_GEM_VA, &arguments);
+	return log_ioctl(file->fd, DRM_IOCTL_AMDGPU_GEM_VA, &arguments);
 }
 
 int drm_create_buffers(struct drm_file *file, const struct chip *chip, struct drm_buffer *buffers,
@@ -158,7 +156,7 @@ int drm_create_buffers(struct drm_file *file, const struct chip *chip, struct dr
 
 	FOREACH_ARRAY (buffer, buffers, count) {
 		uint64_t room = ALIGN_UP(buffer->size, PLACEMENT_ALIGNMENT);
-		/* Below the others, which may still be in place. */
+		/* The scratch buffer goes below the others, which may still be in place. */
 		uint64_t below = buffer->object == HELD_SCRATCH_BUFFER ? room : 0;
 
 		r = create_buffer(file, buffer, error);
@@ -201,22 +199,30 @@ static int submit(struct drm_file *file, struct drm_job *job, uint32_t syncobj) 
 		if (file->held->ids[object])
 			entries[list.bo_number++].bo_handle = file->held->ids[object];
 	file->held->busy[job->context] = true;
-	r = call(file->fd, DRM_IOCTL_AMDGPU_CS, &arguments);
+	r = log_ioctl(file->fd, DRM_IOCTL_AMDGPU_CS, &arguments);
 	job->sequence = r < 0 ? 0 : arguments.out.handle;
 	return r;
 }
 
-int drm_submit(struct drm_file *file, struct drm_job *job, struct error *error) {
-	uint32_t syncobj = 0;
-	int r = 0;
+static int submit_after_fence(struct drm_file *file, struct drm_job *job) {
+	uint32_t syncobj;
+	int r;
 
-	if (job->waits_for_fence && (drmSyncobjCreate(file->fd, 0, &syncobj) < 0 ||
-				     drmSyncobjImportSyncFile(file->fd, syncobj, job->fence) < 0))
-		r = -errno;
-	if (r >= 0)
-		r = submit(file, job, syncobj);
-	if (syncobj)
-		(void)drmSyncobjDestroy(file->fd, syncobj);
+	if (LOG_CALL(drmSyncobjCreate(file->fd, 0, &syncobj), "fd %d: SYNCOBJ_CREATE", file->fd) <
+	    0)
+		return -errno;
+	r = LOG_CALL(drmSyncobjImportSyncFile(file->fd, syncobj, job->fence),
+		     "fd %d: SYNCOBJ_FD_TO_HANDLE", file->fd);
+	r = r < 0 ? -errno : submit(file, job, syncobj);
+	(void)LOG_CALL(drmSyncobjDestroy(file->fd, syncobj), "fd %d: SYNCOBJ_DESTROY", file->fd);
+	return r;
+}
+
+int drm_submit(struct drm_file *file, struct drm_job *job, struct error *error) {
+	int r;
+
+	log_step("Submitting %s, %zu dwords", job->name, job->dwords);
+	r = job->waits_for_fence ? submit_after_fence(file, job) : submit(file, job, 0);
 	return r < 0 ? error_errno(error, r, "the kernel refused %s", job->name) : 0;
 }
 
@@ -227,7 +233,7 @@ int drm_wait(struct drm_file *file, const struct drm_job *job, uint64_t timeout_
 		       .timeout = now_ns(CLOCK_MONOTONIC) + timeout_ns,
 		       .ip_type = job->ip,
 		       .ctx_id = file->held->ids[job->context]}};
-	int r = call(file->fd, DRM_IOCTL_AMDGPU_WAIT_CS, &arguments);
+	int r = log_ioctl(file->fd, DRM_IOCTL_AMDGPU_WAIT_CS, &arguments);
 
 	/* The fence of a job that hung carries -ETIME itself, but the GPU is reset by then. */
 	if (r < 0)
@@ -254,9 +260,10 @@ int drm_drain(struct drm_file *file, enum held_object context, uint64_t timeout_
 
 static int release_number(int fd, enum held_object object, uint32_t id) {
 	if (object >= HELD_DEVICE_BUFFER)
-		return call(fd, DRM_IOCTL_GEM_CLOSE, &(struct drm_gem_close){.handle = id});
-	return call(fd, DRM_IOCTL_AMDGPU_CTX,
-		    &(union drm_amdgpu_ctx){.in = {.op = AMDGPU_CTX_OP_FREE_CTX, .ctx_id = id}});
+		return log_ioctl(fd, DRM_IOCTL_GEM_CLOSE, &(struct drm_gem_close){.handle = id});
+	return log_ioctl(
+		fd, DRM_IOCTL_AMDGPU_CTX,
+		&(union drm_amdgpu_ctx){.in = {.op = AMDGPU_CTX_OP_FREE_CTX, .ctx_id = id}});
 }
 
 int drm_release(struct drm_file *file, enum held_object object, struct error *error) {

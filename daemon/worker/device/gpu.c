@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include <amdgpu_drm.h>
 #include <fcntl.h>
+#include <inttypes.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <xf86drm.h>
 
@@ -8,6 +10,7 @@
 #include "common/util/io.h"
 #include "common/util/text.h"
 #include "daemon/failure.h"
+#include "daemon/log.h"
 #include "daemon/worker/device/gpu.h"
 
 #define VENDOR_AMD 0x1002
@@ -78,7 +81,7 @@ int gpu_find(const struct pci_address *pci, struct gpu_node *ret, struct error *
 }
 
 int gpu_open_file(const struct gpu_node *node, struct error *error) {
-	int fd = open(node->path, O_RDWR | O_CLOEXEC);
+	int fd = LOG_CALL(open(node->path, O_RDWR | O_CLOEXEC), "open %s", node->path);
 
 	return fd < 0 ? error_errno(error, -errno, "cannot open %s", node->path) : fd;
 }
@@ -88,49 +91,92 @@ int gpu_open_attribute(const struct gpu_node *node, const char *name, int flags)
 	int fd;
 
 	(void)snprintf(path, sizeof(path), "/sys/bus/pci/devices/%s/%s", node->pci.text, name);
-	fd = open(path, flags | O_CLOEXEC);
+	fd = LOG_CALL(open(path, flags | O_CLOEXEC), "open %s", path);
 	return fd < 0 ? -errno : fd;
 }
 
-/* libdrm's own structures are too old for these answers. */
-static int ask_ip(int fd, uint32_t type, struct chip_hw_ip *ret) {
-	struct drm_amdgpu_info query = {.return_pointer = (uintptr_t)ret,
-					.return_size = sizeof(*ret),
-					.query = AMDGPU_INFO_HW_IP_INFO,
-					.query_hw_ip.type = type};
+int attribute_read(int fd, struct attribute *ret) {
+	ssize_t size = LOG_CALL(pread(fd, ret->text, sizeof(ret->text) - 1, 0), "fd %d: read", fd);
+	size_t kept = 0;
 
-	return drmCommandWrite(fd, DRM_AMDGPU_INFO, &query, sizeof(query));
+	if (size < 0)
+		return -errno;
+	for (ssize_t i = 0; i < size; i++)
+		if (ret->text[i] != '\0')
+			ret->text[kept++] = ret->text[i];
+	ret->text[kept] = '\0';
+	return 0;
 }
 
+int gpu_read_attribute(const struct gpu_node *node, const char *name, struct attribute *ret) {
+	_cleanup_close_ int fd = gpu_open_attribute(node, name, O_RDONLY);
+
+	return fd < 0 ? fd : attribute_read(fd, ret);
+}
+
+int attribute_write(int fd, const char *format, ...) {
+	char text[64];
+	va_list args;
+	size_t length;
+
+	va_start(args, format);
+	(void)vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	length = strlen(text);
+	text[length] = '\n';
+	if (LOG_CALL(pwrite(fd, text, length + 1, 0), "fd %d: write '%.*s'", fd, (int)length,
+		     text) < 0)
+		return -errno;
+	return 0;
+}
+
+/* libdrm's own structures are too old for some of the answers. */
+static int ask(const struct gpu *gpu, struct drm_amdgpu_info query, void *ret, size_t size) {
+	query.return_pointer = (uintptr_t)ret;
+	query.return_size = (uint32_t)size;
+	return log_ioctl(gpu->fd, DRM_IOCTL_AMDGPU_INFO, &query);
+}
+
+#define ASK(gpu, ret, ...)                                                                         \
+	ask(gpu, (struct drm_amdgpu_info){.query = __VA_ARGS__}, ret, sizeof(*(ret)))
+
 static int ask_firmware(const struct gpu *gpu, unsigned type, struct chip_firmware *ret) {
-	return amdgpu_query_firmware_version(gpu->device, type, 0, 0, &ret->ver, &ret->feature);
+	return ASK(gpu, ret, AMDGPU_INFO_FW_VERSION, .query_fw.fw_type = type);
 }
 
 static int ask_chip(const struct gpu *gpu, struct chip_answers *ret) {
 	struct drm_amdgpu_memory_info memory = {0};
 	int r;
 
-	r = amdgpu_query_info(gpu->device, AMDGPU_INFO_DEV_INFO, sizeof(ret->dev_info),
-			      &ret->dev_info);
-	if (r >= 0)
-		r = ask_ip(gpu->fd, AMDGPU_HW_IP_GFX, &ret->gfx);
-	if (r >= 0)
-		r = ask_ip(gpu->fd, AMDGPU_HW_IP_COMPUTE, &ret->compute);
-	if (r >= 0)
-		r = ask_firmware(gpu, AMDGPU_INFO_FW_GFX_ME, &ret->me);
-	if (r >= 0)
-		r = ask_firmware(gpu, AMDGPU_INFO_FW_GFX_PFP, &ret->pfp);
-	if (r >= 0)
-		r = ask_firmware(gpu, AMDGPU_INFO_FW_GFX_MEC, &ret->mec);
-	if (r >= 0)
-		r = amdgpu_query_info(gpu->device, AMDGPU_INFO_MEMORY, sizeof(memory), &memory);
+	r = ASK(gpu, &ret->dev_info, AMDGPU_INFO_DEV_INFO);
+	if (r < 0)
+		return r;
+	r = ASK(gpu, &ret->gfx, AMDGPU_INFO_HW_IP_INFO, .query_hw_ip.type = AMDGPU_HW_IP_GFX);
+	if (r < 0)
+		return r;
+	r = ASK(gpu, &ret->compute, AMDGPU_INFO_HW_IP_INFO,
+		.query_hw_ip.type = AMDGPU_HW_IP_COMPUTE);
+	if (r < 0)
+		return r;
+	r = ask_firmware(gpu, AMDGPU_INFO_FW_GFX_ME, &ret->me);
+	if (r < 0)
+		return r;
+	r = ask_firmware(gpu, AMDGPU_INFO_FW_GFX_PFP, &ret->pfp);
+	if (r < 0)
+		return r;
+	r = ask_firmware(gpu, AMDGPU_INFO_FW_GFX_MEC, &ret->mec);
+	if (r < 0)
+		return r;
+	r = ASK(gpu, &memory, AMDGPU_INFO_MEMORY);
+	if (r < 0)
+		return r;
 	ret->vram_size = memory.vram.total_heap_size;
 	ret->visible_vram_size = memory.cpu_accessible_vram.total_heap_size;
 	ret->gtt_size = memory.gtt.total_heap_size;
-	return r;
+	return 0;
 }
 
-static int check_driver(const struct gpu *gpu, struct error *error) {
+static int check_driver(struct gpu *gpu, struct error *error) {
 	_cleanup_(drmFreeVersionp) drmVersionPtr version = drmGetVersion(gpu->fd);
 
 	if (!version)
@@ -138,35 +184,48 @@ static int check_driver(const struct gpu *gpu, struct error *error) {
 	if (!streq(version->name, "amdgpu"))
 		return error_set(error, FAILURE_UNSUPPORTED, "GPU %s has the driver %s, not amdgpu",
 				 gpu->node.pci.text, version->name);
+	gpu->driver = driver_version_of((unsigned)version->version_minor);
+	log_step("GPU %s has amdgpu %d.%d, taken for that of %s", gpu->node.pci.text,
+		 version->version_major, version->version_minor, gpu->driver.name);
 	return 0;
 }
 
-int gpu_open(struct gpu *gpu, const struct gpu_node *node, struct error *error) {
-	struct chip_answers answers = {0};
+int gpu_open_node(struct gpu *gpu, const struct gpu_node *node, struct error *error) {
+	*gpu = (struct gpu){.node = *node, .fd = gpu_open_file(node, error)};
+	(void)snprintf(gpu->name, sizeof(gpu->name), "AMD GPU %04x", node->device_id);
+	return MIN(gpu->fd, 0);
+}
+
+static int query_device(struct gpu *gpu, struct chip_answers *ret) {
 	uint32_t major, minor;
+	int r;
+
+	r = LOG_CALL(amdgpu_device_initialize(gpu->fd, &major, &minor, &gpu->device),
+		     "fd %d: amdgpu_device_initialize", gpu->fd);
+	if (r < 0)
+		return r;
+	return ask_chip(gpu, ret);
+}
+
+int gpu_identify(struct gpu *gpu, struct error *error) {
+	struct chip_answers answers = {0};
 	const char *name;
 	int r;
 
-	*gpu = (struct gpu){.node = *node, .fd = gpu_open_file(node, error)};
-	(void)snprintf(gpu->name, sizeof(gpu->name), "AMD GPU %04x", node->device_id);
-	if (gpu->fd < 0)
-		return gpu->fd;
 	r = check_driver(gpu, error);
 	if (r < 0)
 		return r;
 
-	r = amdgpu_device_initialize(gpu->fd, &major, &minor, &gpu->device);
-	/* libdrm's word for a GPU whose rings did not start. */
+	r = query_device(gpu, &answers);
+	/* libdrm answers so for a GPU whose rings did not start. */
 	if (r == -EBADF)
 		return error_set(
 			error, FAILURE_UNSUPPORTED,
 			"amdgpu has turned acceleration off on GPU %s; the kernel's log says why",
-			node->pci.text);
-	if (r >= 0)
-		r = ask_chip(gpu, &answers);
+			gpu->node.pci.text);
 	if (r < 0)
 		return error_errno(error, r == -1 ? -EIO : r, "cannot query GPU %s",
-				   node->pci.text);
+				   gpu->node.pci.text);
 
 	r = chip_init(&gpu->chip, &answers, error);
 	gpu->chip.answers = answers;
@@ -176,6 +235,12 @@ int gpu_open(struct gpu *gpu, const struct gpu_node *node, struct error *error) 
 		(void)snprintf(gpu->name, sizeof(gpu->name), "%s%s", name ? "" : "AMD ",
 			       name ?: gpu->chip.name);
 	return r < 0 ? FAILURE_UNSUPPORTED : 0;
+}
+
+int gpu_open(struct gpu *gpu, const struct gpu_node *node, struct error *error) {
+	int r = gpu_open_node(gpu, node, error);
+
+	return r < 0 ? r : gpu_identify(gpu, error);
 }
 
 void gpu_close(struct gpu *gpu) {
@@ -192,7 +257,7 @@ void gpu_abandon(struct gpu *gpu) {
 static uint32_t read_sensor(const struct gpu *gpu, unsigned sensor) {
 	uint32_t value = 0;
 
-	return amdgpu_query_sensor_info(gpu->device, sensor, sizeof(value), &value) < 0 ? 0 : value;
+	return ASK(gpu, &value, AMDGPU_INFO_SENSOR, .sensor_info.type = sensor) < 0 ? 0 : value;
 }
 
 struct gpu_clocks gpu_read_clocks(const struct gpu *gpu) {
@@ -207,7 +272,7 @@ static uint64_t heap_room(const struct drm_amdgpu_heap_info *heap) {
 int gpu_read_free_memory(const struct gpu *gpu, uint64_t *ret_vram, uint64_t *ret_gtt,
 			 struct error *error) {
 	struct drm_amdgpu_memory_info memory = {0};
-	int r = amdgpu_query_info(gpu->device, AMDGPU_INFO_MEMORY, sizeof(memory), &memory);
+	int r = ASK(gpu, &memory, AMDGPU_INFO_MEMORY);
 
 	if (r < 0)
 		return error_errno(error, r, "cannot ask how much GPU memory is free");
@@ -217,11 +282,12 @@ int gpu_read_free_memory(const struct gpu *gpu, uint64_t *ret_vram, uint64_t *re
 }
 
 int gpu_count_evictions(const struct gpu *gpu, uint64_t *ret, struct error *error) {
-	int r = amdgpu_query_info(gpu->device, AMDGPU_INFO_NUM_EVICTIONS, sizeof(*ret), ret);
+	int r = ASK(gpu, ret, AMDGPU_INFO_NUM_EVICTIONS);
 
 	return r < 0 ? error_errno(error, r, "cannot count the GPU's evictions") : 0;
 }
 
+/* The calls are not logged one by one, since that would add to the time that they take. */
 int gpu_calibrate(const struct gpu *gpu, struct rgp_calibration *ret, struct error *error) {
 	uint64_t tightest = UINT64_MAX;
 
@@ -238,6 +304,8 @@ int gpu_calibrate(const struct gpu *gpu, struct rgp_calibration *ret, struct err
 			*ret = (struct rgp_calibration){before + took / 2, ticks};
 		}
 	}
+	log_step("Read the GPU's clock, %" PRIu64 ", within %" PRIu64 " ns", ret->gpu_time,
+		 tightest);
 	return 0;
 }
 

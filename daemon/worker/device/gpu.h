@@ -7,6 +7,7 @@
 
 #include "common/chip.h"
 #include "daemon/request.h"
+#include "daemon/worker/device/kernel.h"
 #include "rgp/capture.h"
 
 #define MAX_GPUS 64
@@ -28,6 +29,7 @@ struct gpu {
 	int fd;
 	amdgpu_device_handle device;
 	char name[128];
+	struct driver_version driver;
 	/* `chip.answers` is filled in before the chip is judged. */
 	bool answered;
 	struct chip chip;
@@ -37,6 +39,9 @@ struct gpu {
 
 /* FAILURE_UNSUPPORTED for a part that cannot be traced. Close it whatever comes of this. */
 int gpu_open(struct gpu *gpu, const struct gpu_node *node, struct error *error);
+/* The same in two steps, of which only the first needs privilege. */
+int gpu_open_node(struct gpu *gpu, const struct gpu_node *node, struct error *error);
+int gpu_identify(struct gpu *gpu, struct error *error);
 void gpu_close(struct gpu *gpu);
 /* Leaves the file open until the process exits. */
 void gpu_abandon(struct gpu *gpu);
@@ -46,6 +51,16 @@ int gpu_open_file(const struct gpu_node *node, struct error *error);
 
 /* Opens an attribute of its PCI device. */
 int gpu_open_attribute(const struct gpu_node *node, const char *name, int flags);
+
+/* An attribute's text, without the runs of NUL that some have between their sections. */
+struct attribute {
+	char text[4 * KIB + 1];
+};
+
+int gpu_read_attribute(const struct gpu_node *node, const char *name, struct attribute *ret);
+int attribute_read(int fd, struct attribute *ret);
+/* Writes one line. */
+int attribute_write(int fd, const char *format, ...) _printf_(2, 3);
 
 struct gpu_clocks {
 	/* 0 where the sensor does not answer. */

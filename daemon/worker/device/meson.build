@@ -2,6 +2,8 @@
 daemon_sources += files(
   'drm.c',
   'gpu.c',
+  'kernel.c',
+  'manual_clocks.c',
   'obstacles.c',
   'power.c',
   'session.c',

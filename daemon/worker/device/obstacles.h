@@ -7,15 +7,6 @@
 #include "daemon/worker/device/gpu.h"
 #include "daemon/worker/target/clients.h"
 
-#define KERNEL(major, minor, patch) ((uint32_t)(major) << 22 | (minor) << 12 | (patch))
-
-struct kernel {
-	uint32_t version; /* as KERNEL() */
-	char release[65];
-};
-
-struct kernel kernel_running(void);
-
 struct obstacle {
 	const char *id;
 	/* 0 for what only deserves a word; otherwise the failure. */
@@ -37,6 +28,18 @@ void obstacles_add(struct obstacles *obstacles, const char *id, int blocks, cons
 /* Needs privilege, and changes nothing. `target` may be NULL. */
 void obstacles_collect(struct obstacles *obstacles, const struct gpu *gpu, enum route route,
 		       const struct config *config, const struct client *target);
+
+/* The same in two steps, for any target. Only the first needs privilege. */
+struct inspection {
+	/* The variable with which a program on the GPU was told to trace, or NULL. */
+	const char *profiler;
+	/* Why vgem cannot be had; empty if it can. */
+	struct error no_vgem;
+};
+
+void obstacles_inspect(struct inspection *ret, const struct gpu_node *node);
+void obstacles_judge(struct obstacles *obstacles, const struct gpu *gpu, enum route route,
+		     const struct config *config, const struct inspection *inspection);
 
 /* Fails with the first that blocks. */
 int obstacles_refuse(const struct obstacles *obstacles, bool force, struct error *error);

@@ -1,13 +1,18 @@
 /* SPDX-License-Identifier: MIT */
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
 
 #include "common/sqtt.h"
 #include "common/util/io.h"
+#include "common/util/text.h"
+#include "daemon/log.h"
+#include "daemon/vgem_fence.h"
 #include "daemon/worker/device/session.h"
 
 #define GPU_LOCK_POLL_NS (10 * NSEC_PER_MSEC)
+#define PROBE_POLL_NS (2 * NSEC_PER_MSEC)
 #define RECOVERY_TRIES 2
 
 struct instance_name instance_name(const struct pci_address *gpu) {
@@ -45,32 +50,87 @@ int session_adopt(struct session *session, int gpu_lock[static MESSAGE_FDS], str
 	return 0;
 }
 
-int session_take(struct session *session, struct error *error) {
+int session_exclude_probes(struct worker *worker, struct error *error) {
+	uint64_t deadline = now_ns(CLOCK_MONOTONIC) + worker->order.config.service.gpu_timeout;
+	int fd, r;
+
+	while ((fd = undo_log_lock_directory()) == -EWOULDBLOCK &&
+	       now_ns(CLOCK_MONOTONIC) < deadline) {
+		r = worker_pause(worker, PROBE_POLL_NS, error);
+		if (r < 0)
+			return r;
+	}
+	return fd < 0 ? error_errno(error, fd, "cannot lock %s", undo_log_directory()) : fd;
+}
+
+static int lock_gpu(struct session *session, struct message *ret, struct error *error) {
 	struct worker *worker = session->worker;
-	struct message question = MESSAGE(MESSAGE_GPU_LOCK, .gpu = session->gpu->node.pci), reply;
+	struct message question = MESSAGE(MESSAGE_GPU_LOCK, .gpu = session->gpu->node.pci);
 	uint64_t deadline = now_ns(CLOCK_MONOTONIC) + worker->order.config.service.gpu_timeout +
 			    10 * NSEC_PER_SEC;
 	int r;
 
-	while ((r = worker_ask(worker, &question, &reply, error)) == -EAGAIN) {
+	while ((r = worker_ask(worker, &question, ret, error)) == -EAGAIN) {
 		if (now_ns(CLOCK_MONOTONIC) > deadline)
 			return FAILURE_BUSY;
 		r = worker_pause(worker, GPU_LOCK_POLL_NS, error);
 		if (r < 0)
 			return r;
 	}
+	return r;
+}
+
+void session_shed_queue_marks(const struct session *session) {
+	if (session->borrowed.fd >= 0 && session->gpu->driver.oldest >= KERNEL(6, 18, 0))
+		safe_close(fcntl(session->borrowed.fd, F_DUPFD_CLOEXEC, 0));
+}
+
+int session_take(struct session *session, struct error *error) {
+	struct message reply;
+	int r;
+
+	if (session->worker->order.task == TASK_CAPTURE && session->borrowed.fd < 0 &&
+	    vgem_load(error) < 0)
+		return FAILURE_UNSUPPORTED;
+	r = lock_gpu(session, &reply, error);
 	if (r < 0)
 		return r;
+	log_step("Locked GPU %s", session->gpu->node.pci.text);
 	worker_enter(PHASE_PREPARING, 0);
 
 	session->own.fd = session->clocks.fd = session->gpu->fd;
 	r = session_adopt(session, reply.fds, error);
-	return r < 0 ? r : power_open(&session->power, session->gpu, error);
+	if (r < 0)
+		return r;
+	/* A probe that begins from now on sees the lock, so only one that is under way matters. */
+	safe_close(session_exclude_probes(session->worker, NULL));
+	return power_open(&session->power, session->gpu, error);
+}
+
+static int save_power(struct session *session, struct error *error) {
+	struct saved_power now;
+	int r;
+
+	r = power_save(session->gpu, &now, &session->lost_settings, error);
+	if (r < 0)
+		return r;
+	log_step("The power level is '%s'", now.level);
+	if (session->power.level < 0 && !streq(now.level, "auto"))
+		return error_set(
+			error, -EACCES,
+			"the power level is '%s', and the service has no right to put that back",
+			now.level);
+	if (session->lost_settings && !session->worker->order.request.reset_clock_limits)
+		return error_set(error, FAILURE_UNSUPPORTED,
+				 "pinning the clocks would lose settings: %s. " POWER_LOSS_REMEDY,
+				 session->lost_settings);
+	session->undo_log->power = now;
+	memcpy(session->level_before, now.level, sizeof(session->level_before));
+	return 0;
 }
 
 int session_enter(struct session *session, enum clocks clocks, struct error *error) {
 	struct message parked = MESSAGE(MESSAGE_PARKED);
-	struct saved_power *saved = &session->undo_log->power;
 	int r;
 
 	/* A file that lies unread in a socket stays alive, and is not flushed by anyone's exit. */
@@ -83,26 +143,49 @@ int session_enter(struct session *session, enum clocks clocks, struct error *err
 	if (r < 0)
 		return r;
 
+	log_step("Dropped all privileges");
+
 	/* On the target's file this would succeed even if the target held the VMID, and our release
 	 * would then take it away. */
 	r = drm_reserve_vmid(&session->own, error);
-	if (r >= 0)
-		r = drm_unreserve_vmid(&session->own, error);
-	if (r >= 0)
-		r = power_save(&session->power, saved, error);
 	if (r < 0)
 		return r;
-	memcpy(session->level_before, saved->level, sizeof(session->level_before));
+	r = drm_unreserve_vmid(&session->own, error);
+	if (r < 0)
+		return r;
+	r = save_power(session, error);
+	if (r < 0)
+		return r;
 	session->clocks_before = gpu_read_clocks(session->gpu);
 
 	r = power_pin(&session->clocks, clocks, false, error);
-	/* The level is another's, and writing it back would take it from them. */
 	if (r != FAILURE_BUSY)
 		return r;
-	*saved = (struct saved_power){0};
+	/* The level is another's, and writing it back would take it from them. */
+	session->undo_log->power = (struct saved_power){0};
 	/* It is a profile level, which will do for as long as they keep it. */
 	session->clocks_free = session->worker->order.request.force;
 	return session->clocks_free ? 0 : r;
+}
+
+/* It takes a new context, since one whose job has failed accepts no more. */
+static int renew_recovery_context(struct session *session, struct drm_file *file,
+				  struct error *error) {
+	int r;
+
+	r = drm_drain(file, HELD_RECOVERY_CONTEXT, session->patience, error);
+	if (r < 0)
+		return r;
+	r = drm_release(file, HELD_RECOVERY_CONTEXT, error);
+	if (r < 0)
+		return r;
+	r = drm_release(file, HELD_SCRATCH_BUFFER, error);
+	if (r < 0)
+		return r;
+	r = drm_create_context(file, HELD_RECOVERY_CONTEXT, AMDGPU_CTX_PRIORITY_NORMAL, error);
+	if (r < 0)
+		return r;
+	return file->held->reserved ? 0 : drm_reserve_vmid(file, error);
 }
 
 static int run_recovery(struct session *session, struct drm_file *file, struct error *error) {
@@ -118,18 +201,10 @@ static int run_recovery(struct session *session, struct drm_file *file, struct e
 		return r;
 	buffer.size = ALIGN_UP(stream.count * sizeof(uint32_t), 4 * KIB);
 
-	/* A new context, since one whose job has failed takes no more. */
-	r = drm_drain(file, job.context, session->patience, error);
-	if (r >= 0)
-		r = drm_release(file, job.context, error);
-	if (r >= 0)
-		r = drm_release(file, HELD_SCRATCH_BUFFER, error);
-	if (r >= 0)
-		r = drm_create_context(file, job.context, AMDGPU_CTX_PRIORITY_NORMAL, error);
-	if (r >= 0 && !file->held->reserved)
-		r = drm_reserve_vmid(file, error);
-	if (r >= 0)
-		r = drm_create_buffers(file, &session->gpu->chip, &buffer, 1, error);
+	r = renew_recovery_context(session, file, error);
+	if (r < 0)
+		return r;
+	r = drm_create_buffers(file, &session->gpu->chip, &buffer, 1, error);
 	if (r < 0)
 		return r;
 
@@ -137,9 +212,9 @@ static int run_recovery(struct session *session, struct drm_file *file, struct e
 	job.address = buffer.address;
 	job.dwords = stream.count;
 	r = drm_submit(file, &job, error);
-	return r < 0 ? r
-		     : drm_wait(file, &job, session->worker->order.config.service.gpu_timeout,
-				error);
+	if (r < 0)
+		return r;
+	return drm_wait(file, &job, session->worker->order.config.service.gpu_timeout, error);
 }
 
 /* A start that is still queued may run after the recovery, which must then run again. */
@@ -179,22 +254,27 @@ static int stop_hardware(struct session *session, struct error *error) {
 	return r;
 }
 
+static int release_holdings(struct session *session, struct drm_file *file, struct error *error) {
+	int r = drm_drain(file, HELD_CONTEXT, session->patience, error);
+
+	return r < 0 ? r : drm_release_all(file, error);
+}
+
 int session_reset(struct session *session, struct error *error) {
 	struct drm_file *files[] = {&session->borrowed, &session->own, &session->spare};
 	int r = 0;
 
 	worker_tell(&MESSAGE(MESSAGE_SIGNAL_FENCE));
 	if (session->undo_log->tracing) {
+		log_step("The hardware may still be tracing; stopping it");
 		r = stop_hardware(session, error);
 		if (r < 0)
 			return r;
 		session->undo_log->tracing = false;
 	}
 	for (size_t i = 0; i < ELEMENTSOF(files); i++) {
-		int k = drm_drain(files[i], HELD_CONTEXT, session->patience, error);
+		int k = release_holdings(session, files[i], error);
 
-		if (k >= 0)
-			k = drm_release_all(files[i], error);
 		r = k < 0 ? k : r;
 	}
 	return r;

@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* A worker's hold on a GPU: the GPU lock, the undo log, the DRM files and the clocks, and the one
- * way in which all of them are given back, after success, failure or another worker's death alike.
- */
+/* A worker's hold on a GPU: the lock, the undo log, the DRM files and the clocks. All of them are
+ * given back in the same way after success, failure or another worker's death. */
 
 #include "daemon/worker/device/power.h"
 #include "daemon/worker/worker.h"
@@ -24,6 +23,8 @@ struct session {
 
 	/* Another holds the power level, and the caller has forced us to go on. */
 	bool clocks_free;
+	/* Which settings made by hand the caller chose to lose, as a clause; or NULL. */
+	const char *lost_settings;
 	char level_before[32];
 	struct gpu_clocks clocks_before;
 };
@@ -33,11 +34,20 @@ void session_init(struct session *session, struct worker *worker, struct gpu *gp
 /* Takes over a GPU lock's descriptors, and maps its undo log. */
 int session_adopt(struct session *session, int gpu_lock[static MESSAGE_FDS], struct error *error);
 
-/* Claims the GPU and opens what needs privilege. */
+/* Waits until no other worker probes the GPUs, and keeps them from it until the descriptor that it
+ * gives is closed. */
+int session_exclude_probes(struct worker *worker, struct error *error);
+
+/* Locks the GPU and opens what needs privilege. */
 int session_take(struct session *session, struct error *error);
 
 /* Parks the files with the main process, drops privileges and pins the clocks. */
 int session_enter(struct session *session, enum clocks clocks, struct error *error);
+
+/* Mapping and unmapping make us the last user of the target's page-table queue, which a SIGKILL of
+ * this process would then destroy. From Linux 6.18, closing a duplicate clears that mark. Before,
+ * it would put more queues at risk, and so this does nothing. */
+void session_shed_queue_marks(const struct session *session);
 
 /* Stops the hardware if need be, then releases what was made for one trace. */
 int session_reset(struct session *session, struct error *error);

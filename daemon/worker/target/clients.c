@@ -7,7 +7,10 @@
 #include "common/util/text.h"
 #include "daemon/worker/target/clients.h"
 
-/* By comm, which the kernel cuts to 15 bytes. */
+/* amdgpu's has some 40 short lines. */
+#define MAX_FDINFO_SIZE (16 * KIB)
+
+/* These are compared with comm, which the kernel cuts to 15 bytes. */
 static const char *const compositors[] = {
 	"X",         "Xorg",         "Xwayland",    "Hyprland", "budgie-wm",      "cage",
 	"cinnamon",  "compiz",       "cosmic-comp", "dwl",      "enlightenment",  "gala",
@@ -31,15 +34,15 @@ static uint64_t read_bytes(const char *text, const char *key) {
 	return value * (startswith(unit, " KiB") ? KIB : startswith(unit, " MiB") ? MIB : 1);
 }
 
-int client_fdinfo_read(pid_t pid, int fd, struct client_fdinfo *ret) {
-	_cleanup_free_ char *text = NULL;
+static int parse_fdinfo(int fd, struct client_fdinfo *ret) {
 	struct client_fdinfo fdinfo = {0};
+	char text[MAX_FDINFO_SIZE];
+	ssize_t size = pread(fd, text, sizeof(text) - 1, 0);
 	const char *device;
-	int r;
 
-	r = read_file_at(AT_FDCWD, process_path(pid, "fdinfo/%d", fd).text, 64 * KIB, &text, NULL);
-	if (r < 0)
-		return r;
+	if (size < 0)
+		return -errno;
+	text[size] = '\0';
 	device = process_field(text, "drm-pdev");
 	if (!device || !startswith(process_field(text, "drm-driver") ?: "", "amdgpu\n"))
 		return -ENODEV;
@@ -55,11 +58,23 @@ int client_fdinfo_read(pid_t pid, int fd, struct client_fdinfo *ret) {
 	return 0;
 }
 
+static int open_fdinfo(pid_t pid, int fd) {
+	int fdinfo = open(process_path(pid, "fdinfo/%d", fd).text, O_RDONLY | O_CLOEXEC);
+
+	return fdinfo < 0 ? -errno : fdinfo;
+}
+
+int client_fdinfo_read(pid_t pid, int fd, struct client_fdinfo *ret) {
+	_cleanup_close_ int fdinfo = open_fdinfo(pid, fd);
+
+	return fdinfo < 0 ? fdinfo : parse_fdinfo(fdinfo, ret);
+}
+
 bool clients_share_file(const struct client *a, const struct client *b) {
 	return a->fdinfo.id == b->fdinfo.id && streq(a->fdinfo.gpu.text, b->fdinfo.gpu.text);
 }
 
-/* -1 at the end. */
+/* Gives -1 at the end. */
 static int next_number(DIR *directory) {
 	const struct dirent *entry;
 
@@ -70,15 +85,17 @@ static int next_number(DIR *directory) {
 }
 
 static int add_file(struct clients *clients, size_t first, pid_t pid, int fd) {
-	struct client client = {.fd = fd};
+	struct client client = {.fd = fd, .open_fdinfo = -EBADF};
 
 	if (client_fdinfo_read(pid, fd, &client.fdinfo) < 0)
 		return 0;
-	client.read_ns = now_ns(CLOCK_MONOTONIC);
+	client.first_read_ns = now_ns(CLOCK_MONOTONIC);
+	client.first_gfx_ns = client.fdinfo.gfx_ns;
+	client.first_compute_ns = client.fdinfo.compute_ns;
 	for (size_t i = first; i < clients->count; i++)
 		if (clients_share_file(&clients->list[i], &client))
 			return 0;
-	if (!ARRAY_RESERVE(clients->list, clients->count + 1))
+	if (!ARRAY_GROW(clients->list, clients->capacity, clients->count + 1))
 		return -ENOMEM;
 	clients->list[clients->count++] = client;
 	return 0;
@@ -94,7 +111,7 @@ static int scan_process(struct clients *clients, pid_t pid) {
 	if (!directory)
 		return -errno;
 	while ((fd = next_number(directory)) >= 0) {
-		/* Only as a filter: the path is the process's own, and may be a container's. */
+		/* The link serves only as a filter, since its path may be a container's. */
 		char link[128] = "";
 
 		if (readlink(process_path(pid, "fd/%d", fd).text, link, sizeof(link) - 1) < 0)
@@ -108,7 +125,7 @@ static int scan_process(struct clients *clients, pid_t pid) {
 		return 0;
 
 	r = process_describe(pid, &process);
-	/* Workers are no clients. */
+	/* Our own workers do not count. */
 	if (r < 0 || process.parent == getppid()) {
 		clients->count = first;
 		return r;
@@ -161,25 +178,42 @@ static int compare_load(const void *left, const void *right) {
 		       ?: CMP(a->process.pid, b->process.pid) ?: CMP(a->fd, b->fd);
 }
 
+int clients_keep_open(struct clients *clients) {
+	FOREACH_ARRAY (client, clients->list, clients->count) {
+		client->open_fdinfo = open_fdinfo(client->process.pid, client->fd);
+		if (client->open_fdinfo < 0 && client->open_fdinfo != -ENOENT) {
+			int r = client->open_fdinfo;
+
+			/* Descriptors may have run out, and measuring by name needs one. */
+			FOREACH_ARRAY (other, clients->list, clients->count)
+				other->open_fdinfo = safe_close(other->open_fdinfo);
+			return r;
+		}
+	}
+	return 0;
+}
+
 void clients_measure(struct clients *clients) {
-	for (size_t i = 0; i < clients->count; i++) {
-		struct client *client = &clients->list[i];
+	FOREACH_ARRAY (client, clients->list, clients->count) {
 		struct client_fdinfo now;
+		int r = client->open_fdinfo >= 0
+				? parse_fdinfo(client->open_fdinfo, &now)
+				: client_fdinfo_read(client->process.pid, client->fd, &now);
+		uint64_t elapsed = now_ns(CLOCK_MONOTONIC) - client->first_read_ns;
 
 		client->gfx = client->compute = 0;
-		if (client_fdinfo_read(client->process.pid, client->fd, &now) < 0 ||
-		    now.id != client->fdinfo.id)
+		if (r < 0 || now.id != client->fdinfo.id)
 			continue;
-
-		uint64_t elapsed = now_ns(CLOCK_MONOTONIC) - client->read_ns;
-
-		client->gfx = share(client->fdinfo.gfx_ns, now.gfx_ns, elapsed);
-		client->compute = share(client->fdinfo.compute_ns, now.compute_ns, elapsed);
+		client->fdinfo = now;
+		client->gfx = share(client->first_gfx_ns, now.gfx_ns, elapsed);
+		client->compute = share(client->first_compute_ns, now.compute_ns, elapsed);
 	}
 	ARRAY_SORT(clients->list, clients->count, compare_load);
 }
 
 void clients_done(struct clients *clients) {
+	FOREACH_ARRAY (client, clients->list, clients->count)
+		safe_close(client->open_fdinfo);
 	free(clients->list);
 	*clients = (struct clients){0};
 }

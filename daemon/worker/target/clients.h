@@ -9,6 +9,7 @@
 struct client_fdinfo {
 	struct pci_address gpu;
 	uint64_t id;
+	/* The times are sums since the file was opened. */
 	uint64_t gfx_ns, compute_ns, vram_bytes;
 };
 
@@ -19,8 +20,12 @@ int client_fdinfo_read(pid_t pid, int fd, struct client_fdinfo *ret);
 struct client {
 	struct process process;
 	int fd;
+	/* The latest reading. */
 	struct client_fdinfo fdinfo;
-	uint64_t read_ns;
+	/* The reading of the scan, and its time. */
+	uint64_t first_gfx_ns, first_compute_ns, first_read_ns;
+	/* Its fdinfo file after clients_keep_open(); otherwise -EBADF. */
+	int open_fdinfo;
 	/* Shares of the time between the scan and the last measurement. */
 	double gfx, compute;
 	bool compositor, rocm;
@@ -28,13 +33,16 @@ struct client {
 
 struct clients {
 	struct client *list;
-	size_t count;
+	size_t count, capacity;
 };
 
 void clients_done(struct clients *clients);
 
 /* With a `pid` of 0, of every process but our own. */
 int clients_scan(struct clients *clients, pid_t pid, struct error *error);
+
+/* After this has succeeded, measuring needs no privilege. */
+int clients_keep_open(struct clients *clients);
 
 /* Reads each again, and sorts them busiest first. */
 void clients_measure(struct clients *clients);

@@ -144,7 +144,7 @@ static int read_by_fit(struct annotation *annotation, const struct target *targe
 	_cleanup_free_ struct code_source *sources = NULL;
 	_cleanup_free_ char *maps = NULL;
 	char *rest, *line;
-	size_t count = 0;
+	size_t count = 0, capacity = 0;
 
 	if (target->memory >= 0)
 		(void)read_all(target->maps, MAX_MAPS_SIZE, &maps, NULL);
@@ -155,7 +155,7 @@ static int read_by_fit(struct annotation *annotation, const struct target *targe
 		if (*after != '-' || !strstr(line, "/dri/"))
 			continue;
 
-		struct code_source *source = ARRAY_APPEND(sources, count);
+		struct code_source *source = ARRAY_PUSH(sources, count, capacity);
 
 		if (!source)
 			return error_oom(error);

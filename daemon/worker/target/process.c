@@ -73,8 +73,9 @@ int process_describe(pid_t pid, struct process *ret) {
 	if (stat(process_path(pid, ".").text, &status) < 0)
 		return -errno;
 	r = process_read(pid, "stat", &line, NULL);
-	if (r >= 0)
-		r = process_read(pid, "cmdline", &arguments, NULL);
+	if (r < 0)
+		return r;
+	r = process_read(pid, "cmdline", &arguments, NULL);
 	if (r < 0)
 		return r;
 	comm = strchr(line, '(');

@@ -7,6 +7,7 @@
 #include <sys/sysmacros.h>
 
 #include "common/util/text.h"
+#include "daemon/log.h"
 #include "daemon/worker/target/target.h"
 #include "daemon/worker/target/trust.h"
 
@@ -240,7 +241,8 @@ int target_choose(struct target *target, struct worker *worker, struct error *er
 }
 
 int borrow_file(int pidfd, const struct client *client, struct error *error) {
-	_cleanup_close_ int fd = pidfd_getfd(pidfd, client->fd, 0);
+	_cleanup_close_ int fd =
+		LOG_CALL(pidfd_getfd(pidfd, client->fd, 0), "pidfd_getfd of the target's GPU file");
 	pid_t pid = client->process.pid;
 	struct client copy;
 	int r;
@@ -279,6 +281,11 @@ int target_borrow(struct target *target, struct worker *worker, struct error *er
 	r = authorise(target, worker, error);
 	if (r < 0)
 		return r;
+	log_step("The target is %s, pid %d, client %" PRIu64
+		 " of GPU %s, with gfx %.1f%% and compute %.1f%% busy",
+		 target->client.process.name, target->pid, target->client.fdinfo.id,
+		 target->client.fdinfo.gpu.text, 100 * target->client.gfx,
+		 100 * target->client.compute);
 	if (fstat(fd, &status) < 0)
 		return error_errno(error, -errno, "cannot examine the borrowed file");
 	/* With a primary node comes its owner's power over the displays. */

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <linux/nsfs.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
@@ -8,7 +9,11 @@
 #include "daemon/worker/target/process.h"
 #include "daemon/worker/target/trust.h"
 
-/* The real, effective, saved and file system id. */
+/* pam_systemd gives this to every program of a local session, and not to those of a remote one. It
+ * only lets timers wake the machine. */
+#define HARMLESS_CAPABILITIES (UINT64_C(1) << CAP_WAKE_ALARM)
+
+/* A line has the real, effective, saved and file system id. */
 static bool all_ids_are(const char *status, const char *key, uint64_t id) {
 	const char *rest = process_field(status, key);
 
@@ -89,7 +94,8 @@ const char *trust_obstacle(const struct caller *caller, int caller_pidfd, pid_t 
 	/* The files of a process that is not dumpable belong to root. */
 	if (owner.st_uid != caller->uid)
 		return "has forbidden debugging";
-	if (process_number(targets, "CapPrm", 16) & ~process_number(callers, "CapPrm", 16))
+	if (process_number(targets, "CapPrm", 16) &
+	    ~(process_number(callers, "CapPrm", 16) | HARMLESS_CAPABILITIES))
 		return "has capabilities that the caller lacks";
 	if (!within_namespace(caller->pid, pid, "user") ||
 	    !within_namespace(caller->pid, pid, "pid") ||
