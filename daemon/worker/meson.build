@@ -2,6 +2,7 @@
 daemon_sources += files(
   'clean_up.c',
   'queries.c',
+  'tasks.c',
   'worker.c',
 )
 
