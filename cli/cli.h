@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
+#include <stdio.h>
+
 #include "common/util/error.h"
 
 enum exit_code {
@@ -15,8 +17,9 @@ enum exit_code {
 struct verb {
 	const char *name;
 	const char *summary;
-	/* The whole text of `sqttctl NAME --help`, which main() prints before run() is reached. */
+	/* main() prints this for `sqttctl NAME --help`, and then calls print_options(), if any. */
 	const char *help;
+	void (*print_options)(void);
 	/* argv[0] is the verb's name, and getopt is reset. Returns the exit code. */
 	int (*run)(int argc, char **argv);
 };
@@ -26,9 +29,20 @@ extern const struct verb verb_annotate, verb_check, verb_diff, verb_export, verb
 extern const struct verb verb_capture, verb_counters, verb_doctor, verb_gpus, verb_ps, verb_run,
 	verb_selftest, verb_stat;
 
-/* Each prints one sanitized line on stderr. The last two return EXIT_FAILED and EXIT_USAGE. */
+extern struct cli_messages {
+	/* The command whose help a wrong usage points to. */
+	const char *verb;
+	/* A failure is also printed on stdout, as a line of JSON. */
+	bool json;
+	/* Gets every message too, if it is not NULL. */
+	FILE *copy;
+} cli_messages;
+
+/* Each prints one sanitized line on stderr. A failure gives EXIT_FAILED, and a wrong usage
+ * EXIT_USAGE. `name` is the JSON's "error", which is otherwise "Failed" or "InvalidArgs". */
 void cli_warn(const char *format, ...) _printf_(1, 2);
 int cli_fail(const char *format, ...) _printf_(1, 2);
+int cli_fail_as(const char *name, const char *format, ...) _printf_(2, 3);
 int cli_usage(const char *format, ...) _printf_(1, 2);
 
 /* For the '?' and ':' results of getopt_long(), whose option string must begin with ':' (after any

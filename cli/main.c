@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include <getopt.h>
 #include <locale.h>
-#include <stdarg.h>
-#include <stdio.h>
 
 #include "cli/cli.h"
 #include "common/util/text.h"
@@ -15,56 +12,6 @@ static const struct verb *const verbs[] = {
 	&verb_check,   &verb_report,   &verb_isa,    &verb_waves,
 	&verb_diff,    &verb_annotate, &verb_export, &verb_view,
 };
-
-static const struct verb *current;
-
-static _printf_(1, 0) void say(const char *format, va_list args) {
-	char line[4096];
-
-	(void)vsnprintf(line, sizeof(line), format, args);
-	(void)fflush(stdout);
-	(void)fprintf(stderr, "sqttctl: %s\n", text_sanitize(line));
-}
-
-void cli_warn(const char *format, ...) {
-	va_list args;
-
-	va_start(args, format);
-	say(format, args);
-	va_end(args);
-}
-
-int cli_fail(const char *format, ...) {
-	va_list args;
-
-	va_start(args, format);
-	say(format, args);
-	va_end(args);
-	return EXIT_FAILED;
-}
-
-int cli_usage(const char *format, ...) {
-	va_list args;
-
-	va_start(args, format);
-	say(format, args);
-	va_end(args);
-	(void)fprintf(stderr, "Try 'sqttctl %s%s--help'.\n", current ? current->name : "",
-		      current ? " " : "");
-	return EXIT_USAGE;
-}
-
-int cli_bad_option(int result, char **argv) {
-	const char *word = argv[optind - 1];
-
-	if (result == ':')
-		return cli_usage("option '%s' needs a value", word);
-	if (optopt != 0 && startswith(word, "--") && strchr(word, '='))
-		return cli_usage("option '%.*s' takes no value", (int)strcspn(word, "="), word);
-	if (optopt > 0 && optopt < 128 && !startswith(word, "--"))
-		return cli_usage("unknown option '-%c'", optopt);
-	return cli_usage("unknown option '%s'", word);
-}
 
 static void print_help(void) {
 	printf("Usage: sqttctl COMMAND [OPTIONS]\n\n"
@@ -89,6 +36,26 @@ static const struct verb *find_verb(const char *name) {
 	return NULL;
 }
 
+static void print_verb_help(const struct verb *verb) {
+	(void)fputs(verb->help, stdout);
+	if (verb->print_options)
+		verb->print_options();
+}
+
+/* --json is looked for here, so that a wrong option before it is reported in JSON too. */
+static int run_verb(const struct verb *verb, int argc, char **argv) {
+	cli_messages.verb = verb->name;
+	for (int i = 1; i < argc && !streq(argv[i], "--"); i++) {
+		if (is_help(argv[i])) {
+			print_verb_help(verb);
+			return EXIT_DONE;
+		}
+		/* getopt takes any abbreviation. */
+		cli_messages.json |= startswith(argv[i], "--j") && startswith("--json", argv[i]);
+	}
+	return verb->run(argc, argv);
+}
+
 static int dispatch(int argc, char **argv) {
 	if (argc < 2)
 		return cli_usage("a command is needed");
@@ -96,7 +63,7 @@ static int dispatch(int argc, char **argv) {
 		const struct verb *topic = argc > 2 ? find_verb(argv[2]) : NULL;
 
 		if (topic)
-			(void)fputs(topic->help, stdout);
+			print_verb_help(topic);
 		else
 			print_help();
 		return EXIT_DONE;
@@ -106,16 +73,10 @@ static int dispatch(int argc, char **argv) {
 		return EXIT_DONE;
 	}
 
-	current = find_verb(argv[1]);
-	if (!current)
+	const struct verb *verb = find_verb(argv[1]);
+	if (!verb)
 		return cli_usage("unknown command '%s'", argv[1]);
-
-	for (int i = 2; i < argc && !streq(argv[i], "--"); i++)
-		if (is_help(argv[i])) {
-			(void)fputs(current->help, stdout);
-			return EXIT_DONE;
-		}
-	return current->run(argc - 1, argv + 1);
+	return run_verb(verb, argc - 1, argv + 1);
 }
 
 int main(int argc, char **argv) {

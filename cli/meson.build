@@ -7,6 +7,7 @@ cli_sources = files(
   'input.c',
   'isa.c',
   'main.c',
+  'message.c',
   'output.c',
   'report.c',
   'values.c',

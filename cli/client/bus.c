@@ -208,17 +208,19 @@ bool bus_offer_password(const sd_bus_error *error) {
 }
 
 int bus_report(const sd_bus_error *error) {
-	const char *message = error->message ?: error->name;
+	const char *message = error->message ?: error->name, *dot = strrchr(error->name, '.');
+	const char *name = dot ? dot + 1 : error->name;
 
 	if (sd_bus_error_has_name(error, SD_BUS_ERROR_SERVICE_UNKNOWN))
-		return cli_fail("the sqttd service is not installed or not running; "
-				"'sqttctl doctor' says more");
+		return cli_fail_as("Unreachable",
+				   "the sqttd service is not installed or not running; "
+				   "'sqttctl doctor' says more");
 	if (is_unreachable(error))
-		return cli_fail("cannot reach sqttd: %s", message);
+		return cli_fail_as("Unreachable", "cannot reach sqttd: %s", message);
 	if (sd_bus_error_has_names(error, SD_BUS_ERROR_NO_REPLY, SD_BUS_ERROR_DISCONNECTED))
 		return cli_fail("sqttd did not answer: %s", message);
 
-	cli_warn("%s", message);
+	(void)cli_fail_as(name, "%s", message);
 	if (sd_bus_error_has_names(error, SD_BUS_ERROR_ACCESS_DENIED,
 				   SD_BUS_ERROR_INTERACTIVE_AUTHORIZATION_REQUIRED))
 		return EXIT_NOT_AUTHORISED;
