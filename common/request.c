@@ -238,9 +238,8 @@ static int store_value(struct request *request, const struct request_option *opt
 	}
 
 	if (option->example)
-		return error_set(error, -EINVAL, "it must be a string such as '%s'",
-				 option->example);
-	return error_set(error, -EINVAL, "it must be %s",
+		return error_set(error, -EPROTOTYPE, "a string such as '%s'", option->example);
+	return error_set(error, -EPROTOTYPE, "%s",
 			 kind == KIND_SWITCH       ? "a boolean"
 			 : kind == KIND_NUMBER     ? "a number"
 			 : kind == KIND_DESCRIPTOR ? "a file descriptor"

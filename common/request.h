@@ -144,8 +144,9 @@ struct option_value {
 /* Fills in the built-in values, and names nothing. */
 void request_init(struct request *request);
 
-/* Both give -E2BIG for text that is too long, and -EINVAL for whatever else is wrong. The message
- * leaves it to the caller to name the option. The second reads a value of sqttd.conf. */
+/* Both give -E2BIG for text that is too long, and -EINVAL for a wrong value. For a wrong type the
+ * first gives -EPROTOTYPE, and the right type as the message. The caller names the option. The
+ * second reads a value of sqttd.conf. */
 int request_store(struct request *request, const struct request_option *option,
 		  const struct option_value *value, struct error *error);
 int request_store_setting(struct request *request, const struct request_option *option,

@@ -21,6 +21,9 @@ int request_set(struct request *request, enum option_use use, const char *key,
 	if (request_names(request, option->offset))
 		return error_set(error, FAILURE_INVALID, "option '%s' is given twice", key);
 	r = request_store(request, option, value, &cause);
+	if (r == -EPROTOTYPE)
+		return error_set(error, FAILURE_INVALID, "option '%s' must be %s", key,
+				 cause.message);
 	if (r < 0)
 		return error_set(error, r == -E2BIG ? FAILURE_LIMIT : FAILURE_INVALID,
 				 "option '%s': %s", key, cause.message);

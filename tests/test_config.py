@@ -64,4 +64,8 @@ def test_the_manual_has_every_setting_with_a_valid_default(root, tmp_path):
         lines += [f"{key} = {value}" for key, value in re.findall(r"\*(\w+)\* = (\w+)", line)]
     assert check(tmp_path, "\n".join(lines), 0) == ""
     settings = re.findall(r"{KEY\(", (root / "daemon/config.c").read_text())
-    assert sum("=" in line for line in lines) == len(settings) > 0
+    defaults = re.findall(r"{FIELD\(.*FOR_CONFIG", (root / "common/request.c").read_text())
+    assert sum("=" in line for line in lines) == len(settings + defaults) and settings and defaults
+    sample = re.findall(r"^#(\w+ = \w+)$|^(\[\w+\])$",
+                        (root / "contrib/system/sqttd.conf").read_text(), re.M)
+    assert ["".join(groups) for groups in sample] == lines

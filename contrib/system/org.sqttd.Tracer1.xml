@@ -1,5 +1,6 @@
 <!DOCTYPE node PUBLIC "-//freedesktop//DTD D-BUS Object Introspection 1.0//EN"
   "https://www.freedesktop.org/standards/dbus/1.0/introspect.dtd">
+<!-- SPDX-License-Identifier: MIT -->
 <!-- The options, results and errors are in org.sqttd.Tracer1(5). -->
 <node>
   <!-- At /org/sqttd/Tracer1. -->

@@ -1,5 +1,7 @@
 sqttd.conf(5)
 
+; SPDX-License-Identifier: MIT
+
 # NAME
 
 sqttd.conf - defaults and limits of sqttd
@@ -87,6 +89,12 @@ sender the bus has yet to name, 1024 bytes in an option, 255 in a process name,
 	Attach on Linux 6.6 to 6.6.36 and 6.7 to 6.9.7, where two processes that
 	share a DRM file can crash the kernel. Say yes if yours has the fix for
 	CVE-2024-39486 under such a number.
+
+*log_level* = info
+	What goes to the journal. Each level includes those before it: *error* (a GPU
+	that could not be cleaned up), *warning* (captures that failed), *notice*
+	(refusals and cancellations), *info* (every capture) and *debug* (each step and
+	kernel call of every request, as *sqttctl capture -v* shows them).
 
 # SEE ALSO
 
