@@ -22,7 +22,26 @@ static const uint32_t cu_enable[CHIP_MAX_ENGINES] = {0xb858, 0xb85c, 0xb864, 0xb
 
 #define THREADS 64
 #define CODE_SIZE (4 * KIB)
-#define TWO_USER_SGPRS_AND_GROUP_ID 0x84
+
+/* COMPUTE_PGM_RSRC1. The numbers of registers are in the generation's blocks, less one. */
+#define VGPRS(blocks) (blocks)
+#define SGPRS(blocks) ((blocks) << 6)
+#define FLOAT_MODE (0xc0 << 12)
+#define DX10_CLAMP (1 << 21)
+#define WGP_MODE (1 << 29)
+#define MEM_ORDERED (1 << 30)
+#define RSRC1_GCN (VGPRS(1) | SGPRS(1) | FLOAT_MODE | DX10_CLAMP)
+#define RSRC1_RDNA (FLOAT_MODE | DX10_CLAMP | WGP_MODE | MEM_ORDERED)
+
+/* COMPUTE_PGM_RSRC2 */
+#define USER_SGPRS(count) ((count) << 1)
+#define TGID_X_EN (1 << 7)
+
+/* COMPUTE_DISPATCH_INITIATOR */
+#define COMPUTE_SHADER_EN (1 << 0)
+#define FORCE_START_AT_000 (1 << 2)
+#define ORDER_MODE (1 << 6)
+#define TUNNEL_ENABLE (1 << 13) /* from GFX10 */
 
 /* s[0:1] is the data's address, s2 (ttmp9 on GFX12) the group, and v0 the thread. */
 static const uint32_t code_gfx8[] = {
@@ -61,15 +80,15 @@ static const uint32_t code_gfx12[] = {
 static const struct {
 	const uint32_t *code;
 	size_t size;
-	uint32_t rsrc1, initiator;
+	uint32_t rsrc1;
 } generations[GFX_LEVEL_COUNT] = {
-	[GFX8] = {code_gfx8, sizeof(code_gfx8), 0x002c0041, 0x45},
-	[GFX9] = {code_gfx9, sizeof(code_gfx9), 0x002c0041, 0x45},
-	[GFX10] = {code_gfx10, sizeof(code_gfx10), 0x602c0001, 0x2045},
-	[GFX10_3] = {code_gfx10, sizeof(code_gfx10), 0x602c0001, 0x2045},
-	[GFX11] = {code_gfx11, sizeof(code_gfx11), 0x602c0002, 0x2045},
-	[GFX11_5] = {code_gfx11, sizeof(code_gfx11), 0x602c0002, 0x2045},
-	[GFX12] = {code_gfx12, sizeof(code_gfx12), 0x200c0002, 0x2045},
+	[GFX8] = {code_gfx8, sizeof(code_gfx8), RSRC1_GCN},
+	[GFX9] = {code_gfx9, sizeof(code_gfx9), RSRC1_GCN},
+	[GFX10] = {code_gfx10, sizeof(code_gfx10), RSRC1_RDNA | VGPRS(1)},
+	[GFX10_3] = {code_gfx10, sizeof(code_gfx10), RSRC1_RDNA | VGPRS(1)},
+	[GFX11] = {code_gfx11, sizeof(code_gfx11), RSRC1_RDNA | VGPRS(2)},
+	[GFX11_5] = {code_gfx11, sizeof(code_gfx11), RSRC1_RDNA | VGPRS(2)},
+	[GFX12] = {code_gfx12, sizeof(code_gfx12), FLOAT_MODE | WGP_MODE | VGPRS(2)},
 };
 
 uint64_t dispatch_buffer_size(unsigned groups) {
@@ -102,7 +121,7 @@ static void bind_shader(struct pm4 *pm4, const struct chip *chip, uint64_t va) {
 	pm4_set_sh(pm4, COMPUTE_PGM_LO, va >> 8);
 	pm4_set_sh(pm4, COMPUTE_PGM_HI, va >> 40 & 0xff);
 	pm4_set_sh(pm4, COMPUTE_PGM_RSRC1, generations[chip->level].rsrc1);
-	pm4_set_sh(pm4, COMPUTE_PGM_RSRC2, TWO_USER_SGPRS_AND_GROUP_ID);
+	pm4_set_sh(pm4, COMPUTE_PGM_RSRC2, USER_SGPRS(2) | TGID_X_EN);
 	if (chip->level >= GFX10)
 		pm4_set_sh(pm4, COMPUTE_PGM_RSRC3, 0);
 	pm4_set_sh(pm4, COMPUTE_RESOURCE_LIMITS, 0);
@@ -122,7 +141,8 @@ int dispatch_build(const struct chip *chip, uint64_t va, unsigned groups, bool c
 	set_queue_state(&pm4, chip);
 	bind_shader(&pm4, chip, va);
 	PM4_PACKET(&pm4, PM4_DISPATCH_DIRECT | PM4_SHADER_COMPUTE, groups, 1, 1,
-		   generations[chip->level].initiator);
+		   COMPUTE_SHADER_EN | FORCE_START_AT_000 | ORDER_MODE |
+			   (chip->level >= GFX10 ? TUNNEL_ENABLE : 0));
 	pm4_idle(&pm4);
 	return pm4_finish_into(&pm4, ret, error);
 }

@@ -111,7 +111,7 @@ static unsigned count_units(const struct sim_chip *chip) {
 	return count;
 }
 
-/* A chip outside GFX8 to GFX12 is run as the nearest: refusing it is the business of a client. */
+/* A chip outside GFX8 to GFX12 is run as the nearest: it is for the client to refuse it. */
 static enum sim_gfx find_generation(const struct sim_chip *chip) {
 	uint32_t discovered = chip->gfx_ip.ip_discovery_version;
 	unsigned major = discovered ? bits(discovered, 23, 16) : chip->gfx_ip.hw_ip_version_major;

@@ -196,7 +196,7 @@ static bool block_counts(enum block block, const struct launch *launch) {
 void counters_measure(const struct sim_gpu *gpu, uint64_t cycle, uint32_t interval,
 		      struct levels *ret) {
 	double real[METRIC_COUNT] = {0}, counted[METRIC_COUNT] = {0}, busy;
-	double lanes_when_full = 8.0 * gpu->n_units * SIMDS_PER_UNIT;
+	double waves_when_full = 8.0 * gpu->n_units * SIMDS_PER_UNIT;
 
 	for (const struct launch *launch = gpu->launches; launch; launch = launch->next) {
 		uint64_t from = MAX(launch->start, cycle - interval), to = MIN(launch->end, cycle);
@@ -206,7 +206,7 @@ void counters_measure(const struct sim_gpu *gpu, uint64_t cycle, uint32_t interv
 
 		double active = (double)(to - from) / interval;
 		double wobble = 0.94 + 0.12 * (mix(launch->seed, cycle) % 256) / 256;
-		double load = active * MIN(0.2 + launch->n_lanes / lanes_when_full, 1) * wobble;
+		double load = active * MIN(0.2 + launch->n_resident / waves_when_full, 1) * wobble;
 		double rates[METRIC_COUNT] = {[BUSY_CYCLES] = active};
 
 		add_memory(gpu, &launch->program, load, wobble, rates);

@@ -8,7 +8,7 @@
 #include "sim/gpu/truth.h"
 #include "sim/gpu/util.h"
 
-/* Registers go by byte address. */
+/* Registers go by byte address. A field is named by its arguments to bit() or bits(). */
 #define CONFIG_BASE 0x8000
 #define SHADER_BASE 0xb000
 #define SHADER_END 0xc000
@@ -19,7 +19,13 @@
 #define ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
 
 #define GRBM_GFX_INDEX 0x30800
-#define GRBM_BROADCAST 0xe0000000
+#define SE_BROADCAST 31
+#define INSTANCE_BROADCAST 30
+#define SA_BROADCAST 29
+#define SE_INDEX 23, 16
+#define SA_INDEX 15, 8
+#define INSTANCE_INDEX 7, 0
+#define GRBM_BROADCAST (1U << SE_BROADCAST | 1U << INSTANCE_BROADCAST | 1U << SA_BROADCAST)
 
 /* A ring and the part of the command processor that serves it. */
 struct queue {
@@ -67,6 +73,8 @@ struct sim_gpu {
 	struct truth_weights truth_weights[BLOCK_COUNT];
 };
 
+/* device.c */
+
 /* Reports a violation, and returns -EIO. */
 __attribute__((format(printf, 3, 4))) int gpu_violate(struct sim_gpu *gpu, enum sim_violation kind,
 						      const char *format, ...);
@@ -76,9 +84,17 @@ uint64_t gpu_cycles(const struct sim_gpu *gpu, uint64_t nanoseconds);
 uint64_t gpu_nanoseconds(const struct sim_gpu *gpu, uint64_t cycles);
 uint64_t gpu_timestamp(const struct sim_gpu *gpu, uint64_t cycle);
 
+uint32_t queue_get(const struct queue *queue, uint32_t reg);
+bool gpu_selects_engine(const struct sim_gpu *gpu, unsigned engine);
+bool gpu_perfmon_clock_runs(const struct sim_gpu *gpu);
+
+static inline uint32_t gpu_get(const struct sim_gpu *gpu, uint32_t reg) {
+	return gpu->registers[reg / 4];
+}
+
 /* memory.c. All return -EIO after a fault, in whose message `what` names the access. */
 
-/* Saves a translation for each dword of a run. */
+/* Remembers the last translation, so that reading dword after dword needs only one. */
 struct window {
 	unsigned vmid;
 	const char *what;
@@ -108,13 +124,6 @@ enum access {
 int register_write(struct sim_gpu *gpu, struct queue *queue, uint32_t reg, uint32_t value,
 		   enum access access);
 int register_read(struct sim_gpu *gpu, struct queue *queue, uint32_t reg, uint32_t *ret);
-uint32_t queue_get(const struct queue *queue, uint32_t reg);
-bool gpu_selects_engine(const struct sim_gpu *gpu, unsigned engine);
-bool gpu_perfmon_clock_runs(const struct sim_gpu *gpu);
-
-static inline uint32_t gpu_get(const struct sim_gpu *gpu, uint32_t reg) {
-	return gpu->registers[reg / 4];
-}
 
 /* packets.c: runs an indirect buffer. Returns -EIO if it hung or faulted. */
 int queue_run(struct sim_gpu *gpu, struct queue *queue, struct sim_ib ib);

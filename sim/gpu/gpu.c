@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "sim/gpu/gpu.h"
 
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,41 +25,6 @@ unsigned sim_fault_from_name(const char *name) {
 		if (strcmp(name, names[i]) == 0)
 			return 1U << i;
 	return 0;
-}
-
-int gpu_violate(struct sim_gpu *gpu, enum sim_violation kind, const char *format, ...) {
-	char message[SIM_ERROR_SIZE];
-	va_list arguments;
-
-	va_start(arguments, format);
-	(void)vsnprintf(message, sizeof(message), format, arguments);
-	va_end(arguments);
-	gpu->host.violation(gpu->host.userdata, kind, message);
-	return -EIO;
-}
-
-int gpu_out_of_memory(struct sim_gpu *gpu) {
-	return gpu_violate(gpu, SIM_VIOLATION_NOTHING, "the simulator ran out of memory");
-}
-
-static uint64_t scale(uint64_t value, uint64_t numerator, uint64_t denominator) {
-	return value / denominator * numerator + value % denominator * numerator / denominator;
-}
-
-uint64_t gpu_cycles(const struct sim_gpu *gpu, uint64_t nanoseconds) {
-	return scale(nanoseconds, gpu->chip.sclk_mhz, 1000);
-}
-
-uint64_t gpu_nanoseconds(const struct sim_gpu *gpu, uint64_t cycles) {
-	return scale(cycles, 1000, gpu->chip.sclk_mhz);
-}
-
-uint64_t sim_gpu_timestamp(const struct sim_gpu *gpu, uint64_t now_ns) {
-	return scale(now_ns, gpu->chip.dev_info.gpu_counter_freq, 1000000);
-}
-
-uint64_t gpu_timestamp(const struct sim_gpu *gpu, uint64_t cycle) {
-	return sim_gpu_timestamp(gpu, gpu_nanoseconds(gpu, cycle));
 }
 
 static void list_units(struct sim_gpu *gpu) {
@@ -196,15 +160,12 @@ void sim_gpu_set_spm_vmid(struct sim_gpu *gpu, unsigned vmid) {
 }
 
 struct sim_gpu_state sim_gpu_get_state(const struct sim_gpu *gpu) {
-	struct sim_gpu_state state = {
+	return (struct sim_gpu_state){
+		.tracing = sqtt_is_on(gpu),
 		.trace_vmid = gpu->sqtt.owner,
 		.counting = gpu->spm.counting,
 		.spm_vmid = gpu->spm.vmid,
 	};
-
-	for (unsigned i = 0; i < SIM_MAX_ENGINES; i++)
-		state.tracing |= gpu->sqtt.engines[i].on;
-	return state;
 }
 
 bool sim_gpu_writes_to(const struct sim_gpu *gpu, unsigned vmid, uint64_t address, uint64_t size) {

@@ -50,7 +50,7 @@ struct sim_gpu_host {
 	uint64_t (*untouched)(void *userdata, unsigned vmid, uint64_t address);
 };
 
-/* Ways for the hardware to disappoint. None of them is a violation. */
+/* Ways for the hardware to fail. None of them is a violation. */
 enum sim_fault {
 	SIM_FAULT_ALL_VMID = 1 << 0,      /* "all-vmid": the bit does not stick */
 	SIM_FAULT_DEAD_COUNTER = 1 << 1,  /* "dead-counter": the second TCP of engine 0 reads 0 */
@@ -124,8 +124,8 @@ void sim_gpu_set_profile_level(struct sim_gpu *gpu, bool profile);
  * Makes each engine write `rate` bytes a microsecond while it has waves and traces instructions,
  * and a third of that without instructions. What its waves do not give is made up by tokens that
  * say nothing. Such a trace reaches memory once it is finished or switched off, or a DMA_DATA
- * copies from it. Counter samples reach memory half a second late, or
- * when they stop. At first the rate is 0, which adds and delays nothing.
+ * copies from it. Counter samples reach memory half a second late, or when they stop. At first
+ * the rate is 0, which adds and delays nothing.
  */
 void sim_gpu_set_trace_rate(struct sim_gpu *gpu, unsigned rate);
 

@@ -10,12 +10,27 @@
 #define COMPUTE_START_X 0xb810
 #define COMPUTE_NUM_THREAD_X 0xb81c
 #define PA_SC_WINDOW_SCISSOR_BR 0x28208
+#define SPI_PS_IN_CONTROL(gfx) ((gfx) == SIM_GFX12 ? 0x28640 : 0x286d8)
+#define VGT_SHADER_STAGES_EN(gfx) ((gfx) == SIM_GFX12 ? 0x28a98 : 0x28b54)
 #define VGT_NUM_INDICES 0x30930
 #define VGT_NUM_INSTANCES 0x30934
 
+/* PGM_RSRC1 and PGM_RSRC2 */
+#define VGPRS 5, 0
+#define WGP_MODE 29
+#define LDS_SIZE 23, 15
+/* COMPUTE_DISPATCH_INITIATOR */
+#define COMPUTE_SHADER_EN 0
+#define FORCE_START_AT_000 2
+#define USE_THREAD_DIMENSIONS 5
+#define CS_W32_EN 15
+/* VGT_SHADER_STAGES_EN and SPI_PS_IN_CONTROL */
+#define PRIMGEN_EN 13
+#define GS_W32_EN 22
+#define VS_W32_EN 23
+#define PS_W32_EN 15
+
 #define LAUNCH_LATENCY 256
-#define LANE_SPACING 2 /* cycles between the first waves of two lanes */
-#define WAVE_GAP 8     /* cycles between two waves of one lane */
 #define MAX_WAVES (UINT64_C(1) << 32)
 #define UNIT_LDS_BYTES 65536
 #define PIXELS_PER_TRIANGLE 16
@@ -41,9 +56,9 @@ static unsigned vgprs_per_simd(const struct sim_chip *chip) {
 	return chip->gfx < SIM_GFX10 ? 256 : MAX(chip->dev_info.num_shader_visible_vgprs, 1024);
 }
 
-/* RDNA counts in registers of 32 lanes, of which a wave64 needs two for one. */
+/* RDNA counts in registers of 32 threads, of which a wave64 needs two for one. */
 static unsigned vgprs_per_wave(const struct sim_chip *chip, uint32_t resources) {
-	unsigned blocks = bits(resources, 5, 0) + 1;
+	unsigned blocks = bits(resources, VGPRS) + 1;
 	unsigned step = chip->gfx == SIM_GFX10 ? 8 : vgprs_per_simd(chip) / 64;
 
 	return chip->gfx < SIM_GFX10 ? blocks * 4 : DIV_ROUND_UP(blocks * 8, step) * step;
@@ -52,8 +67,8 @@ static unsigned vgprs_per_wave(const struct sim_chip *chip, uint32_t resources) 
 /* A workgroup stays whole within a compute unit, or in WGP mode within two, and shares its LDS. */
 static unsigned slots_for_groups(const struct sim_chip *chip, const struct launch *launch,
 				 unsigned slots, uint32_t resources, uint32_t resources2) {
-	bool rdna = chip->gfx >= SIM_GFX10, wgp_mode = rdna && bit(resources, 29);
-	unsigned simds = rdna && !wgp_mode ? 2 : 4, lds_bytes = bits(resources2, 23, 15) * 512;
+	bool rdna = chip->gfx >= SIM_GFX10, wgp_mode = rdna && bit(resources, WGP_MODE);
+	unsigned simds = rdna && !wgp_mode ? 2 : 4, lds_bytes = bits(resources2, LDS_SIZE) * 512;
 	unsigned groups = slots * simds / launch->group_waves;
 
 	if (lds_bytes > 0)
@@ -61,27 +76,17 @@ static unsigned slots_for_groups(const struct sim_chip *chip, const struct launc
 	return MAX(groups * launch->group_waves / simds, 1);
 }
 
-static uint32_t jitter_limit(const struct launch *launch) {
-	return launch->program.waiting / 4;
-}
-
 static void set_slots(const struct sim_gpu *gpu, struct launch *launch, uint32_t slots) {
-	uint64_t lanes = (uint64_t)__builtin_popcount(slots) * gpu->n_units * SIMDS_PER_UNIT;
+	uint64_t room = (uint64_t)__builtin_popcount(slots) * gpu->n_units * SIMDS_PER_UNIT;
 
 	launch->slots = slots;
-	launch->n_lanes = MIN(lanes, launch->n_waves);
-	launch->end = launch->start + (uint64_t)launch->n_lanes * LANE_SPACING +
-		      DIV_ROUND_UP(launch->n_waves, launch->n_lanes) * launch->period +
+	launch->n_resident = MIN(room, launch->n_waves);
+	launch->end = launch->start + (uint64_t)launch->n_resident * WAVE_SPACING +
+		      DIV_ROUND_UP(launch->n_waves, launch->n_resident) * launch->period +
 		      jitter_limit(launch);
 	launch->launched = launch->end - launch->period;
-	if (launch->n_waves == launch->n_lanes)
+	if (launch->n_waves == launch->n_resident)
 		launch->launched -= jitter_limit(launch);
-}
-
-static uint32_t lowest_bits(uint32_t mask, unsigned count) {
-	while ((unsigned)__builtin_popcount(mask) > count)
-		mask &= ~(UINT32_C(1) << (31 - __builtin_clz(mask)));
-	return mask;
 }
 
 /*
@@ -136,7 +141,7 @@ static void schedule(struct sim_gpu *gpu, struct launch *launch, uint32_t resour
 	find_room(gpu, launch, MIN(wanted, fit), vgprs);
 }
 
-static int add_launch(struct sim_gpu *gpu, struct queue *queue, const struct launch *wish,
+static int add_launch(struct sim_gpu *gpu, struct queue *queue, const struct launch *draft,
 		      const struct shader_registers *shader) {
 	uint64_t address = (uint64_t)bits(queue_get(queue, shader->high), 7, 0) << 40 |
 			   (uint64_t)queue_get(queue, shader->low) << 8;
@@ -146,7 +151,7 @@ static int add_launch(struct sim_gpu *gpu, struct queue *queue, const struct lau
 
 	if (program_walk(gpu, queue->vmid, address, &program) < 0)
 		return -EIO;
-	if (wish->n_waves > MAX_WAVES)
+	if (draft->n_waves > MAX_WAVES)
 		return gpu_violate(gpu, SIM_VIOLATION_HANG,
 				   "a launch of over 2^32 waves would not end in time");
 
@@ -154,7 +159,7 @@ static int add_launch(struct sim_gpu *gpu, struct queue *queue, const struct lau
 	launch = malloc(sizeof(*launch) + steps_size);
 	if (!launch)
 		return gpu_out_of_memory(gpu);
-	*launch = *wish;
+	*launch = *draft;
 	launch->queue = queue;
 	launch->vmid = queue->vmid;
 	launch->program = program;
@@ -172,16 +177,13 @@ static int add_launch(struct sim_gpu *gpu, struct queue *queue, const struct lau
 	return 0;
 }
 
-static unsigned wave_size(const struct launch *launch) {
-	return launch->wave32 ? 32 : 64;
-}
-
 int launch_dispatch(struct sim_gpu *gpu, struct queue *queue, const uint32_t size[3],
 		    uint32_t initiator) {
-	bool from_origin = bit(initiator, 2), in_threads = bit(initiator, 5);
+	bool from_origin = bit(initiator, FORCE_START_AT_000),
+	     in_threads = bit(initiator, USE_THREAD_DIMENSIONS);
 	struct launch launch = {
 		.stage = STAGE_CS,
-		.wave32 = gpu->chip.gfx >= SIM_GFX10 && bit(initiator, 15),
+		.wave32 = gpu->chip.gfx >= SIM_GFX10 && bit(initiator, CS_W32_EN),
 	};
 	uint64_t threads = 1, n_groups = 1;
 	uint32_t *groups = launch.groups;
@@ -199,7 +201,7 @@ int launch_dispatch(struct sim_gpu *gpu, struct queue *queue, const uint32_t siz
 			sqtt_log_register(gpu, queue, COMPUTE_DIM_X + 4 * i, size[i]);
 	}
 	sqtt_log_initiator(gpu, queue, TOKEN_DISPATCH, initiator);
-	if (!bit(initiator, 0) || n_groups == 0)
+	if (!bit(initiator, COMPUTE_SHADER_EN) || n_groups == 0)
 		return 0;
 	if (threads == 0 || threads > 1024)
 		return gpu_violate(gpu, SIM_VIOLATION_HANG,
@@ -241,8 +243,8 @@ static uint64_t covered_pixels(const struct queue *queue, uint64_t vertices) {
 
 int launch_draw(struct sim_gpu *gpu, struct queue *queue, uint32_t vertices, uint32_t initiator) {
 	enum sim_gfx gfx = gpu->chip.gfx;
-	uint32_t stages = queue_get(queue, gfx == SIM_GFX12 ? 0x28a98 : 0x28b54);
-	uint32_t pixel_control = queue_get(queue, gfx == SIM_GFX12 ? 0x28640 : 0x286d8);
+	uint32_t stages = queue_get(queue, VGT_SHADER_STAGES_EN(gfx));
+	uint32_t pixel_control = queue_get(queue, SPI_PS_IN_CONTROL(gfx));
 	uint64_t total = (uint64_t)vertices * MAX(queue->instances, 1);
 	int r;
 
@@ -250,15 +252,16 @@ int launch_draw(struct sim_gpu *gpu, struct queue *queue, uint32_t vertices, uin
 	sqtt_log_register(gpu, queue, VGT_NUM_INDICES, vertices);
 	sqtt_log_initiator(gpu, queue, TOKEN_DRAW, initiator);
 
-	if (gfx >= SIM_GFX11 || (gfx >= SIM_GFX10 && bit(stages, 13)))
-		r = launch_stage(gpu, queue, STAGE_GS, bit(stages, 22),
+	if (gfx >= SIM_GFX11 || (gfx >= SIM_GFX10 && bit(stages, PRIMGEN_EN)))
+		r = launch_stage(gpu, queue, STAGE_GS, bit(stages, GS_W32_EN),
 				 gfx == SIM_GFX12 ? &primitive_shader_gfx12 : &primitive_shader,
 				 total);
 	else
-		r = launch_stage(gpu, queue, STAGE_VS, bit(stages, 23), &vertex_shader, total);
+		r = launch_stage(gpu, queue, STAGE_VS, bit(stages, VS_W32_EN), &vertex_shader,
+				 total);
 	if (r < 0)
 		return r;
-	return launch_stage(gpu, queue, STAGE_PS, bit(pixel_control, 15), &pixel_shader,
+	return launch_stage(gpu, queue, STAGE_PS, bit(pixel_control, PS_W32_EN), &pixel_shader,
 			    covered_pixels(queue, total));
 }
 
@@ -275,34 +278,4 @@ void launches_retire(struct sim_gpu *gpu, uint64_t cycle) {
 			link = &launch->next;
 		}
 	}
-}
-
-struct place launch_place(const struct sim_gpu *gpu, const struct launch *launch, uint32_t lane) {
-	/* Neighbours in a workgroup share a unit, and groups are dealt out to the units in turn. */
-	unsigned together = launch->group_waves >= 4 ? 4 : launch->group_waves >= 2 ? 2 : 1;
-	unsigned on_unit = lane / (together * gpu->n_units) * together + lane % together;
-	uint32_t slots = lowest_bits(launch->slots, on_unit / SIMDS_PER_UNIT + 1);
-
-	return (struct place){
-		.unit = gpu->units[lane / together % gpu->n_units],
-		.simd = on_unit % SIMDS_PER_UNIT,
-		.slot = 31 - __builtin_clz(slots),
-	};
-}
-
-uint64_t launch_wave_start(const struct launch *launch, uint64_t wave) {
-	uint64_t round = wave / launch->n_lanes, lane = wave % launch->n_lanes;
-	uint32_t jitter = mix(launch->seed, wave / launch->group_waves) % jitter_limit(launch);
-
-	return launch->start + lane * LANE_SPACING + round * launch->period + (round ? jitter : 0);
-}
-
-uint64_t launch_wave_end(const struct launch *launch, uint64_t wave) {
-	return launch_wave_start(launch, wave + launch->n_lanes) - WAVE_GAP;
-}
-
-unsigned launch_wave_threads(const struct launch *launch, uint64_t wave) {
-	unsigned before = wave % launch->group_waves * wave_size(launch);
-
-	return MIN(launch->group_threads - before, wave_size(launch));
 }

@@ -1,14 +1,16 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The waves of one dispatch, or of one stage of a draw. A launch holds the same few wave slots on
- * every SIMD for its whole life. Each such slot is a lane, which runs one wave after the other,
- * so that any wave's place and time follow from its number and nothing is stored per wave.
+ * every SIMD for its whole life. Each such slot runs one wave after the other, so any wave's slot
+ * and time follow from its number and nothing is stored per wave.
  */
 #pragma once
 
 #include "sim/gpu/program.h"
 
 #define SIMDS_PER_UNIT 4
+#define WAVE_SPACING 2 /* cycles between the first waves of two slots */
+#define WAVE_GAP 8     /* cycles between two waves of one slot */
 #define MAX_UNITS (SIM_MAX_ENGINES * SIM_MAX_ARRAYS * 16)
 
 struct queue;
@@ -25,7 +27,8 @@ struct unit {
 	uint8_t engine, array, index;
 };
 
-struct place {
+/* Where a wave runs, as its register HW_ID has it. */
+struct hw_id {
 	struct unit unit;
 	uint8_t simd, slot;
 };
@@ -44,7 +47,8 @@ struct launch {
 	uint32_t group_threads, group_waves;
 	uint64_t n_waves;
 	uint32_t slots, vgprs; /* a mask, and what those slots take of each SIMD's registers */
-	uint32_t n_lanes, period, seed;
+	uint32_t n_resident;   /* the waves that run at once; wave i + n_resident follows wave i */
+	uint32_t period, seed;
 	uint64_t start, launched, end; /* cycles; by `launched` every wave has started */
 };
 
@@ -56,9 +60,16 @@ int launch_draw(struct sim_gpu *gpu, struct queue *queue, uint32_t vertices, uin
 /* Frees the launches that have ended before `cycle`. */
 void launches_retire(struct sim_gpu *gpu, uint64_t cycle);
 
-struct place launch_place(const struct sim_gpu *gpu, const struct launch *launch, uint32_t lane);
+static inline unsigned wave_size(const struct launch *launch) {
+	return launch->wave32 ? 32 : 64;
+}
 
-/* Wave number `wave` runs in lane `wave % n_lanes`. */
-uint64_t launch_wave_start(const struct launch *launch, uint64_t wave);
-uint64_t launch_wave_end(const struct launch *launch, uint64_t wave);
-unsigned launch_wave_threads(const struct launch *launch, uint64_t wave);
+static inline uint32_t jitter_limit(const struct launch *launch) {
+	return launch->program.waiting / 4;
+}
+
+/* wave.c. wave_hw_id() takes one of the first n_resident waves. */
+struct hw_id wave_hw_id(const struct sim_gpu *gpu, const struct launch *launch, uint32_t wave);
+uint64_t wave_start_time(const struct launch *launch, uint64_t wave);
+uint64_t wave_end_time(const struct launch *launch, uint64_t wave);
+unsigned wave_threads(const struct launch *launch, uint64_t wave);

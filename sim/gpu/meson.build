@@ -3,6 +3,7 @@ sim_gpu_sources = files(
   'builtin.c',
   'chip.c',
   'counters.c',
+  'device.c',
   'gpu.c',
   'isa.c',
   'launch.c',
@@ -18,6 +19,7 @@ sim_gpu_sources = files(
   'token_rdna.c',
   'trace_buffer.c',
   'truth.c',
+  'wave.c',
 )
 
 sim_gpu_deps = [json_c]

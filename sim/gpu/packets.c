@@ -6,6 +6,7 @@
 
 #define TYPE2_PADDING 0x80000000
 #define ONE_DWORD_NOP 0xffff1000
+#define RESET_FILTER_CAM 2 /* a bit of the header */
 #define MAX_BODY 0x4000
 #define MAX_PACKETS (1 << 24) /* in one buffer with those chained to it: more is a loop */
 #define MAX_INDIRECT_DRAWS (1 << 20)
@@ -86,11 +87,12 @@ static uint32_t register_base(const struct run *run) {
 
 static int set_register(struct run *run, uint32_t offset, uint32_t value) {
 	return register_write(run->gpu, run->queue, register_base(run) + offset * 4, value,
-			      bit(run->header, 2) ? ACCESS_UNFILTERED : ACCESS_FILTERED);
+			      bit(run->header, RESET_FILTER_CAM) ? ACCESS_UNFILTERED
+								 : ACCESS_FILTERED);
 }
 
 static int set_registers(struct run *run) {
-	if (bit(run->header, 2) && run->queue->ip == SIM_IP_COMPUTE &&
+	if (bit(run->header, RESET_FILTER_CAM) && run->queue->ip == SIM_IP_COMPUTE &&
 	    run->gpu->chip.gfx >= SIM_GFX10)
 		return gpu_violate(run->gpu, SIM_VIOLATION_HANG,
 				   "the filter-CAM bit was set on a compute ring");
@@ -227,11 +229,8 @@ static int wait_reg_mem(struct run *run) {
 		return -EIO;
 
 	const uint32_t seen = value & body[4];
-	const bool holds[] = {
-		true,
-		seen<wanted, seen <= wanted, seen == wanted, seen != wanted, seen >= wanted, seen>
-			wanted,
-		false};
+	const bool holds[] = {true,           (seen < wanted), seen <= wanted,  seen == wanted,
+			      seen != wanted, seen >= wanted,  (seen > wanted), false};
 
 	if (holds[function])
 		return 0;

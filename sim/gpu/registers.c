@@ -6,24 +6,6 @@
 #define COMPUTE_THREAD_TRACE_ENABLE 0xb878
 #define PERFORMANCE_BASE 0x34000 /* from here on, writes leave no token */
 
-uint32_t queue_get(const struct queue *queue, uint32_t reg) {
-	return reg < SHADER_END ? queue->shader[(reg - SHADER_BASE) / 4]
-				: queue->context[(reg - CONTEXT_BASE) / 4];
-}
-
-bool gpu_selects_engine(const struct sim_gpu *gpu, unsigned engine) {
-	uint32_t grbm = gpu_get(gpu, GRBM_GFX_INDEX);
-
-	return sim_chip_engine_is_live(&gpu->chip, engine) &&
-	       (bit(grbm, 31) || bits(grbm, 23, 16) == engine);
-}
-
-/* RLC_PERFMON_CLK_CNTL. From GFX11 the power level alone decides. */
-bool gpu_perfmon_clock_runs(const struct sim_gpu *gpu) {
-	return gpu->chip.gfx >= SIM_GFX11 ||
-	       bit(gpu_get(gpu, gpu->chip.gfx >= SIM_GFX10 ? 0x37390 : 0x372fc), 0);
-}
-
 static bool is_shader_register(uint32_t reg) {
 	return reg >= SHADER_BASE && reg < SHADER_END;
 }
@@ -130,5 +112,5 @@ int register_read(struct sim_gpu *gpu, struct queue *queue, uint32_t reg, uint32
 		}
 	return gpu_violate(gpu, SIM_VIOLATION_HANG,
 			   "register 0x%x was read from engine %u, which is absent or fused off",
-			   reg, bits(gpu_get(gpu, GRBM_GFX_INDEX), 23, 16));
+			   reg, bits(gpu_get(gpu, GRBM_GFX_INDEX), SE_INDEX));
 }

@@ -181,7 +181,8 @@ int sim_replay_pick_chip(const struct sim_replay *replay, struct sim_chip *ret_c
 	};
 	int r = sim_chip_load(largest[replay->gfx], ret_chip, error);
 
-	if (r >= 0)
-		rebuild_engines(replay, ret_chip);
-	return r;
+	if (r < 0)
+		return r;
+	rebuild_engines(replay, ret_chip);
+	return 0;
 }

@@ -19,6 +19,11 @@
 #define SE3TO0_SEGMENT_SIZE 0x3727c
 #define GLB_SEGMENT_SIZE 0x37280
 
+#define SPM_PERFMON_STATE 7, 4 /* in CP_PERFMON_CNTL */
+#define SAMPLE_INTERVAL 31, 16 /* in RLC_SPM_PERFMON_CNTL */
+#define SPM_MODE 23, 20        /* in a select */
+#define SQC_BANK_MASK 15, 12
+
 /* Bit numbers in SQ_PERFCOUNTER_CTRL2. From GFX11 it has a bit for each VMID. */
 #define FORCE_EN 0
 #define VMID_EN 1
@@ -75,7 +80,7 @@ bool spm_register_is_banked(enum sim_gfx gfx, uint32_t reg) {
 	       reg == muxsel_address_register(gfx, false);
 }
 
-/* Blocks inside a workgroup processor are addressed by its place beside the SPI. */
+/* Blocks inside a workgroup processor are addressed by its position beside the SPI. */
 static unsigned grbm_instance(enum sim_gfx gfx, struct instance instance) {
 	bool per_unit = instance.block >= BLOCK_TA && instance.block <= BLOCK_TCP;
 	unsigned wgp = per_unit ? instance.index / 2 : instance.index;
@@ -102,9 +107,10 @@ static void write_select(struct sim_gpu *gpu, enum block block, uint32_t reg, ui
 	number ^= block == BLOCK_CPF;
 	while (instance_next(&gpu->chip, &instance))
 		if ((scope == SCOPE_GLOBAL || gpu_selects_engine(gpu, instance.engine)) &&
-		    (scope != SCOPE_ARRAY || bit(grbm, 29) ||
-		     bits(grbm, 15, 8) == instance.array) &&
-		    (bit(grbm, 30) || bits(grbm, 7, 0) == grbm_instance(gpu->chip.gfx, instance)))
+		    (scope != SCOPE_ARRAY || bit(grbm, SA_BROADCAST) ||
+		     bits(grbm, SA_INDEX) == instance.array) &&
+		    (bit(grbm, INSTANCE_BROADCAST) ||
+		     bits(grbm, INSTANCE_INDEX) == grbm_instance(gpu->chip.gfx, instance)))
 			selects_of(&gpu->spm, instance)[number] = value;
 }
 
@@ -128,14 +134,14 @@ static unsigned selected_event(struct sim_gpu *gpu, struct instance instance, un
 	if (instance.block == BLOCK_SQ) {
 		unsigned slot = has_halves(gpu, instance) ? counter / 2 : counter;
 
-		if (slot >= BLOCK_MAX_SELECTS || !bits(selects[slot], 23, 20) ||
+		if (slot >= BLOCK_MAX_SELECTS || !bits(selects[slot], SPM_MODE) ||
 		    !gpu_get(gpu, SQ_PERFCOUNTER_CTRL) ||
-		    (gpu->chip.gfx == SIM_GFX10 && !bits(selects[slot], 15, 12)))
+		    (gpu->chip.gfx == SIM_GFX10 && !bits(selects[slot], SQC_BANK_MASK)))
 			return 0;
 		return bits(selects[slot], 8, 0);
 	}
 	if (module * 2 >= select_count(gpu->chip.gfx, instance.block) ||
-	    !bits(selects[module * 2], 23, 20))
+	    !bits(selects[module * 2], SPM_MODE))
 		return 0;
 	return bits(selects[module * 2 + counter % 4 / 2] >> (counter % 2 * 10), 9, 0);
 }
@@ -198,7 +204,7 @@ static void add_segment(struct sim_gpu *gpu, unsigned segment, unsigned lines) {
 	}
 }
 
-/* Returns the number of lines that the registers claim for a sample. */
+/* Returns the number of lines that the registers say a sample has. */
 static unsigned lay_out_sample(struct sim_gpu *gpu) {
 	const struct sim_chip *chip = &gpu->chip;
 	uint32_t sizes =
@@ -220,7 +226,7 @@ static unsigned lay_out_sample(struct sim_gpu *gpu) {
 	return bits(sizes, 15, 0);
 }
 
-/* Why the counters would give nothing of use, if so. */
+/* Says why the counters would give nothing of use, or returns NULL. */
 static const char *find_obstacle(const struct sim_gpu *gpu, unsigned vmid, unsigned lines) {
 	const struct spm *spm = &gpu->spm;
 
@@ -248,7 +254,7 @@ static void start_counting(struct sim_gpu *gpu, const struct queue *queue) {
 	spm->base = (uint64_t)bits(gpu_get(gpu, RING_BASE_HI), 15, 0) << 32 |
 		    gpu_get(gpu, RING_BASE_LO);
 	spm->size = gpu_get(gpu, RING_SIZE);
-	spm->interval = bits(gpu_get(gpu, RLC_SPM_PERFMON_CNTL), 31, 16);
+	spm->interval = bits(gpu_get(gpu, RLC_SPM_PERFMON_CNTL), SAMPLE_INTERVAL);
 	obstacle = find_obstacle(gpu, queue->vmid, lay_out_sample(gpu));
 	if (obstacle) {
 		(void)gpu_violate(gpu, SIM_VIOLATION_NOTHING, "the counters started %s", obstacle);
@@ -294,7 +300,7 @@ void spm_write(struct sim_gpu *gpu, const struct queue *queue, uint32_t reg, uin
 	if (block != BLOCK_COUNT)
 		write_select(gpu, block, reg, value);
 	else if (reg == CP_PERFMON_CNTL)
-		set_state(gpu, queue, bits(value, 7, 4));
+		set_state(gpu, queue, bits(value, SPM_PERFMON_STATE));
 	else if (reg == RING_WRPTR_GFX11 && gfx >= SIM_GFX11 && !gpu->spm.counting)
 		gpu->spm.position = value / LINE_BYTES * LINE_BYTES;
 	else if (reg == global || reg == global + 4)
@@ -363,7 +369,7 @@ static void write_sample(struct sim_gpu *gpu, uint64_t cycle) {
 	spm->idle_samples = levels.real[BUSY_CYCLES] ? 0 : spm->idle_samples + 1;
 }
 
-/* Samples that later ones would overwrite cost nothing, or a short interval would outrun us. */
+/* Skips samples that later ones would overwrite. Without that, a short interval outruns the CPU. */
 static void skip_overwritten(struct spm *spm, uint64_t cycle) {
 	uint64_t size = spm->n_values * sizeof(uint16_t), room = spm->size - LINE_BYTES;
 	uint64_t due = (cycle - spm->next_sample) / spm->interval + 1;

@@ -33,8 +33,8 @@ struct spm {
 	uint32_t interval;
 	uint64_t next_sample, idle_samples;
 	size_t n_values, timestamp_end;
-	uint16_t levels[METRIC_COUNT],
-		values[SPM_SEGMENTS * SPM_SEGMENT_VALUES]; /* the last sample */
+	uint16_t levels[METRIC_COUNT]; /* of the last sample, like the values */
+	uint16_t values[SPM_SEGMENTS * SPM_SEGMENT_VALUES];
 	struct spm_source sources[SPM_SEGMENTS * SPM_SEGMENT_VALUES];
 	struct muxsel_ram rams[SPM_SEGMENTS];
 	uint32_t selects[BLOCK_COUNT][SIM_MAX_ENGINES][SIM_MAX_ARRAYS][BLOCK_MAX_INSTANCES]

@@ -11,6 +11,36 @@
 #define CYCLES_PER_REGISTER 2
 #define WPTR_MASK 0x1fffffff
 
+#define SPI_CONFIG_CNTL(gfx) ((gfx) == SIM_GFX8 ? 0x9100 : 0x31100)
+#define SPI_SQG_EVENT_CTL 0x31120 /* GFX12 */
+
+/* The fields of the trace's registers before GFX10. A token's bit in TOKEN_MASK is its number. */
+#define GCN_CU_SEL 4, 0
+#define GCN_SH_SEL 5
+#define GCN_SIMD_EN 11, 8
+#define GCN_VM_ID_MASK 13, 12
+#define GCN_TOKEN_REG 2
+#define GCN_TOKEN_INST 10
+#define GCN_TOKEN_ISSUE 13
+#define GCN_MODE 22, 21
+#define GCN_FINISH_DONE (0x3ffU << 16)
+#define GCN_UTC_ERROR (1U << 28)
+#define GCN_BUSY (1U << 30)
+#define GCN_FULL (1U << 31)
+
+/* The same from GFX10. */
+#define SIMD_SEL 1, 0
+#define WGP_SEL 7, 4
+#define SA_SEL 9
+#define WTYPE_INCLUDE 16, 10
+#define REG_INCLUDE 23, 16
+#define MODE 1, 0
+#define ALL_VMID 2
+#define FINISH_DONE (0xfffU << 12)
+#define WRITE_ERROR (1U << 24)
+#define BUSY (1U << 25)
+#define OWNER_VMID(vmid) ((vmid) << 28)
+
 #define FAMILY_NAVI 143
 #define FAMILY_VAN_GOGH 144
 #define FAMILY_REMBRANDT 146
@@ -57,18 +87,25 @@ enum sqtt_register sqtt_register_at(enum sim_gfx gfx, uint32_t reg) {
 	return reg >= map->first && reg <= map->last ? SQTT_OTHER : SQTT_NONE;
 }
 
+bool sqtt_is_on(const struct sim_gpu *gpu) {
+	for (unsigned i = 0; i < SIM_MAX_ENGINES; i++)
+		if (gpu->sqtt.engines[i].on)
+			return true;
+	return false;
+}
+
 static struct stream_settings settings_gcn(const uint32_t *registers) {
 	uint32_t mask = registers[SQTT_MASK], tokens = registers[SQTT_TOKEN_MASK];
 
 	return (struct stream_settings){
-		.all_vmids = bits(mask, 13, 12) != 0,
-		.foreign_detail = bits(mask, 13, 12) == 1,
-		.initiators = bit(tokens, 2),
-		.instructions = bit(tokens, 10) && bit(tokens, 13),
+		.all_vmids = bits(mask, GCN_VM_ID_MASK) != 0,
+		.foreign_detail = bits(mask, GCN_VM_ID_MASK) == 1,
+		.initiators = bit(tokens, GCN_TOKEN_REG),
+		.instructions = bit(tokens, GCN_TOKEN_INST) && bit(tokens, GCN_TOKEN_ISSUE),
 		.stalls = true,
-		.register_classes = bit(tokens, 2) ? UINT8_MAX : 0,
-		.detailed = {.array = bit(mask, 5), .index = bits(mask, 4, 0)},
-		.detailed_simds = bits(mask, 11, 8),
+		.register_classes = bit(tokens, GCN_TOKEN_REG) ? UINT8_MAX : 0,
+		.detailed = {.array = bit(mask, GCN_SH_SEL), .index = bits(mask, GCN_CU_SEL)},
+		.detailed_simds = bits(mask, GCN_SIMD_EN),
 		.detailed_stages = UINT8_MAX,
 	};
 }
@@ -77,17 +114,17 @@ static struct stream_settings settings_rdna(enum sim_gfx gfx, const uint32_t *re
 	uint32_t mask = registers[SQTT_MASK], excluded = registers[SQTT_TOKEN_MASK];
 
 	return (struct stream_settings){
-		.all_vmids = gfx != SIM_GFX12 && bit(registers[SQTT_CTRL], 2),
+		.all_vmids = gfx != SIM_GFX12 && bit(registers[SQTT_CTRL], ALL_VMID),
 		.foreign_detail = true,
 		.excluded = excluded,
 		.initiators = !bit(excluded, EXCLUDE_REG),
 		.instructions = !bit(excluded, EXCLUDE_VALUINST) &&
 				!bit(excluded, EXCLUDE_IMMEDIATE) && !bit(excluded, EXCLUDE_INST),
 		.stalls = !bit(excluded, EXCLUDE_WAVERDY),
-		.register_classes = bit(excluded, EXCLUDE_REG) ? 0 : bits(excluded, 23, 16),
-		.detailed = {.array = bit(mask, 9), .index = bits(mask, 7, 4)},
-		.detailed_simds = 1 << bits(mask, 1, 0),
-		.detailed_stages = bits(mask, 16, 10),
+		.register_classes = bit(excluded, EXCLUDE_REG) ? 0 : bits(excluded, REG_INCLUDE),
+		.detailed = {.array = bit(mask, SA_SEL), .index = bits(mask, WGP_SEL)},
+		.detailed_simds = 1 << bits(mask, SIMD_SEL),
+		.detailed_stages = bits(mask, WTYPE_INCLUDE),
 	};
 }
 
@@ -143,7 +180,7 @@ static void switch_off(struct sim_gpu *gpu, uint64_t cycle, struct sqtt_engine *
 	engine->on = false;
 	if (engine->started)
 		truth_stream(gpu, &engine->stream);
-	if (!sim_gpu_get_state(gpu).tracing)
+	if (!sqtt_is_on(gpu))
 		gpu->sqtt.running = false;
 }
 
@@ -153,14 +190,14 @@ int sqtt_write(struct sim_gpu *gpu, struct queue *queue, unsigned index, enum sq
 	bool rdna = gpu->chip.gfx >= SIM_GFX10;
 
 	if (gpu->faults & SIM_FAULT_ALL_VMID && reg == (rdna ? SQTT_CTRL : SQTT_MASK))
-		value &= rdna ? ~UINT32_C(0x4) : ~UINT32_C(0x3000);
+		value &= ~(rdna ? field_mask(ALL_VMID, ALL_VMID) : field_mask(GCN_VM_ID_MASK));
 	engine->registers[reg] = value;
 
 	if (reg == SQTT_WPTR && gpu->chip.gfx == SIM_GFX12)
 		engine->stream.buffer.written = (uint64_t)(value & WPTR_MASK) * TRACE_LINE;
 	if (reg != (rdna ? SQTT_CTRL : SQTT_MODE))
 		return 0;
-	if (rdna ? bits(value, 1, 0) : bits(value, 22, 21))
+	if (rdna ? bits(value, MODE) : bits(value, GCN_MODE))
 		return switch_on(gpu, queue, index);
 	switch_off(gpu, queue->clock, engine);
 	return 0;
@@ -182,11 +219,11 @@ static uint32_t read_status(const struct sim_gpu *gpu, const struct sqtt_engine 
 	uint32_t owner = busy && gpu->chip.gfx >= SIM_GFX10_3 ? buffer->vmid : 0;
 
 	if (gpu->chip.gfx >= SIM_GFX10)
-		return done * 0xfff << 12 | (uint32_t)buffer->write_failed << 24 | busy << 25 |
-		       owner << 28;
-	return done * 0x3ff << 16 |
-	       (uint32_t)(buffer->write_failed && gpu->chip.gfx == SIM_GFX9) << 28 | busy << 30 |
-	       (uint32_t)buffer->full << 31;
+		return done * FINISH_DONE | buffer->write_failed * WRITE_ERROR | busy * BUSY |
+		       OWNER_VMID(owner);
+	return done * GCN_FINISH_DONE |
+	       (buffer->write_failed && gpu->chip.gfx == SIM_GFX9) * GCN_UTC_ERROR |
+	       busy * GCN_BUSY | buffer->full * GCN_FULL;
 }
 
 uint32_t sqtt_read(struct sim_gpu *gpu, uint64_t cycle, unsigned index, enum sqtt_register reg) {
@@ -212,11 +249,11 @@ uint32_t sqtt_read(struct sim_gpu *gpu, uint64_t cycle, unsigned index, enum sqt
 	}
 }
 
+/* Both ENABLE_SQG_TOP_EVENTS and ENABLE_SQG_BOP_EVENTS must be set. */
 static bool events_reach_trace(const struct sim_gpu *gpu) {
 	if (gpu->chip.gfx == SIM_GFX12)
-		return bits(gpu_get(gpu, 0x31120), 1, 0) == 3; /* SPI_SQG_EVENT_CTL */
-	/* SPI_CONFIG_CNTL */
-	return bits(gpu_get(gpu, gpu->chip.gfx == SIM_GFX8 ? 0x9100 : 0x31100), 25, 24) == 3;
+		return bits(gpu_get(gpu, SPI_SQG_EVENT_CTL), 1, 0) == 3;
+	return bits(gpu_get(gpu, SPI_CONFIG_CNTL(gpu->chip.gfx)), 25, 24) == 3;
 }
 
 static int check_start(struct sim_gpu *gpu) {
@@ -286,7 +323,7 @@ int sqtt_start(struct sim_gpu *gpu, struct queue *queue) {
 	struct sqtt *sqtt = &gpu->sqtt;
 	unsigned ordinal = 0;
 
-	if (!sim_gpu_get_state(gpu).tracing)
+	if (!sqtt_is_on(gpu))
 		return 0;
 	if (check_start(gpu) < 0)
 		return -EIO;

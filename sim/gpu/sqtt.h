@@ -47,6 +47,9 @@ struct sqtt {
 /* Which of its registers is at a byte address; SQTT_NONE for none. */
 enum sqtt_register sqtt_register_at(enum sim_gfx gfx, uint32_t reg);
 
+/* Whether any engine's trace is switched on. */
+bool sqtt_is_on(const struct sim_gpu *gpu);
+
 /* This and sqtt_start() return -EIO if the GPU hangs. */
 int sqtt_write(struct sim_gpu *gpu, struct queue *queue, unsigned engine, enum sqtt_register reg,
 	       uint32_t value);

@@ -119,13 +119,13 @@ static void remove_first(struct stream *stream) {
 	replace_first(stream, &stream->heap[stream->n_cursors]);
 }
 
-static void push_lanes(struct sim_gpu *gpu, struct stream *stream, struct cursor cursor) {
+static void push_first_waves(struct sim_gpu *gpu, struct stream *stream, struct cursor cursor) {
 	cursor.kind = CURSOR_WAVE_START;
-	for (cursor.wave = 0; cursor.wave < cursor.launch->n_lanes; cursor.wave++) {
-		cursor.place = launch_place(gpu, cursor.launch, cursor.wave);
-		if (cursor.place.unit.engine != stream->engine)
+	for (cursor.wave = 0; cursor.wave < cursor.launch->n_resident; cursor.wave++) {
+		cursor.id = wave_hw_id(gpu, cursor.launch, cursor.wave);
+		if (cursor.id.unit.engine != stream->engine)
 			continue;
-		cursor.time = launch_wave_start(cursor.launch, cursor.wave);
+		cursor.time = wave_start_time(cursor.launch, cursor.wave);
 		stream_push(gpu, stream, &cursor);
 	}
 }
@@ -133,9 +133,9 @@ static void push_lanes(struct sim_gpu *gpu, struct stream *stream, struct cursor
 static bool is_detailed(const struct stream *stream, const struct cursor *cursor) {
 	const struct stream_settings *settings = &stream->settings;
 
-	return settings->instructions && cursor->place.unit.array == settings->detailed.array &&
-	       cursor->place.unit.index == settings->detailed.index &&
-	       bit(settings->detailed_simds, cursor->place.simd) &&
+	return settings->instructions && cursor->id.unit.array == settings->detailed.array &&
+	       cursor->id.unit.index == settings->detailed.index &&
+	       bit(settings->detailed_simds, cursor->id.simd) &&
 	       bit(settings->detailed_stages, cursor->launch->stage) &&
 	       (cursor->source.vmid == stream->buffer.vmid || settings->foreign_detail);
 }
@@ -174,7 +174,7 @@ static void aim_at_step(const struct stream *stream, struct cursor *cursor) {
 	}
 	if (cursor->step >= program->n_steps) {
 		cursor->kind = CURSOR_WAVE_END;
-		cursor->time = launch_wave_end(cursor->launch, cursor->wave);
+		cursor->time = wave_end_time(cursor->launch, cursor->wave);
 		return;
 	}
 	step = &program->steps[cursor->step];
@@ -190,7 +190,7 @@ static void enter_wave(const struct stream *stream, struct cursor *cursor) {
 	cursor->to_be_saved = stream->preempts && cursor->launch->stage == STAGE_CS &&
 			      mix(cursor->launch->seed, cursor->wave) % PREEMPTION_PERIOD == 0;
 	if (cursor->step == 0 || cursor->to_be_saved) {
-		uint64_t length = launch_wave_end(cursor->launch, cursor->wave) - cursor->time;
+		uint64_t length = wave_end_time(cursor->launch, cursor->wave) - cursor->time;
 
 		cursor->wait_scale = ((length - program->working) << 16) / program->waiting;
 	}
@@ -232,8 +232,8 @@ static bool move_on(const struct sim_gpu *gpu, struct stream *stream, struct cur
 		return true;
 	case CURSOR_WAVE_END:
 		cursor->kind = CURSOR_WAVE_START;
-		cursor->wave += cursor->launch->n_lanes;
-		cursor->time = launch_wave_start(cursor->launch, cursor->wave);
+		cursor->wave += cursor->launch->n_resident;
+		cursor->time = wave_start_time(cursor->launch, cursor->wave);
 		return cursor->wave < cursor->launch->n_waves;
 	default:
 		return false;
@@ -264,11 +264,11 @@ static bool is_lost(struct sim_gpu *gpu, struct stream *stream, uint64_t time) {
 static void encode_instruction(struct stream *stream, const struct cursor *cursor, uint64_t time) {
 	const struct step *step = &cursor->launch->program.steps[cursor->step];
 
-	format_of(stream)->instruction(&stream->encoder, time, cursor->place, step->op,
+	format_of(stream)->instruction(&stream->encoder, time, cursor->id, step->op,
 				       cursor->launch->wave32);
 	/* Within one cycle, the ready token comes after the issue. */
 	if (step->stall > 0 && stream->settings.stalls && ready_lead(stream, step) == 0)
-		format_of(stream)->ready(&stream->encoder, time, cursor->place);
+		format_of(stream)->ready(&stream->encoder, time, cursor->id);
 }
 
 /* Keeps the truth about a token that fitted the buffer. */
@@ -279,7 +279,7 @@ static void count_token(struct sim_gpu *gpu, struct stream *stream, const struct
 	stream->restored += cursor->kind == CURSOR_RESTORE;
 	stream->instructions += cursor->kind == CURSOR_INSTRUCTION;
 	if (cursor->kind == CURSOR_INSTRUCTION && stream->settings.stalls &&
-	    cursor->place.slot < READY_SLOTS)
+	    cursor->id.slot < READY_SLOTS)
 		stream->stall += cursor->launch->program.steps[cursor->step].stall;
 	if (cursor->kind == CURSOR_STALL_MARK && cursor->reg % 2 == 0)
 		truth_stall(gpu, stream, cursor->reg, gpu_cycles(gpu, STALL_NS));
@@ -311,23 +311,23 @@ static void encode(struct sim_gpu *gpu, struct stream *stream, const struct curs
 		format->realtime(encoder, time, gpu_timestamp(gpu, time));
 		break;
 	case CURSOR_WAVE_START:
-		format->wave_start(encoder, time, cursor->source, cursor->place, cursor->launch,
-				   launch_wave_threads(cursor->launch, cursor->wave));
+		format->wave_start(encoder, time, cursor->source, cursor->id, cursor->launch,
+				   wave_threads(cursor->launch, cursor->wave));
 		break;
 	case CURSOR_READY:
-		format->ready(encoder, time, cursor->place);
+		format->ready(encoder, time, cursor->id);
 		break;
 	case CURSOR_INSTRUCTION:
 		encode_instruction(stream, cursor, time);
 		break;
 	case CURSOR_SAVE:
 	case CURSOR_RESTORE:
-		format->wave_start(encoder, time, cursor->source, cursor->place, cursor->launch,
+		format->wave_start(encoder, time, cursor->source, cursor->id, cursor->launch,
 				   cursor->kind == CURSOR_SAVE ? WAVE_SAVE : WAVE_RESTORE);
 		break;
 	case CURSOR_SAVED:
 	case CURSOR_WAVE_END:
-		format->wave_end(encoder, time, cursor->place);
+		format->wave_end(encoder, time, cursor->id);
 		break;
 	default:
 		break;
@@ -361,7 +361,7 @@ void stream_advance(struct sim_gpu *gpu, struct stream *stream, uint64_t cycle) 
 
 		if (kind == CURSOR_LAUNCH) {
 			remove_first(stream);
-			push_lanes(gpu, stream, cursor);
+			push_first_waves(gpu, stream, cursor);
 			continue;
 		}
 		encode(gpu, stream, &cursor);
@@ -392,7 +392,7 @@ static void write_replay(struct sim_gpu *gpu, struct stream *stream,
 void stream_start(struct sim_gpu *gpu, struct stream *stream, uint64_t cycle,
 		  const struct sim_replay_stream *replay) {
 	const struct stream_settings *settings = &stream->settings;
-	struct place detailed = {settings->detailed, __builtin_ctz(settings->detailed_simds | 8)};
+	struct hw_id detailed = {settings->detailed, __builtin_ctz(settings->detailed_simds | 8)};
 	uint64_t skew = gpu->chip.gfx >= SIM_GFX10 ? (uint64_t)stream->engine * ENGINE_SKEW : 0;
 
 	stream->start = stream->end = cycle;

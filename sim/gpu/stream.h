@@ -15,7 +15,7 @@ enum cursor_kind {
 	CURSOR_REALTIME,
 	CURSOR_FILLER,
 	CURSOR_STALL_MARK,
-	CURSOR_LAUNCH, /* turns into a cursor for each of its lanes on the engine */
+	CURSOR_LAUNCH, /* turns into a cursor for each of its wave slots on the engine */
 	CURSOR_WAVE_START,
 	CURSOR_READY,
 	CURSOR_INSTRUCTION,
@@ -30,7 +30,7 @@ struct cursor {
 	uint64_t time;
 	uint8_t kind;
 	struct source source;
-	struct place place;
+	struct hw_id id;
 	bool to_be_saved;
 	uint16_t step;
 	union {

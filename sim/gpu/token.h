@@ -56,7 +56,7 @@ struct encoder {
 
 /* Times must not go backwards. Registers are byte addresses. */
 struct token_format {
-	void (*begin)(struct encoder *encoder, struct place detailed);
+	void (*begin)(struct encoder *encoder, struct hw_id detailed);
 	void (*realtime)(struct encoder *encoder, uint64_t time, uint64_t timestamp);
 	void (*lost)(struct encoder *encoder, uint64_t time);
 	void (*stall)(struct encoder *encoder, uint64_t time, enum stall_mark mark);
@@ -67,10 +67,10 @@ struct token_format {
 	void (*initiator)(struct encoder *encoder, uint64_t time, struct source source,
 			  enum initiator type, uint32_t value);
 	void (*wave_start)(struct encoder *encoder, uint64_t time, struct source source,
-			   struct place place, const struct launch *launch, unsigned threads);
-	void (*wave_end)(struct encoder *encoder, uint64_t time, struct place place);
-	void (*ready)(struct encoder *encoder, uint64_t time, struct place place);
-	void (*instruction)(struct encoder *encoder, uint64_t time, struct place place, enum op op,
+			   struct hw_id id, const struct launch *launch, unsigned threads);
+	void (*wave_end)(struct encoder *encoder, uint64_t time, struct hw_id id);
+	void (*ready)(struct encoder *encoder, uint64_t time, struct hw_id id);
+	void (*instruction)(struct encoder *encoder, uint64_t time, struct hw_id id, enum op op,
 			    bool wave32);
 };
 

@@ -18,7 +18,7 @@
 #define MISC_STALL_BEGINS (4 << 13)
 #define MISC_STALL_ENDS (5 << 13)
 #define CYCLES_PER_STEP 4
-#define FILLER_PLACES 0xddc0 /* any SIMD, and the first eight slots and units */
+#define FILLER_IDS 0xddc0 /* any SIMD, and the first eight slots and units */
 #define GFX8_BITS UINT64_C(0x5e5e5e5e5e5e5e5e)
 
 #define COMPUTE_BASE 0xb800
@@ -59,7 +59,7 @@ static void reset_time(struct encoder *encoder) {
 	put(encoder, TIMESTAMP | encoder->time / CYCLES_PER_STEP * CYCLES_PER_STEP << 16, 64);
 }
 
-/* Moves on to `time`, and returns the next token's one-bit delta, in its place. */
+/* Moves on to `time`, and returns the next token's one-bit delta, in its id. */
 static uint64_t advance(struct encoder *encoder, uint64_t time) {
 	uint64_t steps = time / CYCLES_PER_STEP - encoder->time / CYCLES_PER_STEP;
 
@@ -73,7 +73,7 @@ static uint64_t advance(struct encoder *encoder, uint64_t time) {
 	return 0;
 }
 
-static void begin(struct encoder *encoder, struct place detailed) {
+static void begin(struct encoder *encoder, struct hw_id detailed) {
 	reset_time(encoder);
 }
 
@@ -94,7 +94,7 @@ static void stall(struct encoder *encoder, uint64_t time, enum stall_mark mark) 
 }
 
 static void filler(struct encoder *encoder, uint64_t time, uint32_t random) {
-	put(encoder, WAVE_ALLOC | advance(encoder, time) | (random & FILLER_PLACES), 16);
+	put(encoder, WAVE_ALLOC | advance(encoder, time) | (random & FILLER_IDS), 16);
 }
 
 static void put_register(struct encoder *encoder, uint64_t time, struct source source,
@@ -140,42 +140,42 @@ static void initiator(struct encoder *encoder, uint64_t time, struct source sour
 	}
 }
 
-static uint64_t place_bits(struct place place) {
-	return place.unit.array << 5 | place.unit.index << 6 | place.slot << 10 | place.simd << 14;
+static uint64_t id_bits(struct hw_id id) {
+	return id.unit.array << 5 | id.unit.index << 6 | id.slot << 10 | id.simd << 14;
 }
 
 static void wave_start(struct encoder *encoder, uint64_t time, struct source source,
-		       struct place place, const struct launch *launch, unsigned threads) {
+		       struct hw_id id, const struct launch *launch, unsigned threads) {
 	unsigned me = (source.me + 3) % 4; /* one lower than in register tokens */
 
 	put(encoder,
-	    WAVE_START | advance(encoder, time) | place_bits(place) | source.pipe << 16 | me << 18 |
+	    WAVE_START | advance(encoder, time) | id_bits(id) | source.pipe << 16 | me << 18 |
 		    threads << 22,
 	    32);
 }
 
-static void wave_end(struct encoder *encoder, uint64_t time, struct place place) {
-	put(encoder, WAVE_END | advance(encoder, time) | place_bits(place), 16);
+static void wave_end(struct encoder *encoder, uint64_t time, struct hw_id id) {
+	put(encoder, WAVE_END | advance(encoder, time) | id_bits(id), 16);
 }
 
-static void put_issue(struct encoder *encoder, uint64_t time, struct place place,
+static void put_issue(struct encoder *encoder, uint64_t time, struct hw_id id,
 		      enum issue_state state) {
-	put(encoder,
-	    ISSUE | advance(encoder, time) | place.simd << 5 | state << (8 + 2 * place.slot), 32);
+	put(encoder, ISSUE | advance(encoder, time) | id.simd << 5 | state << (8 + 2 * id.slot),
+	    32);
 }
 
-static void ready(struct encoder *encoder, uint64_t time, struct place place) {
-	put_issue(encoder, time, place, ISSUE_STALLED);
+static void ready(struct encoder *encoder, uint64_t time, struct hw_id id) {
+	put_issue(encoder, time, id, ISSUE_STALLED);
 }
 
-static void instruction(struct encoder *encoder, uint64_t time, struct place place, enum op op,
+static void instruction(struct encoder *encoder, uint64_t time, struct hw_id id, enum op op,
 			bool wave32) {
 	if (op == OP_WAIT || op == OP_IMMEDIATE || op == OP_BARRIER) {
-		put_issue(encoder, time, place, ISSUE_IMMEDIATE);
+		put_issue(encoder, time, id, ISSUE_IMMEDIATE);
 		return;
 	}
-	put_issue(encoder, time, place, ISSUE_ISSUED);
-	put(encoder, INST | place.slot << 5 | place.simd << 9 | classes[op] << 11, 16);
+	put_issue(encoder, time, id, ISSUE_ISSUED);
+	put(encoder, INST | id.slot << 5 | id.simd << 9 | classes[op] << 11, 16);
 }
 
 const struct token_format gcn_tokens = {

@@ -91,7 +91,7 @@ static uint64_t advance(struct encoder *encoder, uint64_t time, unsigned limit) 
 	return 0;
 }
 
-static void begin(struct encoder *encoder, struct place detailed) {
+static void begin(struct encoder *encoder, struct hw_id detailed) {
 	unsigned version = encoder->gfx == SIM_GFX12 ? 4 : encoder->gfx >= SIM_GFX11 ? 3 : 2;
 	uint64_t header = HEADER | version << 7 | detailed.simd << 13 |
 			  (detailed.unit.index & 7) << 15 | detailed.unit.array << 19 | 0x68900000;
@@ -178,33 +178,33 @@ static void initiator(struct encoder *encoder, uint64_t time, struct source sour
 }
 
 static void wave_start(struct encoder *encoder, uint64_t time, struct source source,
-		       struct place place, const struct launch *launch, unsigned threads) {
+		       struct hw_id id, const struct launch *launch, unsigned threads) {
 	uint64_t count = launch->wave32 && threads <= 32 ? 95 + threads : threads;
-	uint64_t token = WAVE_START | advance(encoder, time, 3) << 5 | place.unit.array << 7 |
-			 place.simd << 8 | place.unit.index << 10 | count << 25;
+	uint64_t token = WAVE_START | advance(encoder, time, 3) << 5 | id.unit.array << 7 |
+			 id.simd << 8 | id.unit.index << 10 | count << 25;
 
 	if (encoder->gfx == SIM_GFX12)
-		token |= place.slot << 15 | source.pipe << 20 | source.me << 22;
+		token |= id.slot << 15 | source.pipe << 20 | source.me << 22;
 	else if (source.me == 0)
-		token |= place.slot << 13 | launch->stage << 18 | source.pipe << 22 | 1 << 24;
+		token |= id.slot << 13 | launch->stage << 18 | source.pipe << 22 | 1 << 24;
 	else
-		token |= place.slot << 13 | source.queue << 18 | source.pipe << 21 | 1 << 23;
+		token |= id.slot << 13 | source.queue << 18 | source.pipe << 21 | 1 << 23;
 	encoder_put(encoder, token, 32);
 }
 
-static void wave_end(struct encoder *encoder, uint64_t time, struct place place) {
+static void wave_end(struct encoder *encoder, uint64_t time, struct hw_id id) {
 	uint64_t delta = advance(encoder, time, 7);
 
 	encoder_put(encoder,
-		    WAVE_END | delta << 5 | place.unit.array << 8 | place.simd << 9 |
-			    place.unit.index << 11 | place.slot << 15,
+		    WAVE_END | delta << 5 | id.unit.array << 8 | id.simd << 9 |
+			    id.unit.index << 11 | id.slot << 15,
 		    20);
 }
 
-static void ready(struct encoder *encoder, uint64_t time, struct place place) {
-	if (place.slot < READY_SLOTS)
-		encoder_put(encoder,
-			    WAVE_READY | advance(encoder, time, 7) << 5 | 0x100 << place.slot, 24);
+static void ready(struct encoder *encoder, uint64_t time, struct hw_id id) {
+	if (id.slot < READY_SLOTS)
+		encoder_put(encoder, WAVE_READY | advance(encoder, time, 7) << 5 | 0x100 << id.slot,
+			    24);
 }
 
 static uint64_t class_of(enum sim_gfx gfx, enum op op) {
@@ -233,21 +233,21 @@ static void put_execution(struct encoder *encoder, enum op op) {
 		encoder_put(encoder, lds ? LDS : VECTOR_MEMORY, 8);
 }
 
-static void instruction(struct encoder *encoder, uint64_t time, struct place place, enum op op,
+static void instruction(struct encoder *encoder, uint64_t time, struct hw_id id, enum op op,
 			bool wave32) {
 	uint64_t delta = advance(encoder, time, 7), class = class_of(encoder->gfx, op);
 	unsigned wave64 = !wave32 && (is_vector_alu(op) || op_is_vector_memory(op));
 
 	if (op == OP_WAIT || op == OP_IMMEDIATE)
-		encoder_put(encoder, IMM_ONE | delta << 4 | place.slot << 7, 12);
+		encoder_put(encoder, IMM_ONE | delta << 4 | id.slot << 7, 12);
 	else if (op == OP_VALU)
-		encoder_put(encoder, VALU_INST | delta << 3 | wave64 << 6 | place.slot << 7, 12);
+		encoder_put(encoder, VALU_INST | delta << 3 | wave64 << 6 | id.slot << 7, 12);
 	else if (encoder->gfx == SIM_GFX12)
-		encoder_put(encoder,
-			    INST | delta << 3 | wave64 << 6 | place.slot << 7 | class << 12, 20);
+		encoder_put(encoder, INST | delta << 3 | wave64 << 6 | id.slot << 7 | class << 12,
+			    20);
 	else
-		encoder_put(encoder,
-			    INST | delta << 4 | wave64 << 7 | place.slot << 8 | class << 13, 20);
+		encoder_put(encoder, INST | delta << 4 | wave64 << 7 | id.slot << 8 | class << 13,
+			    20);
 	put_execution(encoder, op);
 }
 

@@ -23,8 +23,18 @@ static inline uint32_t bits(uint32_t value, unsigned high, unsigned low) {
 	return (value >> low) & (UINT32_MAX >> (31 - high + low));
 }
 
+static inline uint32_t field_mask(unsigned high, unsigned low) {
+	return bits(UINT32_MAX, high, low) << low;
+}
+
 static inline bool bit(uint32_t value, unsigned index) {
 	return (value >> index) & 1;
+}
+
+static inline uint32_t lowest_bits(uint32_t mask, unsigned count) {
+	while ((unsigned)__builtin_popcount(mask) > count)
+		mask &= ~(UINT32_C(1) << (31 - __builtin_clz(mask)));
+	return mask;
 }
 
 static inline bool overlaps(uint64_t a, uint64_t a_size, uint64_t b, uint64_t b_size) {

@@ -77,8 +77,8 @@ static void on_signal(evutil_socket_t fd, short what, void *data) {
 		else if (launcher->command.pid == 0)
 			launcher->interrupted = (int)info.ssi_signo;
 		else if (info.ssi_code != SI_KERNEL || info.ssi_signo == SIGHUP)
-			kill(launcher->command.pid,
-			     (int)info.ssi_signo); /* keys reach it by themselves */
+			/* The terminal sends Ctrl-C to the command by itself. */
+			kill(launcher->command.pid, (int)info.ssi_signo);
 }
 
 static sigset_t watched_signals(void) {
@@ -111,7 +111,7 @@ int children_watch(struct launcher *launcher) {
 }
 
 static void become_service(const struct launcher *launcher, const struct child *child, int output) {
-	/* The bus only ever grumbles about its limits. */
+	/* The bus prints only warnings about its limits, so --verbose leaves it out. */
 	int log = launcher->options.verbose && child != &launcher->bus ? STDERR_FILENO
 								       : launcher->log;
 
@@ -178,7 +178,7 @@ static void signal_children(int signal) {
 		closedir(proc);
 }
 
-/* Each orphan becomes our child, and when it has gone, so do its own. */
+/* Each orphan becomes our child. When it has ended, its children do, so this takes rounds. */
 void children_stop_orphans(struct launcher *launcher) {
 	uint64_t deadline = now_ns() + ORPHAN_TIMEOUT;
 	siginfo_t info;

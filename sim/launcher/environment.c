@@ -15,10 +15,10 @@
 /* Looks in the build tree and then where it would be installed, both relative to ourselves. */
 static char *find_file(const char *own_directory, const char *built, const char *installed,
 		       const char *name) {
-	const char *const places[] = {built, installed};
+	const char *const directories[] = {built, installed};
 
-	for (size_t i = 0; i < ELEMENTSOF(places); i++) {
-		_cleanup_free_ char *path = format("%s/%s/%s", own_directory, places[i], name);
+	for (size_t i = 0; i < ELEMENTSOF(directories); i++) {
+		_cleanup_free_ char *path = format("%s/%s/%s", own_directory, directories[i], name);
 		char *found = realpath(path, NULL);
 
 		if (found)
@@ -44,7 +44,8 @@ static int find_programs(struct launcher *launcher) {
 	return 0;
 }
 
-/* Not under $TMPDIR: every user must reach the sockets, and their paths must be short. */
+/* It is not under $TMPDIR, because every user must reach the sockets, and their paths must be
+ * short. */
 static int make_directory(struct launcher *launcher) {
 	const char *given = launcher->options.directory;
 	char temporary[] = P_tmpdir "/sqttd-sim.XXXXXX";
@@ -84,7 +85,7 @@ static void add_to_list(const char *variable, const char *item, bool first) {
 
 /*
  * LD_PRELOAD cannot hold a space, and other users may not see into a build tree, so the library
- * goes into our directory: as a link only where that forbids executing.
+ * is copied into our directory. If that is mounted noexec, a link has to do.
  */
 static int set_preload(const struct launcher *launcher) {
 	_cleanup_free_ char *path = format("%s/" PRELOAD, launcher->directory);
@@ -124,18 +125,21 @@ int environment_prepare(struct launcher *launcher) {
 	const struct options *options = &launcher->options;
 	int r = options->kernel.ib_directory ? make_ib_directory(options->kernel.ib_directory) : 0;
 
+	if (r < 0)
+		return r;
 	launcher->umask = umask(022);
 	/* Each buffer of each client is a descriptor of ours. */
 	(void)getrlimit(RLIMIT_NOFILE, &launcher->file_limit);
 	(void)setrlimit(RLIMIT_NOFILE, &(struct rlimit){launcher->file_limit.rlim_max,
 							launcher->file_limit.rlim_max});
 
-	if (r >= 0)
-		r = find_programs(launcher);
-	if (r >= 0)
-		r = make_directory(launcher);
-	if (r >= 0)
-		r = set_preload(launcher);
+	r = find_programs(launcher);
+	if (r < 0)
+		return r;
+	r = make_directory(launcher);
+	if (r < 0)
+		return r;
+	r = set_preload(launcher);
 	if (r < 0)
 		return r;
 

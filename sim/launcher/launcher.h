@@ -70,8 +70,8 @@ void environment_remove(struct launcher *launcher);
 void children_block_signals(struct launcher *launcher);
 int children_watch(struct launcher *launcher);
 
-/* A service gets its own session, and our log unless `output` is given; the command, our terminal.
- */
+/* The command keeps our terminal. A service gets its own session, and prints to `output` or, if
+ * that is negative, to our log. */
 int child_start(struct launcher *launcher, struct child *child, char *const *argv, int output);
 
 /* Sends SIGTERM, and keeps the kernel running until it has exited. */

@@ -31,7 +31,7 @@ static int start(struct launcher *launcher) {
 	return child_start(launcher, &launcher->command, options->command, -1);
 }
 
-/* Returns the exit status that the command earns. */
+/* Returns the exit status that follows from the command's. */
 static int run(struct launcher *launcher) {
 	bool has_command = launcher->options.command[0];
 	int status;

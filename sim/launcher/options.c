@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include <getopt.h>
+#include <limits.h>
 
 #include "sim/kernel/amdgpu.h"
 #include "sim/launcher/launcher.h"
@@ -8,6 +9,7 @@
 #define DEFAULT_KERNEL "6.18"
 /* A version without one stands for a late release of its series, which has the known fixes. */
 #define DEFAULT_PATCH_LEVEL 50
+#define FIRST_LONG_OPTION 0x100
 #define MAX_RATE 100000 /* bytes a microsecond */
 
 static const char help[] =
@@ -54,69 +56,23 @@ static const char help[] =
 	"\n"
 	"Chips:";
 
-enum {
-	OPTION_CHIP = 0x100,
-	OPTION_KERNEL,
-	OPTION_REPLAY,
-	OPTION_RATE,
-	OPTION_LINK_SPEED,
-	OPTION_POWER_LEVEL,
-	OPTION_FAULT,
-	OPTION_ISOLATION,
-	OPTION_USER_QUEUE,
-	OPTION_NO_PTRACE,
-	OPTION_OTHER_GPU,
-	OPTION_NO_GPU,
-	OPTION_NO_VGEM,
-	OPTION_NO_TRACEFS,
-	OPTION_WORKLOADS,
-	OPTION_WORKLOAD,
-	OPTION_CONFIG,
-	OPTION_NO_DAEMON,
-	OPTION_POLKIT,
-	OPTION_POLKIT_DELAY,
-	OPTION_KERNEL_ONLY,
-	OPTION_LOG_IBS,
-	OPTION_TRUTH,
-	OPTION_VERSION,
-};
-
-static const struct option long_options[] = {
-	{"chip", required_argument, NULL, OPTION_CHIP},
-	{"kernel", required_argument, NULL, OPTION_KERNEL},
-	{"replay", required_argument, NULL, OPTION_REPLAY},
-	{"rate", required_argument, NULL, OPTION_RATE},
-	{"link-speed", required_argument, NULL, OPTION_LINK_SPEED},
-	{"power-level", required_argument, NULL, OPTION_POWER_LEVEL},
-	{"fault", required_argument, NULL, OPTION_FAULT},
-	{"isolation", no_argument, NULL, OPTION_ISOLATION},
-	{"user-queue", required_argument, NULL, OPTION_USER_QUEUE},
-	{"no-ptrace", no_argument, NULL, OPTION_NO_PTRACE},
-	{"other-gpu", no_argument, NULL, OPTION_OTHER_GPU},
-	{"no-gpu", no_argument, NULL, OPTION_NO_GPU},
-	{"no-vgem", no_argument, NULL, OPTION_NO_VGEM},
-	{"no-tracefs", no_argument, NULL, OPTION_NO_TRACEFS},
-	{"workloads", required_argument, NULL, OPTION_WORKLOADS},
-	{"workload", required_argument, NULL, OPTION_WORKLOAD},
-	{"config", required_argument, NULL, OPTION_CONFIG},
-	{"no-daemon", no_argument, NULL, OPTION_NO_DAEMON},
-	{"polkit", required_argument, NULL, OPTION_POLKIT},
-	{"polkit-delay", required_argument, NULL, OPTION_POLKIT_DELAY},
-	{"kernel-only", required_argument, NULL, OPTION_KERNEL_ONLY},
-	{"log-ibs", required_argument, NULL, OPTION_LOG_IBS},
-	{"truth", required_argument, NULL, OPTION_TRUTH},
-	{"verbose", no_argument, NULL, 'v'},
-	{"help", no_argument, NULL, 'h'},
-	{"version", no_argument, NULL, OPTION_VERSION},
-	{},
-};
-
 /* What can only be settled once all options are known. */
 struct pending {
 	const char *chips[KERNEL_MAX_GPUS], *replay;
 	size_t n_chips;
-	bool no_gpu, workloads_counted;
-	unsigned workloads;
+	bool no_gpu, help, version;
+	unsigned workloads; /* UINT_MAX if not given */
+};
+
+/* An option sets one of `set`, `clear`, `text` and `number`, or else has a function. */
+struct known_option {
+	const char *name;
+	bool *set, *clear;
+	const char **text;
+	unsigned *number, max;
+	const char *const *choices; /* `number` is then an index into these `max` */
+	int (*parse)(struct options *options, struct pending *pending);
+	char letter;
 };
 
 static void show_help(void) {
@@ -142,134 +98,130 @@ static int parse_version(const char *text, unsigned *ret_version) {
 		   "--kernel takes a version from 6.1 on, such as 6.12 or 6.18.0, not '%s'", text);
 }
 
-static int parse_count(const char *option, unsigned max, unsigned *ret_number) {
-	if (parse_number(optarg, max, ret_number) < 0)
-		return say(-EINVAL, "%s takes a number from 0 to %u, not '%s'", option, max,
-			   optarg);
+static int parse_kernel(struct options *options, struct pending *pending) {
+	return parse_version(optarg, &options->kernel.version);
+}
+
+static int add_chip(struct options *options, struct pending *pending) {
+	if (pending->n_chips == KERNEL_MAX_GPUS)
+		return say(-E2BIG, "there is room for %d GPUs", KERNEL_MAX_GPUS);
+	pending->chips[pending->n_chips++] = optarg;
 	return 0;
 }
 
-static int parse_choice(const char *option, const char *const *names, size_t n_names,
-			unsigned *ret_index) {
-	int index = find_name(names, n_names, optarg);
+static int add_fault(struct options *options, struct pending *pending) {
+	options->kernel.faults |= sim_fault_from_name(optarg);
+	return sim_fault_from_name(optarg) ? 0 : say(-EINVAL, "no fault is called '%s'", optarg);
+}
+
+static int add_workload(struct options *options, struct pending *pending) {
+	if (options->n_workloads == MAX_WORKLOADS)
+		return say(-E2BIG, "there is room for %d workloads", MAX_WORKLOADS);
+	options->workloads[options->n_workloads++] = optarg;
+	return 0;
+}
+
+static int parse_choice(const struct known_option *option) {
+	int index = find_name(option->choices, option->max, optarg);
 	char list[256] = "";
 
 	if (index >= 0) {
-		*ret_index = index;
+		*option->number = index;
 		return 0;
 	}
-	for (size_t i = 0; i < n_names; i++)
-		snprintf(list + strlen(list), sizeof(list) - strlen(list), " %s", names[i]);
-	return say(index, "%s does not know '%s'; it takes one of:%s", option, optarg, list);
+	for (size_t i = 0; i < option->max; i++)
+		snprintf(list + strlen(list), sizeof(list) - strlen(list), " %s",
+			 option->choices[i]);
+	return say(index, "--%s does not know '%s'; it takes one of:%s", option->name, optarg,
+		   list);
 }
 
-static int parse_machine_option(int option, struct kernel_config *config, struct pending *pending) {
-	switch (option) {
-	case OPTION_CHIP:
-		if (pending->n_chips == KERNEL_MAX_GPUS)
-			return say(-E2BIG, "there is room for %d GPUs", KERNEL_MAX_GPUS);
-		pending->chips[pending->n_chips++] = optarg;
-		return 0;
-	case OPTION_KERNEL:
-		return parse_version(optarg, &config->version);
-	case OPTION_REPLAY:
-		pending->replay = optarg;
-		return 0;
-	case OPTION_POWER_LEVEL:
-		return parse_choice("--power-level", power_level_names, POWER_LEVEL_COUNT,
-				    &config->power_level);
-	case OPTION_FAULT:
-		config->faults |= sim_fault_from_name(optarg);
-		return sim_fault_from_name(optarg)
-			       ? 0
-			       : say(-EINVAL, "no fault is called '%s'", optarg);
-	case OPTION_ISOLATION:
-		config->isolation = true;
-		return 0;
-	case OPTION_USER_QUEUE:
-		return parse_count("--user-queue", 2, &config->user_queue);
-	case OPTION_NO_PTRACE:
-		config->no_attach = true;
-		return 0;
-	case OPTION_OTHER_GPU:
-		config->other_gpu = true;
-		return 0;
-	case OPTION_NO_GPU:
-		pending->no_gpu = true;
-		return 0;
-	case OPTION_NO_VGEM:
-		config->vgem = false;
-		return 0;
-	case OPTION_NO_TRACEFS:
-		config->tracefs = false;
-		return 0;
-	case OPTION_LOG_IBS:
-		config->ib_directory = optarg;
-		return 0;
-	case OPTION_TRUTH:
-		config->truth_path = optarg;
-		return 0;
-	default:
-		return -EINVAL; /* getopt has said why */
+static int apply(const struct known_option *option, struct options *options,
+		 struct pending *pending) {
+	if (option->parse)
+		return option->parse(options, pending);
+	if (option->choices)
+		return parse_choice(option);
+	if (option->number && parse_number(optarg, option->max, option->number) < 0)
+		return say(-EINVAL, "--%s takes a number from 0 to %u, not '%s'", option->name,
+			   option->max, optarg);
+	if (option->text)
+		*option->text = optarg;
+	if (option->set)
+		*option->set = true;
+	if (option->clear)
+		*option->clear = false;
+	return 0;
+}
+
+static int read_options(int argc, char **argv, struct options *options, struct pending *pending) {
+	struct kernel_config *kernel = &options->kernel;
+	const struct known_option known[] = {
+		{"chip", .parse = add_chip},
+		{"kernel", .parse = parse_kernel},
+		{"replay", .text = &pending->replay},
+		{"rate", .number = &options->trace_rate, MAX_RATE},
+		{"link-speed", .number = &options->link_speed, MAX_RATE},
+		{"power-level", .number = &kernel->power_level, POWER_LEVEL_COUNT,
+		 power_level_names},
+		{"fault", .parse = add_fault},
+		{"isolation", .set = &kernel->isolation},
+		{"user-queue", .number = &kernel->user_queue, 2},
+		{"no-ptrace", .set = &kernel->no_attach},
+		{"other-gpu", .set = &kernel->other_gpu},
+		{"no-gpu", .set = &pending->no_gpu},
+		{"no-vgem", .clear = &kernel->vgem},
+		{"no-tracefs", .clear = &kernel->tracefs},
+		{"workloads", .number = &pending->workloads, MAX_WORKLOADS},
+		{"workload", .parse = add_workload},
+		{"config", .text = &options->daemon_config},
+		{"no-daemon", .clear = &options->daemon},
+		{"polkit", .number = &options->polkit, POLKIT_POLICY_COUNT, polkit_policy_names},
+		{"polkit-delay", .number = &options->polkit_delay_ms, POLKIT_MAX_DELAY_MS},
+		{"kernel-only", .text = &options->directory},
+		{"log-ibs", .text = &kernel->ib_directory},
+		{"truth", .text = &kernel->truth_path},
+		{"verbose", .set = &options->verbose, .letter = 'v'},
+		{"help", .set = &pending->help, .letter = 'h'},
+		{"version", .set = &pending->version},
+	};
+	struct option list[ELEMENTSOF(known) + 1] = {};
+
+	for (size_t i = 0; i < ELEMENTSOF(known); i++)
+		list[i] = (struct option){known[i].name, !known[i].set && !known[i].clear, NULL,
+					  known[i].letter ?: FIRST_LONG_OPTION + (int)i};
+	for (int value; (value = getopt_long(argc, argv, "+hv", list, NULL)) >= 0;) {
+		size_t i = 0;
+
+		while (i < ELEMENTSOF(known) && list[i].val != value)
+			i++;
+		/* For an option that is not known, getopt has printed the message. */
+		if (i == ELEMENTSOF(known) || apply(&known[i], options, pending) < 0)
+			return -EINVAL;
+		if (pending->help || pending->version)
+			break;
 	}
+	return 0;
 }
 
-static int parse_option(int option, struct options *options, struct pending *pending) {
-	switch (option) {
-	case OPTION_RATE:
-		return parse_count("--rate", MAX_RATE, &options->trace_rate);
-	case OPTION_LINK_SPEED:
-		return parse_count("--link-speed", MAX_RATE, &options->link_speed);
-	case OPTION_WORKLOADS:
-		pending->workloads_counted = true;
-		return parse_count("--workloads", MAX_WORKLOADS, &pending->workloads);
-	case OPTION_WORKLOAD:
-		if (options->n_workloads == MAX_WORKLOADS)
-			return say(-E2BIG, "there is room for %d workloads", MAX_WORKLOADS);
-		options->workloads[options->n_workloads++] = optarg;
-		return 0;
-	case OPTION_CONFIG:
-		options->daemon_config = optarg;
-		return 0;
-	case OPTION_NO_DAEMON:
-		options->daemon = false;
-		return 0;
-	case OPTION_POLKIT:
-		return parse_choice("--polkit", polkit_policy_names, POLKIT_POLICY_COUNT,
-				    &options->polkit);
-	case OPTION_POLKIT_DELAY:
-		return parse_count("--polkit-delay", POLKIT_MAX_DELAY_MS,
-				   &options->polkit_delay_ms);
-	case OPTION_KERNEL_ONLY:
-		options->directory = optarg;
-		options->kernel.real_system = true;
-		return 0;
-	case 'v':
-		options->verbose = true;
-		return 0;
-	default:
-		return parse_machine_option(option, &options->kernel, pending);
-	}
-}
-
-static int load_gpus(struct options *options, const struct pending *pending) {
+static int load_gpus(struct options *options, const struct pending *pending,
+		     char error[SIM_ERROR_SIZE]) {
 	struct kernel_config *config = &options->kernel;
-	char error[SIM_ERROR_SIZE];
-	int r = 0;
 
-	config->n_chips = MAX(pending->n_chips, 1);
-	if (pending->replay)
-		r = sim_replay_load(pending->replay, &options->replay, error);
+	if (pending->replay && sim_replay_load(pending->replay, &options->replay, error) < 0)
+		return -EINVAL;
 	config->replay = options->replay;
-
-	if (r >= 0 && pending->n_chips == 0)
-		r = options->replay ? sim_replay_pick_chip(options->replay, config->chips, error)
-				    : sim_chip_load(DEFAULT_CHIP, config->chips, error);
-	for (size_t i = 0; r >= 0 && i < pending->n_chips; i++)
-		r = sim_chip_load(pending->chips[i], &config->chips[i], error);
-	if (r >= 0 && options->replay)
-		r = sim_replay_check_chip(options->replay, config->chips, error);
-	return r < 0 ? say(r, "%s", error) : 0;
+	config->n_chips = MAX(pending->n_chips, 1);
+	if (options->replay && pending->n_chips == 0) {
+		if (sim_replay_pick_chip(options->replay, config->chips, error) < 0)
+			return -EINVAL;
+	} else {
+		for (size_t i = 0; i < config->n_chips; i++)
+			if (sim_chip_load(pending->chips[i] ?: DEFAULT_CHIP, &config->chips[i],
+					  error) < 0)
+				return -EINVAL;
+	}
+	return options->replay ? sim_replay_check_chip(options->replay, config->chips, error) : 0;
 }
 
 static int check_combination(const struct options *options, const struct pending *pending) {
@@ -287,27 +239,29 @@ static int check_combination(const struct options *options, const struct pending
 }
 
 int options_parse(int argc, char **argv, struct options *options) {
-	struct pending pending = {};
-	int option, r;
+	struct pending pending = {.workloads = UINT_MAX};
+	char error[SIM_ERROR_SIZE];
 
 	options->daemon = options->kernel.vgem = options->kernel.tracefs = true;
-	r = parse_version(DEFAULT_KERNEL, &options->kernel.version);
+	(void)parse_version(DEFAULT_KERNEL, &options->kernel.version);
 	argv[0] = program_invocation_short_name;
-	while (r >= 0 && (option = getopt_long(argc, argv, "+hv", long_options, NULL)) >= 0) {
-		if (option == 'h')
-			show_help();
-		else if (option == OPTION_VERSION)
-			puts("sqttd-sim " SQTTD_VERSION);
-		if (option == 'h' || option == OPTION_VERSION)
-			return EXIT_SUCCESS;
-		r = parse_option(option, options, &pending);
-	}
+	if (read_options(argc, argv, options, &pending) < 0)
+		return say(EXIT_USAGE, "try sqttd-sim --help");
+	if (pending.help)
+		show_help();
+	if (pending.version)
+		puts("sqttd-sim " SQTTD_VERSION);
+	if (pending.help || pending.version)
+		return EXIT_SUCCESS;
+
 	options->command = argv + optind;
-	if (!pending.workloads_counted)
+	options->kernel.real_system = options->directory;
+	if (pending.workloads == UINT_MAX)
 		pending.workloads = !pending.no_gpu;
 	options->n_workloads = MAX(options->n_workloads, pending.workloads);
-
-	if (r < 0 || check_combination(options, &pending) < 0)
+	if (check_combination(options, &pending) < 0)
 		return say(EXIT_USAGE, "try sqttd-sim --help");
-	return pending.no_gpu || load_gpus(options, &pending) >= 0 ? -1 : EXIT_FAILURE;
+	if (!pending.no_gpu && load_gpus(options, &pending, error) < 0)
+		return say(EXIT_FAILURE, "%s", error);
+	return -1;
 }

@@ -66,8 +66,7 @@ static int start_and_await_line(struct launcher *launcher, struct child *child, 
 	if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
 		return say(-errno, "cannot create a pipe: %m");
 	r = child_start(launcher, child, argv, ends[1]);
-	if (r >= 0)
-		r = wait_until_ready(launcher, child, has_printed_line, &ends[0]);
+	r = r < 0 ? r : wait_until_ready(launcher, child, has_printed_line, &ends[0]);
 	close(ends[0]);
 	close(ends[1]);
 	return r;
@@ -125,7 +124,7 @@ int polkit_start(struct launcher *launcher) {
 int daemon_start(struct launcher *launcher) {
 	const char *config = launcher->options.daemon_config;
 	_cleanup_free_ char *state = format("%s/sqttd", launcher->directory);
-	/* The machine's own configuration has no say here. */
+	/* The machine's own configuration is never read. */
 	char *const argv[] = {launcher->daemon_program, (char *)"--config",
 			      (char *)(config ? config : "/dev/null"), NULL};
 	int r;
@@ -145,11 +144,10 @@ int daemon_start(struct launcher *launcher) {
 int bus_services_start(struct launcher *launcher) {
 	int r = bus_start(launcher);
 
-	if (r >= 0)
-		r = polkit_start(launcher);
-	if (r >= 0 && launcher->options.daemon)
-		r = daemon_start(launcher);
-	return r;
+	if (r < 0)
+		return r;
+	r = polkit_start(launcher);
+	return r < 0 || !launcher->options.daemon ? r : daemon_start(launcher);
 }
 
 static int workload_start(struct launcher *launcher, struct child *child, const char *arguments) {
@@ -157,6 +155,8 @@ static int workload_start(struct launcher *launcher, struct child *child, const 
 	wordexp_t words;
 	int r;
 
+	if (child->pid != 0)
+		return 0;
 	if (wordexp(arguments, &words, WRDE_NOCMD) != 0)
 		return say(-EINVAL, "cannot split the workload's arguments: %s", arguments);
 	argv = must(calloc(words.we_wordc + 2, sizeof(*argv)));
@@ -170,13 +170,15 @@ static int workload_start(struct launcher *launcher, struct child *child, const 
 
 int workloads_start(struct launcher *launcher) {
 	const struct options *options = &launcher->options;
-	int r = 0;
 
-	for (size_t i = 0; r >= 0 && i < options->n_workloads; i++)
-		if (launcher->workloads[i].pid == 0)
-			r = workload_start(launcher, &launcher->workloads[i],
-					   options->workloads[i] ? options->workloads[i] : "");
-	return r;
+	for (size_t i = 0; i < options->n_workloads; i++) {
+		int r = workload_start(launcher, &launcher->workloads[i],
+				       options->workloads[i] ?: "");
+
+		if (r < 0)
+			return r;
+	}
+	return 0;
 }
 
 void workloads_stop(struct launcher *launcher) {

@@ -12,7 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "sim/workload/scene.h"
+#include "sim/workload/commands.h"
 
 #define EXIT_USAGE 2
 #define ARENA_SIZE (256 << 10)
@@ -23,7 +23,7 @@
 #define CPU_TIME_MS 1 /* between two frames */
 #define MAX_MS (24L * 3600 * 1000)
 
-_Static_assert(sizeof(struct scene) <= COMMANDS_SIZE, "the commands must fit their buffer");
+_Static_assert(sizeof(struct commands) <= COMMANDS_SIZE, "the commands must fit their buffer");
 
 static const char usage[] =
 	"Usage: sqttd-sim-workload [OPTIONS]\n"
@@ -43,7 +43,7 @@ static const char usage[] =
 	"  --device PATH     The render node (/dev/dri/renderD128)\n";
 
 struct options {
-	struct scene_settings scene;
+	struct workload_settings settings;
 	const char *name, *device;
 	bool idle;
 	long delay_ms, run_ms;
@@ -68,7 +68,7 @@ struct client {
 	amdgpu_context_handle context;
 	struct buffer buffers[BUFFER_COUNT];
 	struct drm_amdgpu_bo_list_entry list[BUFFER_COUNT];
-	struct scene scene;
+	struct commands commands;
 };
 
 static void check(int result, const char *action) {
@@ -85,13 +85,13 @@ static long parse_milliseconds(const char *text) {
 	return value;
 }
 
-static enum scene_kind parse_scene(const char *text) {
+static enum workload_kind parse_kind(const char *text) {
 	static const char *const names[] = {"frame", "compute", "queues"};
 
-	for (enum scene_kind kind = SCENE_FRAME; kind <= SCENE_QUEUES; kind++)
+	for (enum workload_kind kind = WORKLOAD_FRAME; kind <= WORKLOAD_QUEUES; kind++)
 		if (strcmp(text, names[kind]) == 0)
 			return kind;
-	errx(EXIT_USAGE, "the scenes are frame, compute and queues, not '%s'", text);
+	errx(EXIT_USAGE, "--scene takes frame, compute or queues, not '%s'", text);
 }
 
 static struct options parse_options(int argc, char **argv) {
@@ -109,19 +109,19 @@ static struct options parse_options(int argc, char **argv) {
 	for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) >= 0;) {
 		switch (option) {
 		case 's':
-			options.scene.kind = parse_scene(optarg);
+			options.settings.kind = parse_kind(optarg);
 			break;
 		case 'l':
-			options.scene.slower = true;
+			options.settings.slower = true;
 			break;
 		case 'u':
-			options.scene.uncounted = true;
+			options.settings.uncounted = true;
 			break;
 		case 'o':
-			options.scene.reopens = true;
+			options.settings.reopens = true;
 			break;
 		case 'k':
-			options.scene.compute_queue_only = true;
+			options.settings.compute_queue_only = true;
 			break;
 		case 'i':
 			options.idle = true;
@@ -146,12 +146,13 @@ static struct options parse_options(int argc, char **argv) {
 	}
 	if (optind < argc)
 		errx(EXIT_USAGE, "unexpected argument '%s'", argv[optind]);
-	if (options.scene.compute_queue_only && options.scene.kind == SCENE_FRAME)
-		options.scene.kind = SCENE_COMPUTE;
+	if (options.settings.compute_queue_only && options.settings.kind == WORKLOAD_FRAME)
+		options.settings.kind = WORKLOAD_COMPUTE;
 	return options;
 }
 
-static void open_device(struct client *client, const char *path, struct scene_settings *settings) {
+static void open_device(struct client *client, const char *path,
+			struct workload_settings *settings) {
 	struct drm_amdgpu_info_hw_ip ip = {0};
 	struct amdgpu_gpu_info info;
 	uint32_t major, minor;
@@ -203,9 +204,9 @@ static struct buffer *allocate(struct client *client, unsigned index, uint64_t s
 	return buffer;
 }
 
-static void upload(struct client *client, struct scene_settings *settings) {
+static void upload(struct client *client, struct workload_settings *settings) {
 	struct buffer *arena = allocate(client, SHADERS, ARENA_SIZE);
-	uint32_t *commands = allocate(client, COMMANDS, COMMANDS_SIZE)->data;
+	uint32_t *packets = allocate(client, COMMANDS, COMMANDS_SIZE)->data;
 	size_t offset = FIRST_SHADER_OFFSET;
 
 	for (enum shader shader = 0; shader < SHADER_COUNT; shader++) {
@@ -216,16 +217,16 @@ static void upload(struct client *client, struct scene_settings *settings) {
 		offset += (size / SHADER_ALIGNMENT + 1) * SHADER_ALIGNMENT;
 	}
 	settings->data = allocate(client, DATA, DATA_SIZE)->address;
-	scene_record(settings, &client->scene);
-	for (size_t i = 0; i < client->scene.n_jobs; i++)
-		memcpy(commands + i * JOB_MAX_DWORDS, client->scene.jobs[i].commands,
-		       sizeof(client->scene.jobs[i].commands));
+	commands_record(settings, &client->commands);
+	for (size_t i = 0; i < client->commands.n_jobs; i++)
+		memcpy(packets + i * JOB_MAX_DWORDS, client->commands.jobs[i].packets,
+		       sizeof(client->commands.jobs[i].packets));
 }
 
 static struct amdgpu_cs_fence submit(struct client *client, size_t index) {
-	const struct job *job = &client->scene.jobs[index];
+	const struct job *job = &client->commands.jobs[index];
 	struct drm_amdgpu_cs_chunk_ib ib = {
-		.va_start = client->buffers[COMMANDS].address + index * sizeof(job->commands),
+		.va_start = client->buffers[COMMANDS].address + index * sizeof(job->packets),
 		.ib_bytes = job->dwords * sizeof(uint32_t),
 		.ip_type = job->compute_queue ? AMDGPU_HW_IP_COMPUTE : AMDGPU_HW_IP_GFX,
 	};
@@ -250,8 +251,8 @@ static struct amdgpu_cs_fence submit(struct client *client, size_t index) {
 static void run_frame(struct client *client) {
 	struct amdgpu_cs_fence last[2] = {0};
 
-	for (size_t i = 0; i < client->scene.n_jobs; i++)
-		last[client->scene.jobs[i].compute_queue] = submit(client, i);
+	for (size_t i = 0; i < client->commands.n_jobs; i++)
+		last[client->commands.jobs[i].compute_queue] = submit(client, i);
 	for (size_t i = 0; i < 2; i++) {
 		uint32_t signalled;
 
@@ -279,10 +280,10 @@ int main(int argc, char **argv) {
 	struct options options = parse_options(argc, argv);
 
 	(void)prctl(PR_SET_NAME, options.name);
-	open_device(&client, options.device, &options.scene);
-	if (options.scene.compute_queue_only && open("/dev/kfd", O_RDWR | O_CLOEXEC) < 0)
+	open_device(&client, options.device, &options.settings);
+	if (options.settings.compute_queue_only && open("/dev/kfd", O_RDWR | O_CLOEXEC) < 0)
 		err(EXIT_FAILURE, "cannot open /dev/kfd");
-	upload(&client, &options.scene);
+	upload(&client, &options.settings);
 
 	if (!options.idle && options.delay_ms == 0)
 		run_frame(&client);

@@ -30,8 +30,8 @@ def test_a_capture_has_every_wave_and_instruction(chip, truth, capture_jobs):
 
 def test_the_slower_kernel_is_a_fifth_slower_and_diff_says_so(capture_jobs, tmp_path):
     paths, medians = [], []
-    scene = "--scene compute"
-    with Simulator("--workload", scene, "--workload", f"{scene} --slower") as sim:
+    compute = "--scene compute"
+    with Simulator("--workload", compute, "--workload", f"{compute} --slower") as sim:
         for pid in sim.workload_pids[:1] + sim.workload_pids:
             path = capture_jobs(sim, pid, 12, "--no-counters")
             paths.append(path.rename(tmp_path / f"{len(paths)}.rgp"))

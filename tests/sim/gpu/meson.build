@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
 foreach name : ['test_violations', 'test_hardware', 'test_tokens']
-  executable(name, name + '.c', 'rig.c', dependencies: [sim_gpu_dep, sim_scene_dep, cmocka])
+  executable(name, name + '.c', 'rig.c', dependencies: [sim_gpu_dep, sim_workload_dep, cmocka])
 endforeach
-executable('dump-shaders', 'dump_shaders.c', dependencies: sim_scene_dep)
+executable('dump-shaders', 'dump_shaders.c', dependencies: sim_workload_dep)

@@ -113,11 +113,11 @@ uint32_t rig_read(unsigned engine, uint32_t reg) {
 	return *rig_at(RIG_RESULT);
 }
 
-void rig_run_scene(unsigned vmid, enum scene_kind kind) {
+void rig_run_workload(unsigned vmid, enum workload_kind kind) {
 	static const enum generation generations[SIM_GFX_COUNT] = {GFX8,  GFX9,  GFX10, GFX10,
 								   GFX11, GFX11, GFX12};
-	static struct scene scene;
-	struct scene_settings settings = {
+	static struct commands commands;
+	struct workload_settings settings = {
 		.kind = kind,
 		.generation = generations[rig.chip.gfx],
 		.compute_units = rig.chip.dev_info.cu_active_number,
@@ -127,11 +127,11 @@ void rig_run_scene(unsigned vmid, enum scene_kind kind) {
 		settings.shaders[shader] = RIG_SHADERS + UINT64_C(1024) * shader;
 		shader_assemble(shader, settings.generation, rig_at(settings.shaders[shader]));
 	}
-	scene_record(&settings, &scene);
+	commands_record(&settings, &commands);
 	rig.vmid = vmid;
-	for (size_t i = 0; i < scene.n_jobs; i++) {
-		rig.ip = scene.jobs[i].compute_queue ? SIM_IP_COMPUTE : SIM_IP_GFX;
-		rig_emit(scene.jobs[i].commands, scene.jobs[i].dwords);
+	for (size_t i = 0; i < commands.n_jobs; i++) {
+		rig.ip = commands.jobs[i].compute_queue ? SIM_IP_COMPUTE : SIM_IP_GFX;
+		rig_emit(commands.jobs[i].packets, commands.jobs[i].dwords);
 		assert_int_equal(rig_run(), 0);
 	}
 	rig.vmid = RIG_OWNER;

@@ -11,7 +11,7 @@
 #include <cmocka.h>
 
 #include "sim/gpu/gpu.h"
-#include "sim/workload/scene.h"
+#include "sim/workload/commands.h"
 
 /* Every VMID maps the first 16 GiB of each half of the address space, to the same memory. */
 #define RIG_MAPPED (UINT64_C(16) << 30)
@@ -67,7 +67,7 @@ int rig_run(void);
 uint32_t rig_read(unsigned engine, uint32_t reg);
 
 /* Runs a round of the sample workload. */
-void rig_run_scene(unsigned vmid, enum scene_kind kind);
+void rig_run_workload(unsigned vmid, enum workload_kind kind);
 
 /* These emit a start on engine 0 of GFX9 to GFX11.5, in steps between which a test can go wrong. */
 void rig_prepare_trace(void);

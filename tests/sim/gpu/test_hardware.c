@@ -13,7 +13,7 @@
 static uint32_t trace_lines(const char *chip, unsigned faults, unsigned vmid, bool all_vmids) {
 	rig_open(chip, faults);
 	rig_start_trace(16 * MIB, all_vmids);
-	rig_run_scene(vmid, SCENE_COMPUTE);
+	rig_run_workload(vmid, WORKLOAD_COMPUTE);
 	rig_finish_trace();
 	assert_no_violation();
 	return rig_read(0, rig.chip.gfx == SIM_GFX9 ? 0x30ce4 : 0x8d10);
@@ -36,7 +36,7 @@ static void test_only_the_owner_is_traced(void **state) {
 static void overflow(const char *chip) {
 	rig_open(chip, 0);
 	rig_start_trace(4096, false);
-	rig_run_scene(RIG_OWNER, SCENE_COMPUTE);
+	rig_run_workload(RIG_OWNER, WORKLOAD_COMPUTE);
 	rig_finish_trace();
 	assert_no_violation();
 	assert_int_equal(*rig_at(RIG_TRACE + 4096), 0);
@@ -69,14 +69,14 @@ static void test_what_a_trace_holds_in_place(void **state) {
 	assert_false(sim_gpu_get_state(rig.gpu).tracing);
 }
 
-/* Returns both TCPs' sums over a ring of 1000 samples, which the scene wraps several times. */
+/* Returns both TCPs' sums over a ring of 1000 samples, which the workload wraps several times. */
 static void count(const char *chip, unsigned faults, uint64_t sums[2]) {
 	unsigned descents = 0, unit;
 
 	rig_open(chip, faults);
 	rig_prepare_counters(RIG_RING, 32 + 1000 * 64);
 	rig_start_counters();
-	rig_run_scene(FOREIGN, SCENE_COMPUTE);
+	rig_run_workload(FOREIGN, WORKLOAD_COMPUTE);
 	assert_no_violation();
 
 	unit = rig.chip.gfx == SIM_GFX11 ? 32 : 1;
@@ -114,7 +114,7 @@ static void test_long_idle_time_does_not_wrap_the_ring(void **state) {
 		sim_gpu_tick(rig.gpu, rig.now_ns += 5000000);
 	idle = *rig_at(RIG_RING);
 	assert_int_equal(idle, 4096 * 64);
-	rig_run_scene(RIG_OWNER, SCENE_COMPUTE);
+	rig_run_workload(RIG_OWNER, WORKLOAD_COMPUTE);
 	assert_true(*rig_at(RIG_RING) > idle + 1000 * 64);
 }
 
@@ -174,7 +174,7 @@ static void run_recording(const char *directory) {
 	rig_open(chip, 0);
 	run_file(directory, "start.bin");
 	assert_true(sim_gpu_get_state(rig.gpu).tracing);
-	rig_run_scene(RIG_OWNER, SCENE_QUEUES);
+	rig_run_workload(RIG_OWNER, WORKLOAD_QUEUES);
 	run_file(directory, "stop.bin");
 	assert_false(sim_gpu_get_state(rig.gpu).tracing || sim_gpu_get_state(rig.gpu).counting);
 }

@@ -113,7 +113,7 @@ static struct tally trace(const char *chip, uint32_t excluded) {
 	rig_open(chip, 0);
 	rig.token_exclude = excluded;
 	rig_start_trace(TRACE_SIZE, false);
-	rig_run_scene(RIG_OWNER, SCENE_COMPUTE);
+	rig_run_workload(RIG_OWNER, WORKLOAD_COMPUTE);
 	return finish();
 }
 
@@ -142,7 +142,7 @@ static void test_faults_add_stall_marks_and_preemption(void **state) {
 
 	rig_open("vangogh", SIM_FAULT_STALLS | SIM_FAULT_PREEMPTION);
 	rig_start_trace(TRACE_SIZE, false);
-	rig_run_scene(RIG_OWNER, SCENE_COMPUTE);
+	rig_run_workload(RIG_OWNER, WORKLOAD_COMPUTE);
 	rig.now_ns += 8000000;
 	tally = finish();
 	for (unsigned i = 0; i < 4; i++)

@@ -118,7 +118,7 @@ static void test_finish_of_a_dead_trace(void **state) {
 	rig_open("navi21", SIM_FAULT_TRACE_DIES);
 	rig_start_trace(MIB, false);
 	assert_int_equal(rig_read(0, STATUS), BUSY | RIG_OWNER << 28);
-	rig_run_scene(RIG_OWNER, SCENE_FRAME);
+	rig_run_workload(RIG_OWNER, WORKLOAD_FRAME);
 	assert_int_equal(rig_read(0, STATUS), 0);
 	rig_finish_trace();
 	poll_status(0, NOT_EQUAL, FINISH_DONE);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "sim/workload/scene.h"
+#include "sim/workload/commands.h"
 
 #include <assert.h>
 #include <string.h>
@@ -13,9 +13,10 @@
 #define SET_SH_REG 0x76
 #define ONE_DWORD_NOP 0xffff1000
 
-#define PERFCOUNTER_START 0x17
-#define CS_PARTIAL_FLUSH 0x407
-#define PS_PARTIAL_FLUSH 0x410
+#define EVENT_INDEX(index) ((index) << 8)
+#define CS_PARTIAL_FLUSH (7 | EVENT_INDEX(4))
+#define PS_PARTIAL_FLUSH (16 | EVENT_INDEX(4))
+#define PERFCOUNTER_START 23
 
 #define SPI_SHADER_PGM_LO_PS 0xb020
 #define COMPUTE_NUM_THREAD_X 0xb81c
@@ -26,6 +27,18 @@
 #define PA_SC_WINDOW_SCISSOR_BR 0x28208
 
 #define WGP_MODE (1 << 29)
+#define FLOAT_MODE_DENORMALS (0xc0 << 12)
+#define SGPRS_32 (3 << 6)
+#define TWO_USER_SGPRS (2 << 1)
+#define TGID_XY_EN (3 << 7)
+#define LDS_SIZE(bytes) ((bytes) / 512 << 15)
+#define COMPUTE_SHADER_EN (1 << 0)
+#define FORCE_START_AT_000 (1 << 2)
+#define ORDER_MODE (1 << 6)
+#define AUTO_INDEX 2
+/* These write back and invalidate every cache: CP_COHER_CNTL, and from GFX10 GCR_CNTL. */
+#define COHER_ALL_CACHES 0x28c00000
+#define GCR_ALL_CACHES 0xc3b1
 
 #define WIDTH 640
 #define ROWS_PER_UNIT 6
@@ -40,8 +53,8 @@ static const struct vertex_stage {
 };
 
 struct recorder {
-	const struct scene_settings *settings;
-	struct scene *scene;
+	const struct workload_settings *settings;
+	struct commands *commands;
 	struct job *job;
 	unsigned height;
 };
@@ -50,8 +63,8 @@ static void emit(struct recorder *recorder, unsigned opcode, const uint32_t *bod
 	struct job *job = recorder->job;
 
 	assert(job->dwords + 1 + count + 8 <= JOB_MAX_DWORDS);
-	job->commands[job->dwords] = 3U << 30 | (count - 1) << 16 | opcode << 8;
-	memcpy(&job->commands[job->dwords + 1], body, count * sizeof(*body));
+	job->packets[job->dwords] = 3U << 30 | (count - 1) << 16 | opcode << 8;
+	memcpy(&job->packets[job->dwords + 1], body, count * sizeof(*body));
 	job->dwords += 1 + count;
 }
 
@@ -64,11 +77,11 @@ static void emit(struct recorder *recorder, unsigned opcode, const uint32_t *bod
 
 /* Like RADV, it sets the high bits of shader addresses once for a command buffer. */
 static void begin_job(struct recorder *recorder, bool compute_queue) {
-	const struct scene_settings *settings = recorder->settings;
+	const struct workload_settings *settings = recorder->settings;
 	const struct vertex_stage *vertex = &vertex_stages[settings->generation];
 	uint32_t high = settings->shaders[0] >> 40 & 0xff;
 
-	recorder->job = &recorder->scene->jobs[recorder->scene->n_jobs++];
+	recorder->job = &recorder->commands->jobs[recorder->commands->n_jobs++];
 	*recorder->job =
 		(struct job){.compute_queue = compute_queue || settings->compute_queue_only};
 	SET_SHADER(recorder, COMPUTE_PGM_LO + 4, high);
@@ -93,9 +106,9 @@ static void barrier(struct recorder *recorder) {
 		PACKET(recorder, EVENT_WRITE, PS_PARTIAL_FLUSH);
 	PACKET(recorder, EVENT_WRITE, CS_PARTIAL_FLUSH);
 	if (recorder->settings->generation >= GFX10)
-		PACKET(recorder, ACQUIRE_MEM, 0, UINT32_MAX, 0xffffff, 0, 0, 10, 0xc3b1);
+		PACKET(recorder, ACQUIRE_MEM, 0, UINT32_MAX, 0xffffff, 0, 0, 10, GCR_ALL_CACHES);
 	else
-		PACKET(recorder, ACQUIRE_MEM, 0x28c00000, UINT32_MAX, 0xff, 0, 0, 10);
+		PACKET(recorder, ACQUIRE_MEM, COHER_ALL_CACHES, UINT32_MAX, 0xff, 0, 0, 10);
 }
 
 static uint32_t low_address(const struct recorder *recorder, enum shader shader) {
@@ -105,7 +118,7 @@ static uint32_t low_address(const struct recorder *recorder, enum shader shader)
 /* PGM_RSRC1 of a wave64 shader: its VGPRs, before GFX10 its SGPRs, and the float mode. */
 static uint32_t resources(const struct recorder *recorder, enum shader shader) {
 	return (shader_info(shader)->vgprs / 4 - 1) |
-	       (recorder->settings->generation < GFX10 ? 3 << 6 : 0) | 0xc0 << 12;
+	       (recorder->settings->generation < GFX10 ? SGPRS_32 : 0) | FLOAT_MODE_DENORMALS;
 }
 
 /* One thread for each of `width` by `height` items. */
@@ -117,27 +130,28 @@ static void dispatch(struct recorder *recorder, enum shader shader, unsigned wid
 
 	SET_SHADER(recorder, COMPUTE_PGM_LO, low_address(recorder, shader));
 	SET_SHADER(recorder, COMPUTE_PGM_RSRC1, resources(recorder, shader) | mode,
-		   0x184 | info->lds_bytes / 512 << 15);
+		   TWO_USER_SGPRS | TGID_XY_EN | LDS_SIZE(info->lds_bytes));
 	SET_SHADER(recorder, COMPUTE_NUM_THREAD_X, info->width, info->height, 1);
 	SET_SHADER(recorder, COMPUTE_USER_DATA_0, (uint32_t)data, data >> 32);
-	PACKET(recorder, DISPATCH_DIRECT, width / info->width, height / info->height, 1, 0x45);
+	PACKET(recorder, DISPATCH_DIRECT, width / info->width, height / info->height, 1,
+	       COMPUTE_SHADER_EN | FORCE_START_AT_000 | ORDER_MODE);
 }
 
 static void bind_vertex(struct recorder *recorder, enum shader shader) {
 	const struct vertex_stage *vertex = &vertex_stages[recorder->settings->generation];
 
 	SET_SHADER(recorder, vertex->low, low_address(recorder, shader));
-	SET_SHADER(recorder, vertex->resources, resources(recorder, shader), 0x4);
+	SET_SHADER(recorder, vertex->resources, resources(recorder, shader), TWO_USER_SGPRS);
 }
 
 static void bind_pixel(struct recorder *recorder, enum shader shader) {
 	SET_SHADER(recorder, SPI_SHADER_PGM_LO_PS, low_address(recorder, shader));
-	SET_SHADER(recorder, SPI_SHADER_PGM_LO_PS + 8, resources(recorder, shader), 0x4);
+	SET_SHADER(recorder, SPI_SHADER_PGM_LO_PS + 8, resources(recorder, shader), TWO_USER_SGPRS);
 }
 
 static void draw(struct recorder *recorder, unsigned triangles) {
 	PACKET(recorder, NUM_INSTANCES, 1);
-	PACKET(recorder, DRAW_INDEX_AUTO, 3 * triangles, 2);
+	PACKET(recorder, DRAW_INDEX_AUTO, 3 * triangles, AUTO_INDEX);
 }
 
 static void full_screen_pass(struct recorder *recorder, enum shader shader) {
@@ -185,7 +199,7 @@ static void record_compute(struct recorder *recorder) {
 static void record_queues(struct recorder *recorder) {
 	unsigned groups = 2 * recorder->settings->compute_units;
 
-	for (unsigned i = 0; i < SCENE_MAX_JOBS; i++) {
+	for (unsigned i = 0; i < MAX_JOBS; i++) {
 		begin_job(recorder, i % 2);
 		dispatch(recorder, SHADER_CULL, 64 * groups++, 1);
 		barrier(recorder);
@@ -193,22 +207,22 @@ static void record_queues(struct recorder *recorder) {
 	}
 }
 
-void scene_record(const struct scene_settings *settings, struct scene *ret) {
+void commands_record(const struct workload_settings *settings, struct commands *ret) {
 	struct recorder recorder = {
 		.settings = settings,
-		.scene = ret,
+		.commands = ret,
 		.height = (settings->compute_units * ROWS_PER_UNIT + 15) / 16 * 16,
 	};
 
 	ret->n_jobs = 0;
-	if (settings->kind == SCENE_FRAME)
+	if (settings->kind == WORKLOAD_FRAME)
 		record_frame(&recorder);
-	else if (settings->kind == SCENE_COMPUTE)
+	else if (settings->kind == WORKLOAD_COMPUTE)
 		record_compute(&recorder);
 	else
 		record_queues(&recorder);
 
 	for (struct job *job = ret->jobs; job < ret->jobs + ret->n_jobs; job++)
 		while (job->dwords % 8)
-			job->commands[job->dwords++] = ONE_DWORD_NOP;
+			job->packets[job->dwords++] = ONE_DWORD_NOP;
 }

@@ -6,17 +6,17 @@
 
 #include "sim/workload/shaders.h"
 
-#define SCENE_MAX_JOBS 6
+#define MAX_JOBS 6
 #define JOB_MAX_DWORDS 1024
 
-enum scene_kind {
-	SCENE_FRAME,   /* a game's draws and dispatches, on the graphics queue */
-	SCENE_COMPUTE, /* three kernels in one command buffer */
-	SCENE_QUEUES,  /* three command buffers on each of two queues */
+enum workload_kind {
+	WORKLOAD_FRAME,   /* a game's draws and dispatches, on the graphics queue */
+	WORKLOAD_COMPUTE, /* three kernels in one command buffer */
+	WORKLOAD_QUEUES,  /* three command buffers on each of two queues */
 };
 
-struct scene_settings {
-	enum scene_kind kind;
+struct workload_settings {
+	enum workload_kind kind;
 	enum generation generation;
 	unsigned compute_units; /* sizes follow it, so a frame takes about as long on any GPU */
 	bool slower, compute_queue_only;
@@ -28,12 +28,12 @@ struct scene_settings {
 struct job {
 	bool compute_queue;
 	uint32_t dwords;
-	uint32_t commands[JOB_MAX_DWORDS];
+	uint32_t packets[JOB_MAX_DWORDS];
 };
 
-struct scene {
+struct commands {
 	size_t n_jobs;
-	struct job jobs[SCENE_MAX_JOBS];
+	struct job jobs[MAX_JOBS];
 };
 
-void scene_record(const struct scene_settings *settings, struct scene *ret);
+void commands_record(const struct workload_settings *settings, struct commands *ret);
