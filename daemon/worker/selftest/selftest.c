@@ -12,7 +12,7 @@ static const struct test {
 	const char *id, *title;
 	/* No driver does this, so it could hang the GPU. */
 	bool risky;
-	int (*run)(struct bench *bench, struct error *detail);
+	int (*run)(struct selftest *selftest, struct error *detail);
 	const char *if_passed, *if_failed;
 } tests[] = {
 	{"own-work", "Trace a dispatch of our own", false, test_own_work,
@@ -41,23 +41,24 @@ static const struct test {
 	 "A crash of the service during a capture may need a reboot."},
 };
 
-static void bench_done(struct bench *bench) {
+static void selftest_done(struct selftest *selftest) {
 	struct error leftover;
 
-	if (session_return(&bench->session, &leftover) < 0)
+	if (session_return(&selftest->session, &leftover) < 0)
 		log_warning("Left to a clean-up worker: %s", leftover.message);
-	test_target_end(&bench->test_target);
-	power_close(&bench->session.power);
-	gpu_close(&bench->gpu);
+	test_target_end(&selftest->test_target);
+	power_close(&selftest->session.power);
+	gpu_close(&selftest->gpu);
 }
 
-static int borrow_from_test_target(struct bench *bench, struct error *error) {
-	_cleanup_close_ int pidfd = pidfd_open(bench->test_target.pid, 0);
-	struct client client = {.process.pid = bench->test_target.pid, .fd = bench->test_target.fd};
+static int borrow_from_test_target(struct selftest *selftest, struct error *error) {
+	_cleanup_close_ int pidfd = pidfd_open(selftest->test_target.pid, 0);
+	struct client client = {.process.pid = selftest->test_target.pid,
+				.fd = selftest->test_target.fd};
 	struct obstacles obstacles = {0};
 	int r;
 
-	obstacles_collect(&obstacles, &bench->gpu, ROUTE_ATTACH, &bench->worker->order.config,
+	obstacles_collect(&obstacles, &selftest->gpu, ROUTE_ATTACH, &selftest->worker->order.config,
 			  &client);
 	r = obstacles_refuse(&obstacles, false, error);
 	if (r < 0)
@@ -65,36 +66,40 @@ static int borrow_from_test_target(struct bench *bench, struct error *error) {
 	r = pidfd < 0 ? -errno : client_fdinfo_read(client.process.pid, client.fd, &client.fdinfo);
 	if (r < 0)
 		return error_errno(error, r, "cannot look into the test process");
-	return bench->session.borrowed.fd = borrow_file(pidfd, &client, error);
+	return selftest->session.borrowed.fd = borrow_file(pidfd, &client, error);
 }
 
-static int bench_init(struct bench *bench, struct error *error) {
-	const struct order *order = &bench->worker->order;
+static int selftest_init(struct selftest *selftest, struct error *error) {
+	const struct order *order = &selftest->worker->order;
 	struct obstacles obstacles = {0};
 	struct gpu_node node;
 	int r;
 
 	r = gpu_find(&order->request.gpu, &node, error);
-	if (r >= 0)
-		r = worker_authorise(bench->worker, PERMISSION_ANY, error);
-	if (r >= 0)
-		r = gpu_open(&bench->gpu, &node, error);
 	if (r < 0)
 		return r;
-	obstacles_collect(&obstacles, &bench->gpu, ROUTE_DRIVER, &order->config, NULL);
+	r = worker_authorise(selftest->worker, PERMISSION_ANY, error);
+	if (r < 0)
+		return r;
+	r = gpu_open(&selftest->gpu, &node, error);
+	if (r < 0)
+		return r;
+	obstacles_collect(&obstacles, &selftest->gpu, ROUTE_DRIVER, &order->config, NULL);
 	r = obstacles_refuse(&obstacles, false, error);
-	if (r >= 0)
-		r = test_target_start(&bench->test_target, &bench->gpu,
-				      order->config.service.gpu_timeout, error);
+	if (r < 0)
+		return r;
+	r = test_target_start(&selftest->test_target, &selftest->gpu,
+			      order->config.service.gpu_timeout, error);
 	if (r < 0)
 		return r;
 
-	(void)borrow_from_test_target(bench, &bench->no_attach);
-	(void)vgem_fence_probe(&bench->no_vgem);
-	r = bench->session.spare.fd = gpu_open_file(&node, error);
-	if (r >= 0)
-		r = session_take(&bench->session, error);
-	return r < 0 ? r : session_enter(&bench->session, CLOCKS_PEAK, error);
+	(void)borrow_from_test_target(selftest, &selftest->no_attach);
+	(void)vgem_load(&selftest->no_vgem);
+	r = selftest->session.spare.fd = gpu_open_file(&node, error);
+	if (r < 0)
+		return r;
+	r = session_take(&selftest->session, error);
+	return r < 0 ? r : session_enter(&selftest->session, CLOCKS_PEAK, error);
 }
 
 static void report_test(const struct test *test, enum test_status status,
@@ -110,17 +115,17 @@ static void report_test(const struct test *test, enum test_status status,
 }
 
 int task_self_test(struct worker *worker, json_object *answer, struct error *error) {
-	_cleanup_(bench_done) struct bench bench = {
+	_cleanup_(selftest_done) struct selftest selftest = {
 		.worker = worker, .gpu = GPU_NONE, .test_target = TEST_TARGET_NONE};
 	const struct test *fatal = NULL;
 	json_object *list;
 	int r;
 
-	session_init(&bench.session, worker, &bench.gpu);
-	r = bench_init(&bench, error);
+	session_init(&selftest.session, worker, &selftest.gpu);
+	r = selftest_init(&selftest, error);
 	if (r < 0)
 		return r;
-	report_gpu(&bench.gpu, json_set_object(answer, "gpu"));
+	report_gpu(&selftest.gpu, json_set_object(answer, "gpu"));
 	json_set_string(answer, "kernel", kernel_running().release);
 	list = json_set_array(answer, "tests");
 
@@ -135,7 +140,7 @@ int task_self_test(struct worker *worker, json_object *answer, struct error *err
 		else if (test->risky && !worker->order.request.risky)
 			error_format(&detail, "It could hang the GPU, and was not allowed.");
 		else
-			status = test->run(&bench, &detail);
+			status = test->run(&selftest, &detail);
 		if (status == FAILURE_CANCELLED)
 			return error_set(error, status, "%s", detail.message);
 		if (status < 0)

@@ -9,7 +9,7 @@
 
 #define STREAM_ROOM (4 * KIB)
 
-struct word {
+struct reply {
 	int code, fd;
 	uint64_t address;
 	struct error error;
@@ -27,8 +27,9 @@ int work_prepare(struct work *work, int fd, const struct chip *chip, uint64_t ti
 		.timeout_ns = timeout_ns,
 	};
 	r = drm_create_context(&work->file, HELD_CONTEXT, AMDGPU_CTX_PRIORITY_NORMAL, error);
-	if (r >= 0)
-		r = drm_create_buffers(&work->file, chip, &work->buffer, 1, error);
+	if (r < 0)
+		return r;
+	r = drm_create_buffers(&work->file, chip, &work->buffer, 1, error);
 	if (r < 0)
 		return r;
 	dispatch_fill_buffer(chip, work->buffer.data, WORK_GROUPS);
@@ -79,35 +80,34 @@ void work_done(struct work *work) {
 }
 
 __attribute__((noreturn)) static void serve(int channel, struct gpu *gpu, uint64_t timeout_ns) {
-	struct word word = {0};
+	struct reply reply = {0};
 	enum work_queue queue;
 	struct work work = {0};
 
 	safe_close(CHANNEL_FD);
 	gpu_close(gpu);
-	word.code = word.fd = gpu_open_file(&gpu->node, &word.error);
-	if (word.code >= 0)
-		word.code = work_prepare(&work, word.fd, &gpu->chip, timeout_ns, &word.error);
-	word.address = work.buffer.address;
+	reply.code = reply.fd = gpu_open_file(&gpu->node, &reply.error);
+	if (reply.code >= 0)
+		reply.code = work_prepare(&work, reply.fd, &gpu->chip, timeout_ns, &reply.error);
+	reply.address = work.buffer.address;
 
-	while (send(channel, &word, sizeof(word), MSG_NOSIGNAL) > 0 &&
+	while (send(channel, &reply, sizeof(reply), MSG_NOSIGNAL) > 0 &&
 	       recv(channel, &queue, sizeof(queue), 0) == sizeof(queue)) {
-		word.code = drop_privileges(&word.error);
-		if (word.code >= 0)
-			word.code = work_run(&work, queue, &word.error);
+		reply.code = drop_privileges(&reply.error);
+		reply.code = reply.code < 0 ? reply.code : work_run(&work, queue, &reply.error);
 	}
 	_exit(EXIT_SUCCESS);
 }
 
-static int hear(struct test_target *test_target, struct error *error) {
-	struct word word;
+static int receive_reply(struct test_target *test_target, struct error *error) {
+	struct reply reply;
 
-	if (recv(test_target->channel, &word, sizeof(word), 0) != sizeof(word))
+	if (recv(test_target->channel, &reply, sizeof(reply), 0) != sizeof(reply))
 		return error_set(error, -ECHILD, "the test process died");
-	if (word.code < 0)
-		return error_set(error, word.code, "%s", word.error.message);
-	test_target->fd = word.fd;
-	test_target->address = word.address;
+	if (reply.code < 0)
+		return error_set(error, reply.code, "%s", reply.error.message);
+	test_target->fd = reply.fd;
+	test_target->address = reply.address;
 	return 0;
 }
 
@@ -126,12 +126,12 @@ int test_target_start(struct test_target *test_target, struct gpu *gpu, uint64_t
 	safe_close(ends[1]);
 	if (test_target->pid < 0)
 		return error_errno(error, -errno, "cannot start the test process");
-	return hear(test_target, error);
+	return receive_reply(test_target, error);
 }
 
 int test_target_run(struct test_target *test_target, enum work_queue queue, struct error *error) {
 	(void)send(test_target->channel, &queue, sizeof(queue), MSG_NOSIGNAL);
-	return hear(test_target, error);
+	return receive_reply(test_target, error);
 }
 
 void test_target_end(struct test_target *test_target) {

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* The self-test's own GPU work: a small dispatch, here or in a process that stands in for a target.
- */
+/* The self-test's GPU work: a small dispatch, here or in a process that stands in for a target. */
 
 #include "daemon/worker/device/drm.h"
 #include "daemon/worker/device/gpu.h"

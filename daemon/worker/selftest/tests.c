@@ -31,7 +31,7 @@ struct run {
 	enum work_queue queue;
 
 	struct tracer tracer;
-	/* Of the test dispatch alone: the desktop goes on meanwhile. Unknown on GFX8. */
+	/* Only the test dispatch's waves count, for the desktop goes on. GFX8 cannot tell. */
 	bool waves_known;
 	uint64_t waves, bytes;
 };
@@ -68,62 +68,71 @@ static int count_waves(struct run *run, const struct sqtt_engine *engine, uint64
 	return 0;
 }
 
-static int fill_window(struct bench *bench, const struct run *run, struct work *own,
+static int fill_window(struct selftest *selftest, const struct run *run, struct work *own,
 		       struct error *error) {
-	uint64_t until;
-	int r = worker_pause(bench->worker, run->idle_ns, error);
+	int r = worker_pause(selftest->worker, run->idle_ns, error);
+	if (r < 0 || run->dispatcher == BY_NOBODY)
+		return r;
 
-	until = now_ns(CLOCK_MONOTONIC) + run->repeat_ns;
-	while (r >= 0 && run->dispatcher != BY_NOBODY) {
+	uint64_t until = now_ns(CLOCK_MONOTONIC) + run->repeat_ns;
+	do {
 		r = run->dispatcher == BY_TRACER
 			    ? work_run(own, run->queue, error)
-			    : test_target_run(&bench->test_target, run->queue, error);
-		if (now_ns(CLOCK_MONOTONIC) >= until)
-			break;
-	}
-	return r;
+			    : test_target_run(&selftest->test_target, run->queue, error);
+		if (r < 0)
+			return r;
+	} while (now_ns(CLOCK_MONOTONIC) < until);
+	return 0;
 }
 
-static int prepare(struct bench *bench, struct run *run, struct error *error) {
+static int prepare(struct selftest *selftest, struct run *run, struct error *error) {
 	struct sqtt_settings settings = {.buffer_size = BUFFER_SIZE,
 					 .all_vmid = run->all_vmid,
 					 .no_thread_trace = run->counters != NULL,
 					 .counters = run->counters};
 	int r;
 
-	run->file = run->file ?: &bench->session.own;
-	r = tracer_prepare(&run->tracer, &bench->session, run->file, &settings, error);
-	if (r < 0 || run->file == &bench->session.borrowed || bench->no_vgem.message[0])
+	run->file = run->file ?: &selftest->session.own;
+	r = tracer_prepare(&run->tracer, &selftest->session, run->file, &settings, error);
+	if (r < 0 || run->file == &selftest->session.borrowed || selftest->no_vgem.message[0])
 		return r;
 	return tracer_hold_stop(&run->tracer, FENCE_NS, error);
 }
 
-static int perform(struct bench *bench, struct run *run, struct error *error) {
+static int trace_window(struct selftest *selftest, struct run *run, struct work *own,
+			struct error *error) {
+	uint64_t timeout = selftest->worker->order.config.service.gpu_timeout;
+	int fd = (run->file ?: &selftest->session.own)->fd;
+
+	int r = run->dispatcher == BY_TRACER
+			? work_prepare(own, fd, &selftest->gpu.chip, timeout, error)
+			: 0;
+	if (r < 0)
+		return r;
+	r = prepare(selftest, run, error);
+	if (r < 0)
+		return r;
+	r = tracer_start(&run->tracer, error);
+	if (r < 0)
+		return r;
+	int filled = fill_window(selftest, run, own, error);
+	r = tracer_stop(&run->tracer, error);
+	return r < 0 ? r : filled;
+}
+
+static int perform(struct selftest *selftest, struct run *run, struct error *error) {
 	_cleanup_(work_done) struct work own = {0};
-	uint64_t timeout = bench->worker->order.config.service.gpu_timeout;
-	int r = 0, filled;
+	int r = trace_window(selftest, run, &own, error);
+	int reset = session_reset(&selftest->session, r < 0 ? NULL : error);
 
-	if (run->dispatcher == BY_TRACER)
-		r = work_prepare(&own, (run->file ?: &bench->session.own)->fd, &bench->gpu.chip,
-				 timeout, error);
-	if (r >= 0)
-		r = prepare(bench, run, error);
-	if (r >= 0)
-		r = tracer_start(&run->tracer, error);
-	if (r >= 0) {
-		filled = fill_window(bench, run, &own, error);
-		r = tracer_stop(&run->tracer, error);
-		r = r < 0 ? r : filled;
-	}
-	filled = session_reset(&bench->session, r < 0 ? NULL : error);
-	r = r < 0 ? r : filled;
-
-	for (unsigned i = 0; r >= 0 && i < run->tracer.trace.n_engines; i++)
+	if (r < 0 || reset < 0)
+		return r < 0 ? r : reset;
+	for (unsigned i = 0; i < run->tracer.trace.n_engines; i++)
 		if (count_waves(run, &run->tracer.trace.engines[i],
 				run->dispatcher == BY_TRACER ? own.buffer.address
-							     : bench->test_target.address) < 0)
+							     : selftest->test_target.address) < 0)
 			return error_oom(error);
-	return r;
+	return 0;
 }
 
 static int name_first_fault(const struct verdict *verdict, struct error *detail) {
@@ -141,11 +150,12 @@ static int judge_hardware(const struct run *run, struct error *detail) {
 }
 
 /* Passes if the trace is sound and has the dispatch's waves. */
-static int expect_waves(struct bench *bench, struct run *run, struct error *detail) {
-	int r = perform(bench, run, detail);
+static int expect_waves(struct selftest *selftest, struct run *run, struct error *detail) {
+	int r = perform(selftest, run, detail);
 
-	if (r >= 0)
-		r = judge_hardware(run, detail);
+	if (r < 0)
+		return r;
+	r = judge_hardware(run, detail);
 	if (r != TEST_PASS)
 		return r;
 	if (!run->waves_known)
@@ -157,28 +167,28 @@ static int expect_waves(struct bench *bench, struct run *run, struct error *deta
 		   run->waves, WORK_GROUPS);
 }
 
-int test_own_work(struct bench *bench, struct error *detail) {
+int test_own_work(struct selftest *selftest, struct error *detail) {
 	_cleanup_(run_done) struct run run = {.dispatcher = BY_TRACER};
 
-	return expect_waves(bench, &run, detail);
+	return expect_waves(selftest, &run, detail);
 }
 
-int test_attach(struct bench *bench, struct error *detail) {
-	_cleanup_(run_done) struct run run = {.file = &bench->session.borrowed,
+int test_attach(struct selftest *selftest, struct error *detail) {
+	_cleanup_(run_done) struct run run = {.file = &selftest->session.borrowed,
 					      .dispatcher = BY_TEST_TARGET};
 	int status, r;
 
-	if (bench->no_attach.message[0])
-		return say(TEST_NOT_RUN, detail, "Refused: %s.", bench->no_attach.message);
-	status = expect_waves(bench, &run, detail);
-	r = status < 0 ? status : test_target_run(&bench->test_target, WORK_GFX, detail);
+	if (selftest->no_attach.message[0])
+		return say(TEST_NOT_RUN, detail, "Refused: %s.", selftest->no_attach.message);
+	status = expect_waves(selftest, &run, detail);
+	r = status < 0 ? status : test_target_run(&selftest->test_target, WORK_GFX, detail);
 	return r < 0 ? r : status;
 }
 
-int test_idle(struct bench *bench, struct error *detail) {
+int test_idle(struct selftest *selftest, struct error *detail) {
 	_cleanup_(run_done) struct run run = {.idle_ns = IDLE_NS, .dispatcher = BY_TRACER};
 
-	return expect_waves(bench, &run, detail);
+	return expect_waves(selftest, &run, detail);
 }
 
 static int judge_counters(const struct spm_layout *layout, const struct run *run,
@@ -192,7 +202,7 @@ static int judge_counters(const struct spm_layout *layout, const struct run *run
 	if (spm_decode(layout, run->tracer.trace.ring, &samples, detail) < 0)
 		return TEST_FAIL;
 	spm_data_health(&samples, &health);
-	/* A wrap tells of a slow machine, not of the counters. */
+	/* The ring wraps on a slow machine, which is no fault of the counters. */
 	samples.wrapped = false;
 	if (faults_of_counters(&verdict, &samples, &health, true) < 0)
 		return error_oom(detail);
@@ -212,8 +222,8 @@ static int judge_counters(const struct spm_layout *layout, const struct run *run
 		   samples.n_samples);
 }
 
-int test_counters(struct bench *bench, struct error *detail) {
-	const struct chip *chip = &bench->gpu.chip;
+int test_counters(struct selftest *selftest, struct error *detail) {
+	const struct chip *chip = &selftest->gpu.chip;
 	struct spm_request request = {.counters = spm_set_all(chip->level),
 				      .window_ns = COUNTING_NS};
 	_cleanup_(spm_layout_freep) struct spm_layout *layout = NULL;
@@ -228,25 +238,25 @@ int test_counters(struct bench *bench, struct error *detail) {
 	if (r < 0)
 		return r;
 	run.counters = spm_layout_counters(layout);
-	r = perform(bench, &run, detail);
+	r = perform(selftest, &run, detail);
 	return r < 0 ? r : judge_counters(layout, &run, detail);
 }
 
-static bool lacks_all_vmid(const struct bench *bench, struct error *detail) {
-	if (chip_has(&bench->gpu.chip, CHIP_HAS_ALL_VMID))
+static bool lacks_all_vmid(const struct selftest *selftest, struct error *detail) {
+	if (chip_has(&selftest->gpu.chip, CHIP_HAS_ALL_VMID))
 		return false;
 	return say(true, detail,
 		   "On %s the bit is in a register that a command buffer must not write.",
-		   gfx_level_name(bench->gpu.chip.level));
+		   gfx_level_name(selftest->gpu.chip.level));
 }
 
-int test_all_vmid_bit(struct bench *bench, struct error *detail) {
+int test_all_vmid_bit(struct selftest *selftest, struct error *detail) {
 	_cleanup_(run_done) struct run run = {.all_vmid = true};
 	int r;
 
-	if (lacks_all_vmid(bench, detail))
+	if (lacks_all_vmid(selftest, detail))
 		return TEST_NOT_RUN;
-	r = perform(bench, &run, detail);
+	r = perform(selftest, &run, detail);
 	if (r < 0)
 		return r;
 	if (run.tracer.trace.faults & SQTT_ALL_VMID_IGNORED)
@@ -255,20 +265,21 @@ int test_all_vmid_bit(struct bench *bench, struct error *detail) {
 		   run.tracer.trace.n_engines);
 }
 
-static int expect_foreign_waves(struct bench *bench, enum work_queue queue, struct error *detail) {
+static int expect_foreign_waves(struct selftest *selftest, enum work_queue queue,
+				struct error *detail) {
 	_cleanup_(run_done) struct run run = {
 		.all_vmid = true, .dispatcher = BY_TEST_TARGET, .queue = queue};
 
-	if (lacks_all_vmid(bench, detail))
+	if (lacks_all_vmid(selftest, detail))
 		return TEST_NOT_RUN;
-	if (!token_format_get(bench->gpu.chip.level))
+	if (!token_format_get(selftest->gpu.chip.level))
 		return say(TEST_NOT_RUN, detail, "Waves cannot be counted on this GPU.");
-	return expect_waves(bench, &run, detail);
+	return expect_waves(selftest, &run, detail);
 }
 
-int test_foreign_work(struct bench *bench, struct error *detail) {
+int test_foreign_work(struct selftest *selftest, struct error *detail) {
 	_cleanup_(run_done) struct run without = {.dispatcher = BY_TEST_TARGET};
-	int r = perform(bench, &without, detail);
+	int r = perform(selftest, &without, detail);
 
 	if (r < 0)
 		return r;
@@ -277,23 +288,23 @@ int test_foreign_work(struct bench *bench, struct error *detail) {
 			   "Without the all-VMID bit, the trace has %" PRIu64
 			   " waves of another process.",
 			   without.waves);
-	return expect_foreign_waves(bench, WORK_GFX, detail);
+	return expect_foreign_waves(selftest, WORK_GFX, detail);
 }
 
-int test_compute_ring(struct bench *bench, struct error *detail) {
-	return expect_foreign_waves(bench, WORK_COMPUTE, detail);
+int test_compute_ring(struct selftest *selftest, struct error *detail) {
+	return expect_foreign_waves(selftest, WORK_COMPUTE, detail);
 }
 
-int test_high_priority(struct bench *bench, struct error *detail) {
-	int r = test_target_run(&bench->test_target, WORK_HIGH_PRIORITY, detail);
+int test_high_priority(struct selftest *selftest, struct error *detail) {
+	int r = test_target_run(&selftest->test_target, WORK_HIGH_PRIORITY, detail);
 
 	if (r == -EACCES)
 		return say(TEST_NOT_RUN, detail,
 			   "A high priority needs CAP_SYS_NICE, which the service lacks.");
-	return r < 0 ? r : expect_foreign_waves(bench, WORK_HIGH_PRIORITY, detail);
+	return r < 0 ? r : expect_foreign_waves(selftest, WORK_HIGH_PRIORITY, detail);
 }
 
-int test_kfd(struct bench *bench, struct error *detail) {
+int test_kfd(struct selftest *selftest, struct error *detail) {
 	return say(TEST_NOT_RUN, detail,
 		   "It needs a ROCm program. Run one, and look for its waves in sqttctl capture "
 		   "--all.");
@@ -317,30 +328,32 @@ static int start_and_be_killed(struct run *run, struct error *error) {
 	return 0;
 }
 
-int test_killed_worker(struct bench *bench, struct error *detail) {
-	_cleanup_(run_done) struct run run = {0}, after = {.file = &bench->session.spare,
+int test_killed_worker(struct selftest *selftest, struct error *detail) {
+	_cleanup_(run_done) struct run run = {0}, after = {.file = &selftest->session.spare,
 							   .dispatcher = BY_TRACER};
 	bool fence_sufficed;
 	int r;
 
-	if (bench->no_vgem.message[0])
-		return say(TEST_NOT_RUN, detail, "It needs a gate, and %s.",
-			   bench->no_vgem.message);
-	/* The kill must not reach the subject's queues. */
-	bench->session.borrowed.fd = safe_close(bench->session.borrowed.fd);
+	if (selftest->no_vgem.message[0])
+		return say(TEST_NOT_RUN, detail, "It needs a vgem fence, and %s.",
+			   selftest->no_vgem.message);
+	/* The kill must not reach the test target's queues. */
+	selftest->session.borrowed.fd = safe_close(selftest->session.borrowed.fd);
 
-	r = prepare(bench, &run, detail);
-	if (r >= 0)
-		r = start_and_be_killed(&run, detail);
+	r = prepare(selftest, &run, detail);
+	if (r < 0)
+		return r;
+	r = start_and_be_killed(&run, detail);
 	if (r < 0)
 		return r;
 	worker_tell(&MESSAGE(MESSAGE_SIGNAL_FENCE));
 	fence_sufficed = tracer_reaches(&run.tracer, SQTT_STOPPED, STOP_AFTER_KILL_NS);
-	r = session_reset(&bench->session, detail);
-	if (r >= 0)
-		r = expect_waves(bench, &after, detail);
+	r = session_reset(&selftest->session, detail);
+	if (r < 0)
+		return r;
+	r = expect_waves(selftest, &after, detail);
 	if (r != TEST_PASS)
 		return r;
 	return say(TEST_PASS, detail, "%s stopped the trace, and the next one worked.",
-		   fence_sufficed ? "The gated job" : "The recovery commands");
+		   fence_sufficed ? "The queued stop" : "The recovery commands");
 }

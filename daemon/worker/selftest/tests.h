@@ -6,12 +6,12 @@
 #include "daemon/worker/device/session.h"
 #include "daemon/worker/selftest/test_target.h"
 
-struct bench {
+struct selftest {
 	struct worker *worker;
 	struct gpu gpu;
 	struct session session;
 	struct test_target test_target;
-	/* Why attaching, or gating, cannot be tried; otherwise empty. */
+	/* Why attaching, or a vgem fence, cannot be tried; otherwise empty. */
 	struct error no_attach, no_vgem;
 };
 
@@ -23,14 +23,14 @@ enum test_status {
 
 /* Each gives an enum test_status, and what it saw in `detail`. A negative errno is a failure after
  * which the GPU should be left alone. */
-int test_own_work(struct bench *bench, struct error *detail);
-int test_attach(struct bench *bench, struct error *detail);
-int test_idle(struct bench *bench, struct error *detail);
-int test_counters(struct bench *bench, struct error *detail);
-int test_all_vmid_bit(struct bench *bench, struct error *detail);
-int test_foreign_work(struct bench *bench, struct error *detail);
-int test_compute_ring(struct bench *bench, struct error *detail);
-int test_high_priority(struct bench *bench, struct error *detail);
-int test_kfd(struct bench *bench, struct error *detail);
-/* Last, since it may leave the worker's own file unusable. */
-int test_killed_worker(struct bench *bench, struct error *detail);
+int test_own_work(struct selftest *selftest, struct error *detail);
+int test_attach(struct selftest *selftest, struct error *detail);
+int test_idle(struct selftest *selftest, struct error *detail);
+int test_counters(struct selftest *selftest, struct error *detail);
+int test_all_vmid_bit(struct selftest *selftest, struct error *detail);
+int test_foreign_work(struct selftest *selftest, struct error *detail);
+int test_compute_ring(struct selftest *selftest, struct error *detail);
+int test_high_priority(struct selftest *selftest, struct error *detail);
+int test_kfd(struct selftest *selftest, struct error *detail);
+/* It comes last, since it may leave the worker's own file unusable. */
+int test_killed_worker(struct selftest *selftest, struct error *detail);
