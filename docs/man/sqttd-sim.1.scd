@@ -33,8 +33,8 @@ Whatever would hang, fault or harm a real machine is printed as a violation.
 	0000:05:00.0 and so on. Default: navi21.
 
 *--kernel* _version_
-	Behave as this release of Linux, from 6.1 on. A version without a patch
-	level stands for a late one of its series. Default: 6.18.
+	Behave as this release of Linux, from 5.10 on; *sqttd* needs 6.1. A version
+	without a patch level stands for a late one of its series. Default: 6.18.
 
 *--replay* _file.rgp_
 	Make the first GPU produce the token streams of this capture. Without

@@ -21,7 +21,7 @@ static const char help[] =
 	"The machine:\n"
 	"  --chip NAME|FILE     A GPU, by name or device.json; repeatable (default " DEFAULT_CHIP
 	")\n"
-	"  --kernel VERSION     Behave as this Linux, from 6.1 on (default " DEFAULT_KERNEL ")\n"
+	"  --kernel VERSION     Behave as this Linux, from 5.10 on (default " DEFAULT_KERNEL ")\n"
 	"  --replay FILE.rgp    Make the GPU produce this capture's token streams\n"
 	"  --rate N             A busy engine traces N bytes a microsecond; real ones reach 1900\n"
 	"  --link-speed N       The GPU copies N MB a second\n"
@@ -90,12 +90,12 @@ static int parse_version(const char *text, unsigned *ret_version) {
 
 	while (rest && n < ELEMENTSOF(parts) &&
 	       parse_number(strsep(&rest, "."), n < 2 ? UINT8_MAX : UINT16_MAX, &parts[n]) == 0)
-		if (++n >= 2 && !rest && VERSION(parts[0], parts[1], 0) >= VERSION(6U, 1U, 0)) {
+		if (++n >= 2 && !rest && VERSION(parts[0], parts[1], 0) >= VERSION(5U, 10U, 0)) {
 			*ret_version = VERSION(parts[0], parts[1], parts[2]);
 			return 0;
 		}
 	return say(-EINVAL,
-		   "--kernel takes a version from 6.1 on, such as 6.12 or 6.18.0, not '%s'", text);
+		   "--kernel takes a version from 5.10 on, such as 6.12 or 6.18.0, not '%s'", text);
 }
 
 static int parse_kernel(struct options *options, struct pending *pending) {

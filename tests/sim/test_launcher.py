@@ -37,9 +37,9 @@ def test_help_lists_the_chips_and_there_is_a_version():
 @pytest.mark.parametrize("arguments, code, message", [
     ([], 2, "a command is needed"),
     (["--bogus", "true"], 2, "--bogus"),
-    (["--kernel", "5.15", "true"], 2, "from 6.1 on"),
-    (["--kernel", "6", "true"], 2, "from 6.1 on"),
-    (["--kernel", "6.1.2.3", "true"], 2, "from 6.1 on"),
+    (["--kernel", "5.9", "true"], 2, "from 5.10 on"),
+    (["--kernel", "6", "true"], 2, "from 5.10 on"),
+    (["--kernel", "6.1.2.3", "true"], 2, "from 5.10 on"),
     (["--workloads", "-1", "true"], 2, "a number from 0"),
     (["--polkit", "maybe", "true"], 2, "deny-any"),
     (["--no-gpu", "--chip", "navi21", "true"], 2, "--no-gpu"),
