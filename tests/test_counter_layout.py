@@ -141,7 +141,9 @@ def test_same_events_as_radv(shared, chip):
 
     recorded = streams.parse_file(shared / "data/radv/26.2.6" / chip / "start.bin")
     ours = streams.build(streams.device(shared, chip), "counters")["start"]
-    assert selected(ours) == selected(recorded)
+    # Mesa counts video memory at the command processor's EA on GFX12, and we at L2's.
+    moved = {(EA_CPWD.select >> 7, event): (EA_SE.select >> 7, event) for event in (3, 4)}
+    assert selected(ours) == {moved.get(event, event) for event in selected(recorded)}
 
 
 # Chips as they are, and with WGPs, whole engines and L2 slices fused off.

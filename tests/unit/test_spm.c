@@ -33,6 +33,12 @@ static int stream(enum gfx_level level, size_t bytes, struct spm_data *ret) {
 	}
 	uint32_t pointer = (bytes == room ? room : bytes % room) / (level == GFX11 ? 32 : 1);
 	memcpy(ring, &pointer, sizeof(pointer));
+
+	/* What lies between the used part and the last sample must not matter. */
+	for (size_t i = spm_ring_used_size(&format, ring); i < sizeof(ring) - SAMPLE_SIZE; i++)
+		ring[i] = 0xee;
+	if (bytes < room)
+		assert_true(spm_ring_used_size(&format, ring) <= SPM_LINE_SIZE + bytes);
 	return spm_ring_decode(&format, ring, ret, NULL);
 }
 
@@ -140,6 +146,36 @@ static void derived_values_match_a_calculation(void **state) {
 	spm_derived_done(&derived);
 }
 
+static void no_share_exceeds_the_whole(void **state) {
+	struct spm_series series[] = {SERIES(CPF, 0, 0x18, 100, 0, 300),
+				      SERIES(TA, 0, 0xf, 120, 7, 150)};
+	struct spm_data data = {GFX11, 4096, 3, .series = series, .n_series = ELEMENTSOF(series)};
+	struct spm_derived derived;
+
+	assert_int_equal(spm_derive(&data, 40, &derived, NULL), 0);
+	assert_curve(&derived, "memory_busy", (double[]){100, 0, 50, 62.5});
+	spm_derived_done(&derived);
+}
+
+static void gfx12_counts_video_memory_beside_l2(void **state) {
+	static const char title[] = "Local video memory bytes";
+	struct spm_series series[] = {
+		SERIES(EA_SE, 0, 3, 1, 0, 0),   SERIES(EA_SE, 1, 3, 2, 0, 0),
+		SERIES(EA_SE, 0, 4, 4, 1, 0),   SERIES(EA_CPWD, 0, 3, 50, 50, 50),
+		SERIES(EA_CPWD, 0, 4, 9, 9, 9),
+	};
+	struct spm_data data = {GFX12, 4096, 3, .series = series, .n_series = ELEMENTSOF(series)};
+	struct spm_derived derived;
+
+	assert_int_equal(spm_derive(&data, 40, &derived, NULL), 0);
+	assert_curve(&derived, "vram_bytes", (double[]){224, 32, 0, 256});
+	spm_derived_done(&derived);
+	assert_string_equal(spm_stored_curve_name(title, GFX12, spm_data_counters(&data)),
+			    "vram_bytes");
+	assert_string_equal(spm_stored_curve_name(title, GFX12, 0), "cp_vram_bytes");
+	assert_string_equal(spm_stored_curve_name(title, GFX11, 0), "vram_bytes");
+}
+
 static void health_finds_dead_unmoved_and_saturated(void **state) {
 	struct spm_series series[] = {
 		SERIES(TCP, 0, 0x9, 900, 900), SERIES(TCP, 1, 0x9, 0),
@@ -203,6 +239,8 @@ int main(void) {
 		cmocka_unit_test(ring_gives_the_newest_whole_samples_in_order),
 		cmocka_unit_test(forged_pointer_is_refused),
 		cmocka_unit_test(derived_values_match_a_calculation),
+		cmocka_unit_test(no_share_exceeds_the_whole),
+		cmocka_unit_test(gfx12_counts_video_memory_beside_l2),
 		cmocka_unit_test(health_finds_dead_unmoved_and_saturated),
 		cmocka_unit_test(interval_and_ring_follow_the_window),
 		cmocka_unit_test(intervals_are_times_or_cycles),
