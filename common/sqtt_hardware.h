@@ -7,6 +7,8 @@
 
 /* The hardware counts trace data in these units. */
 #define SQTT_UNIT 32
+/* Of the seven stages in RDNA's MASK. */
+#define SQTT_STAGES_SHIFT 10
 
 /* A register that is 0 does not exist. */
 struct sqtt_registers {
@@ -55,6 +57,7 @@ struct sqtt_engine_results {
 
 struct sqtt_results {
 	uint64_t start_timestamp, stop_timestamp;
+	uint64_t copy_start_timestamp, copy_end_timestamp;
 	uint32_t steps[SQTT_STEP_COUNT];
 	struct sqtt_engine_results engines[CHIP_MAX_ENGINES];
 };
