@@ -23,8 +23,6 @@
 #define DMA_THROUGH_L2 0x60300000U
 #define DMA_HOLD_RING 0x80000000U
 #define DMA_AFTER_EARLIER_WRITES 0x40000000U
-#define DMA_PACKET_DWORDS 7
-#define DWORDS_BESIDE_COPIES 0x1000
 
 #define WAIT_EQUAL 3
 #define WAIT_POLL_INTERVAL 4
@@ -43,7 +41,7 @@ static const struct {
 };
 
 static void append(struct pm4 *pm4, const uint32_t *dwords, size_t count) {
-	if (pm4->out_of_memory || !ARRAY_RESERVE(pm4->dwords, pm4->count + count)) {
+	if (pm4->out_of_memory || !ARRAY_GROW(pm4->dwords, pm4->capacity, pm4->count + count)) {
 		pm4->out_of_memory = true;
 		return;
 	}
@@ -182,10 +180,4 @@ void pm4_copy(struct pm4 *pm4, uint64_t to, uint64_t from, uint64_t size) {
 			   part | (done == 0 ? DMA_AFTER_EARLIER_WRITES : 0));
 		done += part;
 	}
-}
-
-uint64_t pm4_copy_limit(enum gfx_level level) {
-	uint64_t packets = (PM4_MAX_DWORDS - DWORDS_BESIDE_COPIES) / DMA_PACKET_DWORDS;
-
-	return packets * generations[level].max_copy;
 }

@@ -12,7 +12,7 @@
 /* Grows as needed. Running out of memory is remembered, and reported by pm4_finish_into(). */
 struct pm4 {
 	uint32_t *dwords;
-	size_t count;
+	size_t count, capacity;
 	enum gfx_level level;
 	bool compute_ring;
 	bool out_of_memory;
@@ -92,5 +92,3 @@ void pm4_store_register(struct pm4 *pm4, uint64_t address, uint32_t reg);
 void pm4_store_timestamp(struct pm4 *pm4, uint64_t address);
 /* Copies through L2, and holds up the ring until it is done. */
 void pm4_copy(struct pm4 *pm4, uint64_t to, uint64_t from, uint64_t size);
-/* The most that the copies of one command buffer can move, with room left for other packets. */
-uint64_t pm4_copy_limit(enum gfx_level level);

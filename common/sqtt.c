@@ -5,8 +5,6 @@
 #include "common/sqtt_hardware.h"
 #include "common/util/units.h"
 
-/* A chunk of a .rgp file gives its size in 31 bits. */
-#define MAX_BUFFER_SIZE (2 * GIB - SQTT_BUFFER_ALIGNMENT)
 /* Where the hardware cannot tell by how much a buffer was too small. */
 #define GROWTH_FACTOR 4
 
@@ -15,20 +13,9 @@ static uint64_t ring_size(const struct sqtt_settings *settings) {
 				  : 0;
 }
 
-uint64_t sqtt_max_buffer_size(const struct chip *chip, const struct sqtt_settings *settings) {
-	uint64_t room = pm4_copy_limit(chip->level);
-
-	if (chip->integrated)
-		return MAX_BUFFER_SIZE;
-	room -= MIN(room, ring_size(settings));
-	room /= __builtin_popcount(settings->engines ?: chip->active_engines);
-	return MIN(room - room % SQTT_BUFFER_ALIGNMENT, MAX_BUFFER_SIZE);
-}
-
 static int check_trace(const struct chip *chip, const struct sqtt_settings *settings,
 		       struct error *error) {
 	uint32_t missing = settings->engines & ~chip->active_engines;
-	uint64_t most = sqtt_max_buffer_size(chip, settings);
 
 	if (missing) {
 		unsigned se = __builtin_ctz(missing);
@@ -44,17 +31,16 @@ static int check_trace(const struct chip *chip, const struct sqtt_settings *sett
 				 gfx_level_name(chip->level));
 	if (settings->buffer_size == 0)
 		return error_set(error, -EINVAL, "the buffer size must not be 0");
-	if (settings->buffer_size > most)
-		return error_set(error, -E2BIG,
-				 "a buffer of %s per engine is past the limit of %s on %s",
-				 format_size(settings->buffer_size).text, format_size(most).text,
-				 chip->name);
+	if (settings->buffer_size > SQTT_MAX_BUFFER_SIZE)
+		return error_set(error, -E2BIG, "a buffer of %s per engine is past the limit of %s",
+				 format_size(settings->buffer_size).text,
+				 format_size(SQTT_MAX_BUFFER_SIZE).text);
 	return 0;
 }
 
 int sqtt_plan_init(struct sqtt_plan *plan, const struct chip *chip,
 		   const struct sqtt_settings *settings, struct error *error) {
-	struct sqtt_plan made = {.chip = chip, .settings = *settings, .copies = !chip->integrated};
+	struct sqtt_plan made = {.chip = chip, .settings = *settings};
 
 	if (settings->counters && !chip_has_counters(chip))
 		return error_set(error, -EOPNOTSUPP, "counters need GFX10 or later, and %s is %s",
@@ -76,9 +62,21 @@ int sqtt_plan_init(struct sqtt_plan *plan, const struct chip *chip,
 
 	made.ring_offset = sqtt_engine_offset(&made, CHIP_MAX_ENGINES);
 	made.device_size = made.ring_offset + ring_size(settings);
-	made.host_size = SQTT_RESULTS_SIZE + (made.copies ? made.device_size : 0);
+	made.host_size = SQTT_RESULTS_SIZE;
+	if (!chip->integrated) {
+		made.readback = made.device_size <= SQTT_MAX_COPY_IN_STOP ? SQTT_COPY_IN_STOP
+									  : SQTT_COPY_AFTER_STOP;
+		made.host_size += MIN(made.device_size, SQTT_MAX_COPY);
+	}
 	*plan = made;
 	return 0;
+}
+
+void sqtt_ring_ends(const struct sqtt_plan *plan, struct sqtt_range ret[static 2]) {
+	uint64_t ring = plan->device_size - plan->ring_offset, size = MIN(ring, SQTT_RING_END_SIZE);
+
+	ret[0] = (struct sqtt_range){plan->ring_offset, size};
+	ret[1] = (struct sqtt_range){plan->device_size - size, size};
 }
 
 unsigned sqtt_traced_unit(const struct chip *chip, unsigned se) {
@@ -100,6 +98,22 @@ bool sqtt_reached(const void *host, enum sqtt_step step) {
 	const struct sqtt_results *results = host;
 
 	return __atomic_load_n(&results->steps[step], __ATOMIC_ACQUIRE) == SQTT_STEP_DONE;
+}
+
+void sqtt_clear_copy(void *host) {
+	struct sqtt_results *results = host;
+
+	__atomic_store_n(&results->steps[SQTT_COPIED], 0, __ATOMIC_RELEASE);
+}
+
+const void *sqtt_copied(const void *host) {
+	return (const uint8_t *)host + SQTT_RESULTS_SIZE;
+}
+
+uint64_t sqtt_copy_ticks(const void *host) {
+	const struct sqtt_results *results = host;
+
+	return results->copy_end_timestamp - results->copy_start_timestamp;
 }
 
 static unsigned owner_of(const struct sqtt_generation *gen, uint32_t status) {
@@ -143,8 +157,7 @@ static unsigned find_faults(const struct sqtt_plan *plan, const struct sqtt_engi
 }
 
 static int read_engine(const struct sqtt_plan *plan, const struct sqtt_engine_results *found,
-		       const uint8_t *data, unsigned se, struct sqtt_engine *ret,
-		       struct error *error) {
+		       uint8_t *data, unsigned se, struct sqtt_engine *ret, struct error *error) {
 	const struct sqtt_generation *gen = sqtt_generation(plan->chip);
 	uint64_t offset = sqtt_engine_offset(plan, se), room = plan->settings.buffer_size;
 	uint32_t pointer = found->write_pointer;
@@ -154,7 +167,7 @@ static int read_engine(const struct sqtt_plan *plan, const struct sqtt_engine_re
 	uint64_t size = (uint64_t)(pointer & gen->write_pointer_bits) * SQTT_UNIT;
 	if (size > room)
 		return error_set(error, -EBADMSG,
-				 "shader engine %u claims %" PRIu64
+				 "shader engine %u reports %" PRIu64
 				 " bytes in a buffer of %" PRIu64,
 				 se, size, room);
 
@@ -169,6 +182,10 @@ static int read_engine(const struct sqtt_plan *plan, const struct sqtt_engine_re
 		.unit = sqtt_traced_unit(plan->chip, se),
 		.data = data + offset,
 		.size = size,
+		.room = room,
+		.write_pointer = found->write_pointer,
+		.status = found->status,
+		.counter = found->counter,
 		.faults = find_faults(plan, found, overflowed),
 		.needed_exact = overflowed && wanted > room,
 		.owner_vmid = (int)owner_of(gen, found->start_status) ?: -1,
@@ -180,9 +197,9 @@ static int read_engine(const struct sqtt_plan *plan, const struct sqtt_engine_re
 	return 0;
 }
 
-int sqtt_get_trace(const struct sqtt_plan *plan, const void *host, const void *device,
+int sqtt_get_trace(const struct sqtt_plan *plan, const void *host, void *device,
 		   struct sqtt_trace *ret, struct error *error) {
-	const uint8_t *data = plan->copies ? (const uint8_t *)host + SQTT_RESULTS_SIZE : device;
+	uint8_t *data = device;
 	struct sqtt_results results;
 
 	if (!sqtt_reached(host, SQTT_COPIED))

@@ -63,7 +63,7 @@ static void count_every_queue(struct pm4 *pm4, bool on) {
 static void prepare_counters(struct pm4 *pm4, const struct sqtt_plan *plan) {
 	const struct sqtt_counters *counters = plan->settings.counters;
 	/* The same stages as in the trace's mask. GFX11 has no VS, ES or LS. */
-	uint32_t stages = sqtt_generation(plan->chip)->mask >> 10 & 0x7f;
+	uint32_t stages = sqtt_generation(plan->chip)->mask >> SQTT_STAGES_SHIFT & 0x7f;
 
 	pm4_set_uconfig(pm4, SQ_PERFCOUNTER_CTRL, stages);
 	if (pm4->level >= GFX11)
@@ -176,7 +176,37 @@ int sqtt_build_start(const struct sqtt_plan *plan, struct pm4 *ret, struct error
 	return pm4_finish_into(&pm4, ret, error);
 }
 
+static void copy_and_announce(struct pm4 *pm4, const struct sqtt_plan *plan,
+			      const struct sqtt_range *ranges, size_t count) {
+	uint64_t to = plan->host_va + SQTT_RESULTS_SIZE;
+
+	if (count > 0) {
+		pm4_store_timestamp(pm4, RESULT(plan, copy_start_timestamp));
+		pm4_flush_caches(pm4);
+		FOREACH_ARRAY (range, ranges, count) {
+			pm4_copy(pm4, to, plan->device_va + range->offset, range->size);
+			to += range->size;
+		}
+		assert(to <= plan->host_va + plan->host_size);
+		pm4_store_timestamp(pm4, RESULT(plan, copy_end_timestamp));
+	}
+	/* The CPU must not see the last word before the data. */
+	pm4_flush_caches(pm4);
+	announce(pm4, plan, SQTT_COPIED);
+}
+
+int sqtt_build_copy(const struct sqtt_plan *plan, const struct sqtt_range *ranges, size_t count,
+		    struct pm4 *ret, struct error *error) {
+	struct pm4 pm4;
+
+	pm4_begin(&pm4, plan->chip->level, false);
+	copy_and_announce(&pm4, plan, ranges, count);
+	return pm4_finish_into(&pm4, ret, error);
+}
+
 int sqtt_build_stop(const struct sqtt_plan *plan, struct pm4 *ret, struct error *error) {
+	struct sqtt_range ranges[2] = {{0, plan->device_size}};
+	size_t n_ranges = plan->readback == SQTT_COPY_IN_STOP;
 	struct pm4 pm4;
 
 	pm4_begin(&pm4, plan->chip->level, false);
@@ -195,14 +225,11 @@ int sqtt_build_stop(const struct sqtt_plan *plan, struct pm4 *ret, struct error 
 	leave_profiling(&pm4, sqtt_generation(plan->chip));
 	announce(&pm4, plan, SQTT_STOPPED);
 
-	if (plan->copies) {
-		pm4_flush_caches(&pm4);
-		pm4_copy(&pm4, plan->host_va + SQTT_RESULTS_SIZE, plan->device_va,
-			 plan->device_size);
+	if (plan->readback == SQTT_COPY_AFTER_STOP && plan->settings.counters) {
+		sqtt_ring_ends(plan, ranges);
+		n_ranges = ELEMENTSOF(ranges);
 	}
-	/* The CPU must not see the last word before the data. */
-	pm4_flush_caches(&pm4);
-	announce(&pm4, plan, SQTT_COPIED);
+	copy_and_announce(&pm4, plan, ranges, n_ranges);
 	return pm4_finish_into(&pm4, ret, error);
 }
 

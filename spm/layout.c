@@ -65,10 +65,11 @@ struct spm_layout {
 	const struct chip *chip;
 	const struct generation *generation;
 	struct selection *selections;
-	size_t n_selections;
+	size_t n_selections, selections_capacity;
 	struct segment global, engines[CHIP_MAX_ENGINES];
 	unsigned longest_engine;
 	struct spm_ring_format format;
+	size_t taps_capacity;
 	uint64_t needed_ring;
 };
 
@@ -102,22 +103,27 @@ static int choose_events(struct spm_layout *layout, const struct spm_request *re
 			 struct error *error) {
 	enum gfx_level level = layout->chip->level;
 	struct spm_event event;
-	int r = 0;
+	int r;
 
 	for (const struct block *b = block_next(level, NULL); b; b = block_next(level, b)) {
-		struct selection *selection =
-			ARRAY_APPEND(layout->selections, layout->n_selections);
+		struct selection *selection = ARRAY_PUSH(layout->selections, layout->n_selections,
+							 layout->selections_capacity);
 
 		if (!selection)
 			return error_oom(error);
 		selection->block = b;
 	}
-	SPM_FOREACH (id, request->counters)
-		if (r == 0 && spm_counter_event(id, level, &event))
-			r = choose_event(layout, event, error);
-	for (unsigned i = 0; r == 0 && i < request->events.count; i++)
-		r = choose_event(layout, request->events.list[i], error);
-	return r;
+	SPM_FOREACH (id, request->counters) {
+		r = spm_counter_event(id, level, &event) ? choose_event(layout, event, error) : 0;
+		if (r < 0)
+			return r;
+	}
+	FOREACH_ARRAY (numbered, request->events.list, request->events.count) {
+		r = choose_event(layout, *numbered, error);
+		if (r < 0)
+			return r;
+	}
+	return 0;
 }
 
 /* Gives the slot within the segment. One past its end is counted but not stored. */
@@ -173,7 +179,8 @@ static int place_counters(struct spm_layout *layout, struct error *error) {
 
 		for (unsigned e = 0; e < selection->count; e++)
 			for (unsigned i = 0; i < count; i++) {
-				struct spm_tap *tap = ARRAY_APPEND(format->taps, format->n_taps);
+				struct spm_tap *tap = ARRAY_PUSH(format->taps, format->n_taps,
+								 layout->taps_capacity);
 
 				if (!tap)
 					return error_oom(error);
@@ -350,12 +357,15 @@ int spm_layout_new(const struct chip *chip, const struct spm_request *request,
 
 	/* The first placing measures the segments; the second knows where each begins. */
 	int r = choose_events(layout, request, error);
-	if (r == 0)
-		r = place_counters(layout, error);
-	if (r == 0)
-		r = join_segments(layout, error);
-	if (r == 0)
-		r = place_counters(layout, error);
+	if (r < 0)
+		return r;
+	r = place_counters(layout, error);
+	if (r < 0)
+		return r;
+	r = join_segments(layout, error);
+	if (r < 0)
+		return r;
+	r = place_counters(layout, error);
 	if (r < 0)
 		return r;
 
@@ -382,6 +392,11 @@ uint32_t spm_layout_interval(const struct spm_layout *layout) {
 
 uint64_t spm_layout_needed_ring(const struct spm_layout *layout) {
 	return layout->needed_ring;
+}
+
+uint64_t spm_layout_held_ns(const struct spm_layout *layout) {
+	return (uint64_t)((double)layout->format.capacity * layout->format.interval /
+			  cycles_in(layout->chip, 1));
 }
 
 const struct spm_ring_format *spm_layout_format(const struct spm_layout *layout) {

@@ -34,6 +34,8 @@ const struct sqtt_counters *spm_layout_counters(const struct spm_layout *layout)
 uint32_t spm_layout_interval(const struct spm_layout *layout);
 /* The ring that would hold the window and a usual wait for the stop, whatever the limit was. */
 uint64_t spm_layout_needed_ring(const struct spm_layout *layout);
+/* How long it takes to fill the ring at the peak clock. */
+uint64_t spm_layout_held_ns(const struct spm_layout *layout);
 const struct spm_ring_format *spm_layout_format(const struct spm_layout *layout);
 
 /* Reads the `ring` of struct sqtt_trace into a copy of its own. Nothing in the ring is trusted:

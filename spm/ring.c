@@ -20,7 +20,7 @@ static int find_samples(const struct spm_ring_format *format, const uint8_t *rin
 	written *= counts_lines ? SPM_LINE_SIZE : 1;
 	if (written > room)
 		return error_set(error, -EBADMSG,
-				 "the counter ring claims %" PRIu64 " bytes but holds %" PRIu64,
+				 "the counter ring reports %" PRIu64 " bytes but holds %" PRIu64,
 				 written, room);
 	memcpy(&last_timestamp, ring + SPM_LINE_SIZE + room - format->sample_size,
 	       sizeof(last_timestamp));

@@ -139,8 +139,8 @@ def test_overflow_grows_the_buffer_and_tries_again(chip, tmp_path):
 
 def test_tries_are_bounded(tmp_path):
     (tmp_path / "conf").write_text("[defaults]\nbuffer_size = 4KiB\n[limits]\ntries = 2\n")
-    with Simulator("--chip", "vangogh", "--config", tmp_path / "conf") as sim:
-        result = sim.sqttctl_json("capture", code=3)
+    with Simulator("--chip", "vangogh", "--rate", 1900, "--config", tmp_path / "conf") as sim:
+        result = sim.sqttctl_json("capture", *SHORT, code=3)
     assert result["window"]["tries"] == 2 and causes(result) == {"overflow"}
 
 

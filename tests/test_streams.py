@@ -79,8 +79,14 @@ def no_perfcounter_stop_on_gfx11(operations, level):
     return [op for op in operations if level != 110 or op != PERFCOUNTER_STOP]
 
 
+def no_execution_tokens(operations, level):
+    """They name no wave, and cost up to a third of an instruction trace."""
+    return [op._replace(value=op.value | 3) if written(op, 0x8d18, 0x367b8) else op
+            for op in operations]
+
+
 DIFFERENCES = [no_poll_that_can_hang, pointer_corrected_by_the_cpu, every_queue_counted,
-               no_perfcounter_stop_on_gfx11]
+               no_perfcounter_stop_on_gfx11, no_execution_tokens]
 
 
 def recording(shared, chip, variant):
@@ -119,8 +125,9 @@ def test_same_commands_as_radv(shared, chip, variant):
 
 @pytest.mark.parametrize("difference", DIFFERENCES)
 def test_each_listed_difference_exists(shared, difference):
-    recorded = bare(streams.parse_file(recording(shared, "navi31", "stop.bin")))
-    assert difference(recorded, 110) != recorded
+    recorded = [bare(streams.parse_file(recording(shared, "navi31", name)))
+                for name in ("start.bin", "stop.bin")]
+    assert [difference(operations, 110) for operations in recorded] != recorded
 
 
 @pytest.mark.parametrize("chip", [chip for chip in CHIPS if chip != "gfx1201"])
@@ -157,8 +164,8 @@ def test_recovery_turns_off_what_the_stop_does_without_waiting(shared, chip):
 
 
 @pytest.mark.parametrize("chip", CHIPS)
-def test_discrete_gpus_copy_the_whole_buffer_out(shared, chip):
-    built = streams.build(streams.device(shared, chip), "counters", address=1 << 34)
+def test_discrete_gpus_copy_a_small_buffer_out_in_the_stop(shared, chip):
+    built = streams.build(streams.device(shared, chip), address=1 << 34)
     copies = [op for op in built["stop"] if isinstance(op, Copy)]
     position = 0
     for copy in copies:

@@ -19,6 +19,7 @@ static struct {
 	struct sqtt_plan plan;
 	struct sqtt_trace trace;
 	struct error error;
+	uint8_t device[2 * BUFFER];
 	union {
 		struct sqtt_results results;
 		uint8_t bytes[SQTT_RESULTS_SIZE + 2 * BUFFER];
@@ -44,7 +45,7 @@ static struct sqtt_engine_results *begin(unsigned major, unsigned minor, bool al
 }
 
 static int get(void) {
-	return sqtt_get_trace(&t.plan, &t.host, NULL, &t.trace, &t.error);
+	return sqtt_get_trace(&t.plan, &t.host, t.device, &t.trace, &t.error);
 }
 
 static unsigned faults(void) {
@@ -59,19 +60,17 @@ static void skips_fused_engines(void **state) {
 	assert_int_equal(t.trace.n_engines, 2);
 	assert_int_equal(t.trace.engines[1].se, 2);
 	assert_int_equal(t.trace.engines[1].size, 160);
-	assert_ptr_equal(t.trace.engines[1].data, t.host.bytes + SQTT_RESULTS_SIZE + BUFFER);
+	assert_ptr_equal(t.trace.engines[1].data, t.device + BUFFER);
 	assert_null(t.trace.ring);
 }
 
 static void reads_an_integrated_gpu_in_place(void **state) {
-	static uint8_t device[2 * BUFFER];
-
 	begin(10, 3, false);
+	assert_int_equal(t.plan.readback, SQTT_COPY_IN_STOP);
 	t.chip.integrated = true;
 	assert_int_equal(sqtt_plan_init(&t.plan, &t.chip, &t.plan.settings, NULL), 0);
+	assert_int_equal(t.plan.readback, SQTT_READ_IN_PLACE);
 	assert_int_equal(t.plan.host_size, SQTT_RESULTS_SIZE);
-	assert_int_equal(sqtt_get_trace(&t.plan, &t.host, device, &t.trace, NULL), 0);
-	assert_ptr_equal(t.trace.engines[1].data, device + BUFFER);
 }
 
 static void traced_unit_is_a_live_cu_or_wgp(void **state) {
@@ -178,7 +177,7 @@ static void plan_refuses_what_cannot_work(void **state) {
 	assert_int_equal(sqtt_plan_init(&t.plan, &chip, &settings, NULL), -E2BIG);
 }
 
-static void largest_buffer_fits_one_stop_stream(void **state) {
+static void largest_buffer_is_not_copied_by_the_stop(void **state) {
 	struct chip chip = made_chip(11, 0);
 	struct sqtt_settings settings = {0};
 	struct pm4 stop;
@@ -186,10 +185,12 @@ static void largest_buffer_fits_one_stop_stream(void **state) {
 	for (unsigned se = 0; se < CHIP_MAX_ENGINES; se++)
 		chip.cu_mask[se][0] = 0xff;
 	chip.active_engines = 0xff;
-	settings.buffer_size = sqtt_max_buffer_size(&chip, &settings);
-	assert_true(settings.buffer_size > 512 * MIB);
+	settings.buffer_size = SQTT_MAX_BUFFER_SIZE;
 	assert_int_equal(sqtt_plan_init(&t.plan, &chip, &settings, NULL), 0);
 	assert_int_equal(sqtt_build_stop(&t.plan, &stop, NULL), 0);
+	assert_int_equal(t.plan.readback, SQTT_COPY_AFTER_STOP);
+	assert_int_equal(t.plan.host_size, SQTT_RESULTS_SIZE + SQTT_MAX_COPY);
+	assert_true(stop.count < 1024);
 	pm4_done(&stop);
 }
 
@@ -204,7 +205,7 @@ int main(void) {
 		cmocka_unit_test(names_what_went_wrong),
 		cmocka_unit_test(trusts_nothing_in_the_results),
 		cmocka_unit_test(plan_refuses_what_cannot_work),
-		cmocka_unit_test(largest_buffer_fits_one_stop_stream),
+		cmocka_unit_test(largest_buffer_is_not_copied_by_the_stop),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -103,6 +103,14 @@ static const struct field span_fields[] = {
 	{0},
 };
 
+static const struct field cost_fields[] = {
+	{FIELD(result_cost, allocation_ns, NUMBER)},
+	{FIELD(result_cost, copy_bytes, NUMBER)},
+	{FIELD(result_cost, copy_ns, NUMBER)},
+	{FIELD(result_cost, longest_copy_ns, NUMBER)},
+	{0},
+};
+
 static const struct field unknown_fields[] = {
 	{FIELD(result_unknown_counter, name, TEXT)},
 	{FIELD(result_unknown_counter, reason, TEXT)},
@@ -150,6 +158,7 @@ static const struct field result_fields[] = {
 	{FIELD(result, clocks, OBJECT_OF(clocks_fields))},
 	{FIELD(result, disturbed, LIST_OF(result_span, span_fields))},
 	{FIELD(result, lost, LIST_OF(result_span, span_fields))},
+	{FIELD(result, cost, OBJECT_OF(cost_fields))},
 	{FIELD(result, counters, OBJECT_OF(counters_fields))},
 	{FIELD(result, events, OBJECT_OF(events_fields))},
 	{FIELD(result, code, OBJECT_OF(code_fields))},

@@ -87,6 +87,12 @@ struct result_clocks {
 	struct result_reading before, during;
 };
 
+/* What taking the trace cost the target. The last three are absent where nothing was copied. */
+struct result_cost {
+	bool known;
+	struct optional allocation_ns, copy_bytes, copy_ns, longest_copy_ns;
+};
+
 struct result_span {
 	bool known;
 	struct optional start_ns, end_ns;
@@ -141,6 +147,7 @@ struct result {
 	struct result_window window;
 	struct result_clocks clocks;
 	struct result_spans disturbed, lost;
+	struct result_cost cost;
 	struct result_counters counters;
 	struct result_events events;
 	struct result_code code;

@@ -1,10 +1,14 @@
 # SPDX-License-Identifier: MIT
 daemon_sources += files(
+  'attempt.c',
   'capture.c',
+  'counted.c',
   'faults.c',
   'output.c',
   'recorder.c',
   'report.c',
   'setup.c',
+  'stream_times.c',
   'tracer.c',
+  'tries.c',
 )

@@ -7,50 +7,27 @@
 #include "rgp/describe.h"
 #include "trace/annotate/raw.h"
 
-#define HZ_PER_MHZ UINT64_C(1000000)
-
-/* What the container cannot hold counts as an overflow. */
-static void cut_to_container(struct sqtt_trace *trace) {
-	uint64_t total = 0;
-
-	for (unsigned i = 0; i < trace->n_engines; i++)
-		total += trace->engines[i].size;
-	for (unsigned i = 0; total > OUTPUT_MAX_TRACE_SIZE && i < trace->n_engines; i++) {
-		struct sqtt_engine *engine = &trace->engines[i];
-		uint64_t share = OUTPUT_MAX_TRACE_SIZE / trace->n_engines / MIB * MIB;
-
-		if (engine->size <= share)
-			continue;
-		if (!(engine->faults & SQTT_OVERFLOW)) {
-			engine->needed_size = engine->size;
-			engine->needed_exact = true;
-		}
-		engine->faults |= SQTT_OVERFLOW;
-		engine->size = share;
-	}
-}
-
 static int describe(struct capture *capture) {
 	struct rgp_capture *file = capture->file = rgp_capture_new();
-	struct tracer *tracer = &capture->tracer;
+	const struct tracer *tracer = &capture->attempt.tracer;
+	struct gpu_clocks clocks = capture->attempt.clocks;
 
 	if (!file)
 		return -ENOMEM;
 	rgp_describe_host(file);
-	rgp_describe_chip(file, &capture->gpu.chip, capture->clocks_during.shader_mhz * HZ_PER_MHZ,
-			  capture->clocks_during.memory_mhz * HZ_PER_MHZ);
+	rgp_describe_chip(file, &capture->gpu.chip, clocks.shader_mhz * HZ_PER_MHZ,
+			  clocks.memory_mhz * HZ_PER_MHZ);
 	(void)snprintf(file->asic.name, sizeof(file->asic.name), "%s", capture->gpu.name);
 
 	for (size_t i = 0; i < ELEMENTSOF(tracer->calibrations); i++) {
-		struct rgp_calibration *entry =
-			ARRAY_APPEND(file->calibrations, file->n_calibrations);
+		struct rgp_calibration *entry = ARRAY_PUSH(file->calibrations, file->n_calibrations,
+							   file->calibrations_capacity);
 
 		if (!entry)
 			return -ENOMEM;
 		*entry = tracer->calibrations[i];
 	}
 
-	cut_to_container(&tracer->trace);
 	for (unsigned i = 0; i < tracer->trace.n_engines; i++) {
 		const struct sqtt_engine *engine = &tracer->trace.engines[i];
 
@@ -71,10 +48,15 @@ static int collect_jobs(struct capture *capture) {
 	    recorder_collect(capture->recorder, &capture->result.jobs.trace, &capture->no_jobs) < 0)
 		return 0;
 	r = job_trace_narrow(capture->result.jobs.trace, capture->gpu.node.pci.text,
-			     capture->window.start_ns, capture->window.end_ns);
-	if (r >= 0 && caller->permission != PERMISSION_ANY)
+			     capture->attempt.window.start_ns, capture->attempt.window.end_ns);
+	if (r < 0)
+		return r;
+	if (caller->permission != PERMISSION_ANY) {
 		r = job_trace_hide(capture->result.jobs.trace, caller->uid, (uint32_t)getpid());
-	return r < 0 ? r : job_trace_to_queue_timings(capture->result.jobs.trace, capture->file);
+		if (r < 0)
+			return r;
+	}
+	return job_trace_to_queue_timings(capture->result.jobs.trace, capture->file);
 }
 
 int output_gather(struct capture *capture, struct error *error) {
@@ -89,19 +71,40 @@ int output_gather(struct capture *capture, struct error *error) {
 		return 0;
 
 	r = annotation_scan(capture->file, &capture->annotation, error);
-	if (r < 0 || capture->setup.route != ROUTE_ATTACH)
+	/* A reset can lose the contents of VRAM, and with them the code. */
+	if (r < 0 || capture->setup.route != ROUTE_ATTACH || capture->gpu_was_reset)
 		return r;
 	return code_read(capture->annotation, &capture->session, &capture->target, error);
 }
 
+/* The counters ran on after a full buffer had ended the window. */
+static void cut_samples(struct spm_data *samples, const struct attempt *attempt) {
+	const struct tracer *tracer = &attempt->tracer;
+	double ticks = (double)attempt_length(attempt) * (double)tracer->plan.chip->timestamp_hz /
+		       NSEC_PER_SEC;
+	uint64_t origin = samples->wrapped ? tracer->trace.start_timestamp : samples->timestamps[0];
+
+	while (samples->n_samples > 0 &&
+	       (double)(samples->timestamps[samples->n_samples - 1] - origin) > ticks)
+		samples->n_samples--;
+}
+
 static int add_counters(struct capture *capture, struct error *error) {
 	const struct chip *chip = &capture->gpu.chip;
+	const struct rgp_capture *file = capture->file;
 	int r;
 
-	r = spm_decode(capture->setup.layout, capture->tracer.trace.ring, &capture->samples, error);
-	if (r >= 0)
-		r = spm_derive(&capture->samples, chip->compute_units * chip->simds_per_cu,
-			       &capture->derived, error);
+	r = spm_decode(capture->setup.layout, capture->attempt.tracer.trace.ring, &capture->samples,
+		       error);
+	if (r < 0)
+		return r;
+	if (capture->attempt.buffer_full)
+		cut_samples(&capture->samples, &capture->attempt);
+	if (drop_uncounted(&capture->samples, file->n_streams > 0 ? file->streams : NULL,
+			   capture->result.jobs.trace, &capture->uncounted) < 0)
+		return error_oom(error);
+	r = spm_derive(&capture->samples, chip->compute_units * chip->simds_per_cu,
+		       &capture->derived, error);
 	if (r < 0)
 		return r;
 	return rgp_describe_counters(capture->file, &capture->samples, &capture->derived) < 0

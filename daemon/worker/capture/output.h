@@ -5,9 +5,6 @@
 
 #include "daemon/worker/capture/capture.h"
 
-/* Of all engines together. The container ends at 2 GiB, and the rest needs room too. */
-#define OUTPUT_MAX_TRACE_SIZE (1536 * MIB)
-
 /* The part that needs the target: finding the shaders that ran, and reading their code. */
 int output_gather(struct capture *capture, struct error *error);
 

@@ -41,6 +41,10 @@ static int add_counter_names(struct result_names *names, spm_set counters) {
 	return 0;
 }
 
+static const char *event_name(struct result *result, const struct spm_event *event) {
+	return result_text(result, "%s:%#x", spm_block_name(event->block), event->event);
+}
+
 static int report_settings(const struct capture *capture, struct result *result) {
 	const struct request *request = capture->request;
 	const struct setup *setup = &capture->setup;
@@ -49,29 +53,27 @@ static int report_settings(const struct capture *capture, struct result *result)
 	result->settings = (struct result_settings){
 		.duration_ns = KNOWN(request->duration),
 		.delay_ns = KNOWN(request->delay),
-		.buffer_size =
-			KNOWN_IF(!setup->settings.no_thread_trace, setup->settings.buffer_size),
+		.buffer_size = KNOWN_IF(!setup->settings.no_thread_trace,
+					capture->attempt.tracer.plan.settings.buffer_size),
 		.instructions = KNOWN(setup->settings.instructions),
 		.counters.known = true,
 		.interval_cycles = KNOWN_IF(setup->layout, spm_layout_interval(setup->layout)),
 		.clocks = clocks_name(request->clocks),
 		.raw = KNOWN(request->raw),
 	};
-	if (add_counter_names(names, setup->counters.counters) < 0)
+	if (add_counter_names(names, setup->counters.counters) < 0 ||
+	    add_counter_names(&result->settings.counters_left_out, setup->left_out) < 0)
 		return -ENOMEM;
-	for (unsigned i = 0; i < setup->counters.events.count; i++)
-		if (add_name(names,
-			     result_text(result, "%s:%#x",
-					 spm_block_name(setup->counters.events.list[i].block),
-					 setup->counters.events.list[i].event)) < 0)
+	FOREACH_ARRAY (event, setup->counters.events.list, setup->counters.events.count)
+		if (add_name(names, event_name(result, event)) < 0)
 			return -ENOMEM;
 	return 0;
 }
 
 static int report_engines(const struct capture *capture, struct result *result) {
 	result->engines.known = true;
-	for (unsigned i = 0; i < capture->tracer.trace.n_engines; i++) {
-		const struct sqtt_engine *engine = &capture->tracer.trace.engines[i];
+	for (unsigned i = 0; i < capture->attempt.tracer.trace.n_engines; i++) {
+		const struct sqtt_engine *engine = &capture->attempt.tracer.trace.engines[i];
 		const struct stream_summary *summary = &capture->summaries[i];
 		struct result_engine *entry = RESULT_PUSH(result->engines);
 
@@ -82,20 +84,64 @@ static int report_engines(const struct capture *capture, struct result *result) 
 			.unit = KNOWN(engine->unit),
 			.bytes = KNOWN(engine->size),
 			.waves = KNOWN_IF(summary->decoded, summary->waves),
+			.losses = KNOWN_IF(summary->losses > 0, summary->losses),
 		};
 	}
 	return 0;
 }
 
+static int report_losses(struct capture *capture, struct result *result) {
+	_cleanup_(stream_times_freep) struct stream_times *times = NULL;
+	struct span window = capture->attempt.window, spans[MAX_LOST_SPANS];
+
+	for (size_t i = 0; i < result->engines.count; i++) {
+		struct result_engine *engine = &result->engines.items[i];
+		uint64_t lost_ns;
+
+		if (!engine->losses.known)
+			continue;
+		if (!times && attempt_scan(&capture->attempt, &times) < 0)
+			return -ENOMEM;
+		if (!times)
+			return 0;
+
+		size_t count = stream_times_lost(times, i, spans, &lost_ns);
+		engine->lost_ns = KNOWN(lost_ns);
+		FOREACH_ARRAY (span, spans, count) {
+			struct result_span *entry = RESULT_PUSH(result->lost);
+
+			if (!entry)
+				return -ENOMEM;
+			*entry = (struct result_span){
+				.start_ns = KNOWN(MIN(span->start_ns, window.end_ns)),
+				.end_ns = KNOWN(MIN(span->end_ns, window.end_ns)),
+				.engine = engine->se};
+		}
+	}
+	return 0;
+}
+
+static struct result_cost describe_cost(const struct tracer_cost *cost) {
+	return (struct result_cost){
+		.allocation_ns = KNOWN(cost->allocation_ns),
+		.copy_bytes = KNOWN_IF(cost->copy_bytes > 0, cost->copy_bytes),
+		.copy_ns = KNOWN_IF(cost->copy_bytes > 0, cost->copy_ns),
+		.longest_copy_ns = KNOWN_IF(cost->copy_bytes > 0, cost->longest_copy_ns),
+	};
+}
+
 static struct result_window describe_window(const struct capture *capture) {
+	const struct attempt *attempt = &capture->attempt;
 	uint64_t monotonic = now_ns(CLOCK_MONOTONIC);
 
 	return (struct result_window){
-		.start_ns = KNOWN(capture->window.start_ns),
-		.end_ns = KNOWN(capture->window.end_ns),
-		.stopped_early = KNOWN(capture->stopped_early),
+		.start_ns = KNOWN(attempt->window.start_ns),
+		.end_ns = KNOWN(attempt->window.end_ns),
+		.stopped_early = KNOWN(attempt->stopped_early),
+		.buffer_full = KNOWN_IF(attempt->buffer_full, true),
+		.stop_ns = KNOWN_IF(attempt->buffer_full, attempt->stop_ns),
 		.tries = KNOWN(capture->tries),
-		.retry_delay_ns = KNOWN(capture->window.start_ns - capture->first_start_ns),
+		.retry_delay_ns = KNOWN(capture->attempt.window.start_ns - capture->first_start_ns),
 		.boottime_offset_ns = KNOWN(now_ns(CLOCK_BOOTTIME) - monotonic),
 	};
 }
@@ -114,7 +160,7 @@ static struct result_clocks describe_clocks(const struct capture *capture) {
 						     : clocks_name(capture->request->clocks),
 		.level_before = capture->session.level_before,
 		.before = describe_reading(capture->session.clocks_before),
-		.during = describe_reading(capture->clocks_during),
+		.during = describe_reading(capture->attempt.clocks),
 	};
 }
 
@@ -132,18 +178,21 @@ static int add_disturbance(struct result *result, uint64_t start, uint64_t end, 
  * which may be a frame away. The length of our own call shows how long such a period is on this
  * machine. */
 static int report_disturbances(const struct capture *capture, struct result *result) {
-	struct span start = capture->tracer.start_call, stop = capture->tracer.stop_call;
+	struct span start = capture->attempt.tracer.start_call,
+		    stop = capture->attempt.tracer.stop_call;
 	uint64_t settled = start.end_ns + 2 * (start.end_ns - start.start_ns);
 	int r;
 
 	result->disturbed.known = true;
 	if (capture->setup.route != ROUTE_ATTACH)
 		return 0;
-	r = add_disturbance(result, start.start_ns, MAX(settled, capture->window.start_ns),
+	r = add_disturbance(result, start.start_ns, MAX(settled, capture->attempt.window.start_ns),
 			    "starting the trace");
-	if (r < 0)
+	/* A full buffer can end the window before the stop. */
+	if (r < 0 ||
+	    (capture->attempt.buffer_full && capture->attempt.window.end_ns <= stop.start_ns))
 		return r;
-	return add_disturbance(result, stop.start_ns, MAX(stop.end_ns, capture->window.end_ns),
+	return add_disturbance(result, stop.start_ns, MAX(stop.end_ns, capture->attempt.stop_ns),
 			       "stopping the trace");
 }
 
@@ -153,6 +202,8 @@ static const char *missing_code(const struct capture *capture,
 		return "only attaching reaches a process's memory";
 	if (!process_alive(capture->target.pidfd))
 		return "the target has exited";
+	if (capture->gpu_was_reset)
+		return "the GPU was reset after the window";
 	return found->missing_code ?: "no buffer of the target's holds it";
 }
 
@@ -175,6 +226,50 @@ static int report_annotation(const struct capture *capture, struct result *resul
 				result->code.reason);
 }
 
+/* The names of counters in a sentence. Raw counters are named only where no derived one is. */
+static struct error list_counters(spm_set counters) {
+	struct error list = {0};
+	spm_set derived = 0;
+
+	SPM_FOREACH (id, counters)
+		derived |= (spm_set)spm_counter_get(id)->derived << id;
+	SPM_FOREACH (id, derived ?: counters) {
+		struct error before = list;
+
+		error_format(&list, "%s%s%s", before.message, before.message[0] ? ", " : "",
+			     spm_counter_get(id)->name);
+	}
+	return list;
+}
+
+static int add_unknown(struct result *result, const char *name, const char *reason) {
+	struct result_unknown_counter *entry = name ? RESULT_PUSH(result->counters.unknown) : NULL;
+
+	if (!entry)
+		return -ENOMEM;
+	*entry = (struct result_unknown_counter){.name = name, .reason = reason};
+	return 0;
+}
+
+static int report_uncounted(const struct capture *capture, struct result *result) {
+	const struct spm_request *asked = &capture->setup.counters;
+	const struct uncounted *uncounted = &capture->uncounted;
+	spm_set unknown = uncounted_among(uncounted, capture->gpu.chip.level, asked->counters);
+
+	SPM_FOREACH (id, unknown)
+		if (add_unknown(result, spm_counter_get(id)->name, uncounted->reason) < 0)
+			return -ENOMEM;
+	FOREACH_ARRAY (event, asked->events.list, asked->events.count)
+		if ((uncounted->blocks >> event->block & 1) &&
+		    add_unknown(result, event_name(result, event), uncounted->reason) < 0)
+			return -ENOMEM;
+	if (result->counters.unknown.count == 0)
+		return 0;
+	return verdict_add_note(
+		&result->verdict, "Some counters have no value, because %s: %s.", uncounted->reason,
+		unknown ? list_counters(unknown).message : result->counters.unknown.items[0].name);
+}
+
 static int report_counters(const struct capture *capture, struct result *result) {
 	struct spm_health health;
 
@@ -182,23 +277,47 @@ static int report_counters(const struct capture *capture, struct result *result)
 	result->counters.samples = KNOWN(capture->samples.n_samples);
 	result->counters.wrapped = KNOWN(capture->samples.wrapped);
 	result->counters.unmoved.known = true;
-	if (add_counter_names(&result->counters.unmoved, health.unmoved) < 0)
+	if (add_counter_names(&result->counters.unmoved, health.unmoved) < 0 ||
+	    report_uncounted(capture, result) < 0)
+		return -ENOMEM;
+	if (capture->setup.left_out &&
+	    verdict_add_note(
+		    &result->verdict,
+		    "So that the counter ring holds the whole window, these were left out: %s.",
+		    list_counters(capture->setup.left_out).message) < 0)
 		return -ENOMEM;
 	return faults_of_counters(&result->verdict, &capture->samples, &health,
 				  capture->setup.settings.no_thread_trace);
+}
+
+static int add_notes_on_tries(struct capture *capture) {
+	const struct attempt *attempt = &capture->attempt;
+	struct quantity size = format_size(attempt->tracer.plan.settings.buffer_size);
+	uint64_t later = attempt->window.start_ns - capture->first_start_ns;
+	struct verdict *verdict = &capture->result.verdict;
+
+	if (later > 0 &&
+	    verdict_add_note(
+		    verdict,
+		    "The trace overflowed, so it was taken again %s later, with %s per engine.",
+		    format_duration(later).text, size.text) < 0)
+		return -ENOMEM;
+	if (capture->retry_failure.message[0] &&
+	    verdict_add_note(verdict, "A later try with a larger buffer was not kept: %s.",
+			     capture->retry_failure.message) < 0)
+		return -ENOMEM;
+	if (!attempt->buffer_full)
+		return 0;
+	return verdict_add_note(verdict,
+				"The window ends after %s, when an engine's buffer of %s was full.",
+				format_duration(attempt_length(attempt)).text, size.text);
 }
 
 static int add_notes(struct capture *capture) {
 	struct verdict *verdict = &capture->result.verdict;
 	bool attached = capture->setup.route == ROUTE_ATTACH, failed = false;
 
-	if (capture->tries > 1)
-		failed |= verdict_add_note(
-			verdict,
-			"The trace overflowed, so it was taken again %s later, with %s per engine.",
-			format_duration(capture->window.start_ns - capture->first_start_ns).text,
-			format_size(capture->setup.settings.buffer_size).text);
-	if (attached && capture->stopped_early && !process_alive(capture->target.pidfd))
+	if (attached && capture->attempt.stopped_early && !process_alive(capture->target.pidfd))
 		failed |= verdict_add_note(verdict, "The target exited during the window.");
 	if (attached && capture->target.client.rocm)
 		failed |= verdict_add_note(verdict,
@@ -207,11 +326,9 @@ static int add_notes(struct capture *capture) {
 	if (capture->session.clocks_free)
 		failed |= verdict_add_note(verdict, "Forced: another profiler holds the power "
 						    "level, so the clocks were not ours to pin.");
-	if (streq(capture->session.level_before, "manual") &&
-	    capture->session.power.clock_limits < 0)
-		failed |= verdict_add_note(
-			verdict, "The power level is 'manual' again, but clock states that "
-				 "were forced by hand cannot be read back, and may be lost.");
+	if (capture->session.lost_settings)
+		failed |= verdict_add_note(verdict, "Settings were lost: %s. Set them again.",
+					   capture->session.lost_settings);
 	if (capture->request->jobs && !capture->result.jobs.trace)
 		failed |= verdict_add_note(verdict, "Kernel jobs were not recorded: %s.",
 					   capture->no_jobs.message);
@@ -235,16 +352,18 @@ int report_capture(struct capture *capture, json_object *answer, struct error *e
 	result->bytes = KNOWN(capture->file_size);
 	result->window = describe_window(capture);
 	result->clocks = describe_clocks(capture);
+	result->cost = describe_cost(&capture->attempt.tracer.cost);
 	if (!result->jobs.trace)
 		result->jobs.reason = capture->no_jobs.message;
 
 	if (report_settings(capture, result) < 0 || report_engines(capture, result) < 0 ||
-	    report_disturbances(capture, result) < 0 ||
-	    faults_of_trace(&result->verdict, &capture->tracer) < 0 ||
+	    report_losses(capture, result) < 0 || report_disturbances(capture, result) < 0 ||
+	    faults_of_trace(&result->verdict, &capture->attempt.tracer) < 0 ||
 	    (capture->setup.layout && report_counters(capture, result) < 0) ||
 	    (capture->annotation && report_annotation(capture, result) < 0) ||
-	    add_notes(capture) < 0)
+	    add_notes_on_tries(capture) < 0 || add_notes(capture) < 0)
 		return error_oom(error);
+	faults_refine(result, &capture->attempt, capture->request);
 	result_to_json(result, answer);
 	return 0;
 }

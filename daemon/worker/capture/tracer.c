@@ -3,10 +3,18 @@
 
 #include "common/util/io.h"
 #include "common/util/units.h"
+#include "daemon/log.h"
 #include "daemon/worker/capture/tracer.h"
 
 #define POLL_NS (100 * NSEC_PER_USEC)
-#define STOP_TRIES 3
+#define SUBMIT_TRIES 3
+/* A copy is one range for each engine and one for the ring. From GFX11 a packet of 28 bytes moves
+ * less than 32 KiB. */
+#define MAX_RANGES (CHIP_MAX_ENGINES + 1)
+#define COPY_STREAM_ROOM (SQTT_MAX_COPY / KIB)
+/* A copy holds the gfx ring. The first shows the link's speed, and later ones are sized to take
+ * about this long. */
+#define WANTED_COPY_NS (50 * NSEC_PER_MSEC)
 
 static uint64_t gpu_timeout(const struct tracer *tracer) {
 	return tracer->session->worker->order.config.service.gpu_timeout;
@@ -24,15 +32,18 @@ static int write_streams(struct tracer *tracer, uint64_t *ret_size, struct error
 	int r;
 
 	r = sqtt_build_start(&tracer->plan, &start, error);
-	if (r >= 0)
-		r = sqtt_build_stop(&tracer->plan, &stop, error);
+	if (r < 0)
+		return r;
+	r = sqtt_build_stop(&tracer->plan, &stop, error);
 	if (r < 0)
 		return r;
 
 	uint64_t start_offset = tracer->plan.host_size;
 	uint64_t stop_offset = start_offset + stream_room(&start);
 
-	*ret_size = stop_offset + stream_room(&stop);
+	*ret_size = tracer->copy_streams_offset = stop_offset + stream_room(&stop);
+	if (tracer->plan.readback == SQTT_COPY_AFTER_STOP)
+		*ret_size += 2 * COPY_STREAM_ROOM;
 	if (!host->data)
 		return 0;
 	assert(*ret_size <= host->size);
@@ -51,7 +62,7 @@ int tracer_prepare(struct tracer *tracer, struct session *session, struct drm_fi
 	struct drm_buffer *device = &tracer->buffers[TRACER_DEVICE];
 	struct drm_buffer *host = &tracer->buffers[TRACER_HOST];
 	struct sqtt_plan *plan = &tracer->plan;
-	uint64_t size;
+	uint64_t size, before;
 	int r;
 
 	*tracer = (struct tracer){.session = session, .file = file};
@@ -66,21 +77,30 @@ int tracer_prepare(struct tracer *tracer, struct session *session, struct drm_fi
 	/* An APU's VRAM is a small share of the same memory, and often full. */
 	*device = (struct drm_buffer){
 		HELD_DEVICE_BUFFER, plan->device_size,
-		AMDGPU_GEM_DOMAIN_VRAM | (chip->integrated ? AMDGPU_GEM_DOMAIN_GTT : 0),
-		AMDGPU_GEM_CREATE_VRAM_CLEARED |
-			(plan->copies ? AMDGPU_GEM_CREATE_NO_CPU_ACCESS
-				      : AMDGPU_GEM_CREATE_CPU_ACCESS_REQUIRED)};
+		AMDGPU_GEM_DOMAIN_VRAM |
+			(chip->integrated || settings->may_use_gtt ? AMDGPU_GEM_DOMAIN_GTT : 0),
+		AMDGPU_GEM_CREATE_VRAM_CLEARED | (plan->readback != SQTT_READ_IN_PLACE
+							  ? AMDGPU_GEM_CREATE_NO_CPU_ACCESS
+							  : AMDGPU_GEM_CREATE_CPU_ACCESS_REQUIRED)};
 	*host = (struct drm_buffer){HELD_HOST_BUFFER, size, AMDGPU_GEM_DOMAIN_GTT};
 
-	/* Mapping after reserving makes the start need a flush, and only with one does the kernel
-	 * point the counter ring at our VMID. */
+	tracer->copy = malloc(plan->device_size);
+	if (!tracer->copy)
+		return error_oom(error);
+
+	/* The buffers are mapped after the VMID is reserved, so that the start needs a flush. Only
+	 * with a flush does the kernel point the counter ring at our VMID. */
 	r = drm_create_context(file, HELD_CONTEXT, AMDGPU_CTX_PRIORITY_NORMAL, error);
-	if (r >= 0)
-		r = drm_reserve_vmid(file, error);
-	if (r >= 0)
-		r = drm_create_buffers(file, chip, tracer->buffers, TRACER_BUFFERS, error);
 	if (r < 0)
 		return r;
+	r = drm_reserve_vmid(file, error);
+	if (r < 0)
+		return r;
+	before = now_ns(CLOCK_MONOTONIC);
+	r = drm_create_buffers(file, chip, tracer->buffers, TRACER_BUFFERS, error);
+	if (r < 0)
+		return r;
+	tracer->cost.allocation_ns = now_ns(CLOCK_MONOTONIC) - before;
 
 	plan->device_va = device->address;
 	plan->host_va = host->address;
@@ -119,15 +139,30 @@ bool tracer_reaches(const struct tracer *tracer, enum sqtt_step step, uint64_t t
 
 static int timed_submit(struct tracer *tracer, struct drm_job *job, struct span *ret_call,
 			struct error *error) {
+	const struct drm_buffer *host = &tracer->buffers[TRACER_HOST];
+	const char *kind = job == &tracer->start ? "start" : job == &tracer->stop ? "stop" : "copy";
+	static unsigned number;
 	int r;
 
+	log_file((char *)host->data + (job->address - host->address),
+		 job->dwords * sizeof(uint32_t), "ib-%02u-%s.bin", number++, kind);
 	ret_call->start_ns = now_ns(CLOCK_MONOTONIC);
 	r = drm_submit(tracer->file, job, error);
 	ret_call->end_ns = now_ns(CLOCK_MONOTONIC);
 	return r;
 }
 
-/* Any context tells of a reset, so the borrowed file is spared the question. */
+/* The kernel runs short of memory for a submit now and then. */
+static int submit_patiently(struct tracer *tracer, struct drm_job *job, struct span *ret_call,
+			    struct error *error) {
+	int r = -ENOMEM;
+
+	for (unsigned tries = 0; tries < SUBMIT_TRIES && r == -ENOMEM; tries++)
+		r = timed_submit(tracer, job, ret_call, error);
+	return r;
+}
+
+/* Any context can tell of a reset, so we ask one of our own and spare the borrowed file a call. */
 static int check_reset(struct tracer *tracer, struct error *error) {
 	union drm_amdgpu_ctx_out answer = {0};
 
@@ -138,31 +173,44 @@ static int check_reset(struct tracer *tracer, struct error *error) {
 	return 0;
 }
 
+static int run_start(struct tracer *tracer, struct error *error) {
+	struct undo_log *undo_log = tracer->session->undo_log;
+	int r;
+
+	undo_log->tracing = true;
+	r = timed_submit(tracer, &tracer->start, &tracer->start_call, error);
+	undo_log->tracing = r >= 0;
+	if (r < 0)
+		return r;
+	r = tracer->stop.waits_for_fence
+		    ? timed_submit(tracer, &tracer->stop, &tracer->stop_call, error)
+		    : 0;
+	if (r < 0)
+		return r;
+	if (!tracer_reaches(tracer, SQTT_STARTED, gpu_timeout(tracer)))
+		return error_set(error, -ETIME, "the GPU did not start the trace within %s",
+				 format_duration(gpu_timeout(tracer)).text);
+	return 0;
+}
+
 int tracer_start(struct tracer *tracer, struct error *error) {
 	struct session *session = tracer->session;
 	int r;
 
 	r = gpu_count_evictions(session->gpu, &tracer->evictions_before, error);
-	if (r >= 0)
-		r = gpu_calibrate(session->gpu, &tracer->calibrations[0], error);
 	if (r < 0)
 		return r;
-
-	session->undo_log->tracing = true;
-	r = timed_submit(tracer, &tracer->start, &tracer->start_call, error);
-	session->undo_log->tracing = r >= 0;
-	if (r >= 0 && tracer->stop.waits_for_fence)
-		r = drm_submit(tracer->file, &tracer->stop, error);
-	if (r >= 0 && !tracer_reaches(tracer, SQTT_STARTED, gpu_timeout(tracer)))
-		r = error_set(error, -ETIME, "the GPU did not start the trace within %s",
-			      format_duration(gpu_timeout(tracer)).text);
+	r = gpu_calibrate(session->gpu, &tracer->calibrations[0], error);
+	if (r < 0)
+		return r;
+	r = run_start(tracer, error);
 	if (r < 0)
 		(void)check_reset(tracer, error);
 	return r;
 }
 
 static int run_stop(struct tracer *tracer, struct error *error) {
-	int r = 0;
+	int r;
 
 	if (tracer->stop.waits_for_fence) {
 		tracer->stop_call.start_ns = tracer->stop_call.end_ns = now_ns(CLOCK_MONOTONIC);
@@ -172,13 +220,11 @@ static int run_stop(struct tracer *tracer, struct error *error) {
 		r = check_reset(tracer, error);
 		if (r < 0)
 			return r;
-		/* The kernel runs short of memory for a submit now and then. */
-		for (unsigned tries = 0; tries < STOP_TRIES && (tries == 0 || r == -ENOMEM);
-		     tries++)
-			r = timed_submit(tracer, &tracer->stop, &tracer->stop_call, error);
+		r = submit_patiently(tracer, &tracer->stop, &tracer->stop_call, error);
+		if (r < 0)
+			return r;
 	}
-	if (r >= 0)
-		r = drm_wait(tracer->file, &tracer->stop, gpu_timeout(tracer), error);
+	r = drm_wait(tracer->file, &tracer->stop, gpu_timeout(tracer), error);
 	if (r < 0)
 		return r;
 	if (!sqtt_reached(tracer->buffers[TRACER_HOST].data, SQTT_STOPPED))
@@ -186,26 +232,138 @@ static int run_stop(struct tracer *tracer, struct error *error) {
 	return 0;
 }
 
-static const void *copy_part(struct tracer *tracer, const void *part, size_t size) {
-	size_t offset = (size_t)((const char *)part - (char *)tracer->buffers[TRACER_DEVICE].data);
+static void count_copy(struct tracer *tracer, uint64_t bytes) {
+	uint64_t ns = gpu_time_to_ns(tracer->session->gpu, &(struct rgp_calibration){0},
+				     sqtt_copy_ticks(tracer->buffers[TRACER_HOST].data));
 
-	return memcpy((char *)tracer->copy + offset, part, size);
+	tracer->cost.copy_bytes += bytes;
+	tracer->cost.copy_ns += ns;
+	tracer->cost.longest_copy_ns = MAX(tracer->cost.longest_copy_ns, ns);
 }
 
-static int copy_out(struct tracer *tracer, struct error *error) {
-	struct sqtt_trace *trace = &tracer->trace;
+/* Takes ranges that a stream has put into the host buffer one after the other. */
+static void take_copied(struct tracer *tracer, const struct sqtt_range *ranges, size_t count) {
+	const uint8_t *copied = sqtt_copied(tracer->buffers[TRACER_HOST].data);
+	uint64_t bytes = 0;
 
-	tracer->copy = malloc(tracer->plan.device_size);
-	if (!tracer->copy)
-		return error_oom(error);
-	for (unsigned i = 0; i < trace->n_engines; i++)
-		trace->engines[i].data =
-			copy_part(tracer, trace->engines[i].data, trace->engines[i].size);
-	if (trace->ring)
-		trace->ring =
-			copy_part(tracer, trace->ring, tracer->plan.settings.counters->ring_size);
-	drm_buffer_unmap(&tracer->buffers[TRACER_DEVICE]);
+	FOREACH_ARRAY (range, ranges, count) {
+		memcpy(tracer->copy + range->offset, copied + bytes, range->size);
+		bytes += range->size;
+	}
+	count_copy(tracer, bytes);
+}
+
+/* Watches memory for the end, which spares the borrowed file a call. The GPU may then still be
+ * reading the stream's padding, so streams alternate between two offsets. */
+static int run_copy(struct tracer *tracer, const struct sqtt_range *ranges, size_t count,
+		    struct drm_job *job, struct error *error) {
+	const struct drm_buffer *host = &tracer->buffers[TRACER_HOST];
+	uint64_t offset = tracer->copy_streams_offset + tracer->n_copies++ % 2 * COPY_STREAM_ROOM;
+	_cleanup_(pm4_done) struct pm4 stream = {0};
+	int r;
+
+	r = sqtt_build_copy(&tracer->plan, ranges, count, &stream, error);
+	if (r < 0)
+		return r;
+	assert(stream_room(&stream) <= COPY_STREAM_ROOM);
+	memcpy((char *)host->data + offset, stream.dwords, stream.count * sizeof(uint32_t));
+	sqtt_clear_copy(host->data);
+
+	*job = (struct drm_job){"the copy of the trace", AMDGPU_HW_IP_GFX, host->address + offset,
+				stream.count};
+	r = submit_patiently(tracer, job, &(struct span){0}, error);
+	if (r < 0)
+		return r;
+	if (!tracer_reaches(tracer, SQTT_COPIED, gpu_timeout(tracer)))
+		return error_set(error, -ETIME, "the GPU did not copy the trace within %s",
+				 format_duration(gpu_timeout(tracer)).text);
+	take_copied(tracer, ranges, count);
 	return 0;
+}
+
+static uint64_t next_copy_size(const struct tracer *tracer) {
+	const struct tracer_cost *cost = &tracer->cost;
+	double size = (double)cost->copy_bytes * WANTED_COPY_NS / (double)MAX(cost->copy_ns, 1);
+
+	if (tracer->n_copies == 0)
+		return SQTT_MAX_COPY_IN_STOP;
+	return (uint64_t)CLAMP(size, MIB, SQTT_MAX_COPY) / MIB * MIB;
+}
+
+/* Between two jobs the ring is free for the target and the desktop. Uses up `left`. */
+static int copy_in_jobs(struct tracer *tracer, struct sqtt_range *left, size_t n_left,
+			struct error *error) {
+	struct drm_job job = {0};
+
+	for (;;) {
+		struct sqtt_range ranges[MAX_RANGES];
+		uint64_t room = MIN(tracer->plan.device_size, next_copy_size(tracer));
+		size_t count = 0;
+
+		FOREACH_ARRAY (range, left, n_left) {
+			uint64_t size = MIN(range->size, room);
+
+			if (size > 0)
+				ranges[count++] = (struct sqtt_range){range->offset, size};
+			*range = (struct sqtt_range){range->offset + size, range->size - size};
+			room -= size;
+		}
+		if (count == 0)
+			return job.name ? drm_wait(tracer->file, &job, gpu_timeout(tracer), error)
+					: 0;
+
+		int r = run_copy(tracer, ranges, count, &job, error);
+		if (r < 0)
+			return r;
+	}
+}
+
+static void copy_ranges(struct tracer *tracer, const uint8_t *device,
+			const struct sqtt_range *ranges, size_t count) {
+	FOREACH_ARRAY (range, ranges, count)
+		memcpy(tracer->copy + range->offset, device + range->offset, range->size);
+}
+
+/* Brings what the GPU wrote into memory that is cached, and that the target cannot change. */
+static int read_back(struct tracer *tracer, struct error *error) {
+	const struct sqtt_plan *plan = &tracer->plan;
+	const struct sqtt_counters *counters = plan->settings.counters;
+	const struct sqtt_trace *trace = &tracer->trace;
+	const uint8_t *device = plan->readback == SQTT_READ_IN_PLACE
+					? tracer->buffers[TRACER_DEVICE].data
+					: sqtt_copied(tracer->buffers[TRACER_HOST].data);
+	struct sqtt_range ends[2], used[MAX_RANGES];
+	size_t count = 0;
+
+	if (plan->readback == SQTT_COPY_IN_STOP)
+		count_copy(tracer, plan->device_size);
+	FOREACH_ARRAY (engine, trace->engines, trace->n_engines)
+		used[count++] =
+			(struct sqtt_range){(uint8_t *)engine->data - tracer->copy, engine->size};
+	if (counters) {
+		sqtt_ring_ends(plan, ends);
+		if (plan->readback == SQTT_COPY_AFTER_STOP)
+			take_copied(tracer, ends, ELEMENTSOF(ends));
+		else
+			copy_ranges(tracer, device, ends, ELEMENTSOF(ends));
+
+		/* What lies between the ends is copied only as far as it is used. */
+		uint64_t from = ends[0].offset + ends[0].size;
+		uint64_t to = MIN(plan->ring_offset + counters->used_size(counters, trace->ring),
+				  ends[1].offset);
+		used[count++] = (struct sqtt_range){
+			from, ALIGN_UP(to - MIN(from, to), SQTT_BUFFER_ALIGNMENT)};
+	}
+
+	if (plan->readback == SQTT_COPY_AFTER_STOP)
+		return copy_in_jobs(tracer, used, count, error);
+	copy_ranges(tracer, device, used, count);
+	return 0;
+}
+
+static void unmap_buffers(struct tracer *tracer) {
+	for (size_t i = 0; i < TRACER_BUFFERS; i++)
+		drm_buffer_unmap(&tracer->buffers[i]);
 }
 
 int tracer_stop(struct tracer *tracer, struct error *error) {
@@ -220,20 +378,34 @@ int tracer_stop(struct tracer *tracer, struct error *error) {
 	session->undo_log->tracing = false;
 
 	r = gpu_calibrate(session->gpu, &tracer->calibrations[1], error);
-	if (r >= 0)
-		r = gpu_count_evictions(session->gpu, &evictions, error);
-	if (r >= 0)
-		r = sqtt_get_trace(&tracer->plan, tracer->buffers[TRACER_HOST].data,
-				   tracer->buffers[TRACER_DEVICE].data, &tracer->trace, error);
+	if (r < 0)
+		return r;
+	r = gpu_count_evictions(session->gpu, &evictions, error);
 	if (r < 0)
 		return r;
 	tracer->evicted = !tracer->stop.waits_for_fence && evictions != tracer->evictions_before;
-	return tracer->plan.copies ? 0 : copy_out(tracer, error);
+
+	log_file(tracer->buffers[TRACER_HOST].data, SQTT_BUFFER_ALIGNMENT, "results-%ju.bin",
+		 (uintmax_t)tracer->start_call.start_ns);
+	r = sqtt_get_trace(&tracer->plan, tracer->buffers[TRACER_HOST].data, tracer->copy,
+			   &tracer->trace, error);
+	if (r < 0)
+		return r;
+	FOREACH_ARRAY (engine, tracer->trace.engines, tracer->trace.n_engines)
+		log_step("Engine %u read back: WPTR %#x (%ju bytes), STATUS %#x, counter %#x, "
+			 "owner VMID %d",
+			 engine->se, engine->write_pointer, (uintmax_t)engine->size, engine->status,
+			 engine->counter, engine->owner_vmid);
+	r = read_back(tracer, error);
+	if (r < 0)
+		return check_reset(tracer, error) ?: r;
+	/* A mapping would keep the memory from a second try. */
+	unmap_buffers(tracer);
+	return 0;
 }
 
 void tracer_done(struct tracer *tracer) {
-	for (size_t i = 0; i < TRACER_BUFFERS; i++)
-		drm_buffer_unmap(&tracer->buffers[i]);
+	unmap_buffers(tracer);
 	if (tracer->stop.waits_for_fence)
 		safe_close(tracer->stop.fence);
 	free(tracer->copy);

@@ -17,14 +17,26 @@ enum {
 	TRACER_BUFFERS
 };
 
+/* What taking a trace cost the target. */
+struct tracer_cost {
+	/* Making and mapping the buffers, during which the kernel locks the address space. */
+	uint64_t allocation_ns;
+	/* Copying out of VRAM, which holds the gfx ring: in all, and in the longest job. */
+	uint64_t copy_bytes, copy_ns, longest_copy_ns;
+};
+
 struct tracer {
 	struct session *session;
 	struct drm_file *file;
 	struct sqtt_plan plan;
 	struct drm_buffer buffers[TRACER_BUFFERS];
 	struct drm_job start, stop;
-	/* Of an APU's device buffer, which the CPU reads uncached. */
-	void *copy;
+	/* Laid out as the device buffer, of which it has the used parts. */
+	uint8_t *copy;
+	/* Where in the host buffer the streams of copies go, and how many were submitted. */
+	uint64_t copy_streams_offset;
+	unsigned n_copies;
+	struct tracer_cost cost;
 
 	/* Before the start and after the stop. */
 	struct rgp_calibration calibrations[2];
@@ -38,14 +50,14 @@ struct tracer {
 int tracer_prepare(struct tracer *tracer, struct session *session, struct drm_file *file,
 		   const struct sqtt_settings *settings, struct error *error);
 
-/* Has the stop queued with the start, behind a gate that stays shut for at most `longest_ns`. Never
- * on a borrowed file, whose every unmap would wait for it. */
+/* Has the stop queued with the start, waiting for a fence that signals after `longest_ns` at the
+ * latest. Never use it on a borrowed file, whose every unmap would wait for that fence. */
 int tracer_hold_stop(struct tracer *tracer, uint64_t longest_ns, struct error *error);
 
 /* Returns once the hardware runs. From here to the stop, the file gets no ioctl. */
 int tracer_start(struct tracer *tracer, struct error *error);
 
-/* Stops the hardware and fills in `trace`. */
+/* Stops the hardware and fills in `trace`, which points into memory of the tracer's own. */
 int tracer_stop(struct tracer *tracer, struct error *error);
 
 /* Whether the GPU reaches a step within `timeout_ns`, going by memory alone. */

@@ -1,0 +1,168 @@
+/* SPDX-License-Identifier: MIT */
+#include "daemon/worker/capture/tries.h"
+#include "common/util/io.h"
+#include "common/util/units.h"
+#include "daemon/log.h"
+
+/* Well within the 5 s after which an idle GPU is suspended. */
+#define KEEP_AWAKE_NS NSEC_PER_SEC
+#define FENCE_SLACK_NS (500 * NSEC_PER_MSEC)
+
+static void switch_recorder(struct capture *capture,
+			    int (*turn)(struct recorder *, struct error *)) {
+	if (capture->recorder && turn(capture->recorder, &capture->no_jobs) < 0)
+		recorder_free(TAKE_PTR(capture->recorder));
+}
+
+static void sit_out_window(struct capture *capture, struct attempt *attempt) {
+	uint64_t now = now_ns(CLOCK_MONOTONIC), length = capture->request->duration;
+	uint64_t end = now + length, next = now + MIN(length / 2, KEEP_AWAKE_NS);
+
+	worker_enter(PHASE_TRACING, length);
+	for (;; next += KEEP_AWAKE_NS) {
+		attempt->stopped_early =
+			!worker_sleep_until(capture->worker, MIN(next, end), capture->target.pidfd);
+		if (attempt->stopped_early || next >= end)
+			return;
+		attempt->clocks = gpu_read_clocks(&capture->gpu);
+	}
+}
+
+static int run_window(struct capture *capture, struct attempt *attempt, struct error *error) {
+	struct tracer *tracer = &attempt->tracer;
+	int r;
+
+	r = worker_pause(capture->worker, DRAIN_NS, error);
+	if (r < 0)
+		return r;
+	if (!capture_attaches(capture)) {
+		r = tracer_hold_stop(tracer, capture->request->duration + FENCE_SLACK_NS, error);
+		if (r < 0)
+			return r;
+	}
+	attempt->clocks = gpu_read_clocks(&capture->gpu);
+
+	r = tracer_start(tracer, error);
+	if (r < 0)
+		return r;
+	sit_out_window(capture, attempt);
+	return tracer_stop(tracer, error);
+}
+
+static void keep_for_debugging(const struct attempt *attempt, unsigned number) {
+	const struct sqtt_trace *trace = &attempt->tracer.trace;
+	const struct sqtt_counters *counters = attempt->tracer.plan.settings.counters;
+
+	FOREACH_ARRAY (engine, trace->engines, trace->n_engines)
+		log_file(engine->data, engine->size, "try%u-se%u.sqtt", number, engine->se);
+	if (counters)
+		log_file(trace->ring, counters->used_size(counters, trace->ring), "try%u-ring.bin",
+			 number);
+}
+
+static int try_once(struct capture *capture, struct attempt *attempt, struct error *error) {
+	struct session *session = &capture->session;
+	int r;
+
+	log_step("Try %u, with %s per engine", ++capture->tries,
+		 format_size(capture->setup.settings.buffer_size).text);
+	r = tracer_prepare(&attempt->tracer, session,
+			   capture_attaches(capture) ? &session->borrowed : &session->own,
+			   &capture->setup.settings, error);
+	if (r < 0)
+		return r;
+	session_shed_queue_marks(session);
+
+	switch_recorder(capture, recorder_start);
+	r = run_window(capture, attempt, error);
+	switch_recorder(capture, recorder_stop);
+	if (r < 0)
+		return r;
+
+	keep_for_debugging(attempt, capture->tries);
+	if (attempt_measure(attempt, capture->tries > 1) < 0)
+		return error_oom(error);
+	log_step("Try %u covers %s%s", capture->tries,
+		 format_duration(attempt_length(attempt)).text,
+		 attempt->buffer_full ? ", when a buffer was full" : "");
+	return 0;
+}
+
+/* The size for another try, or 0 if there is to be none. Ask while the buffers still exist: the
+ * kernel frees memory some time after its release. */
+static uint64_t next_buffer_size(struct capture *capture) {
+	const struct config *config = &capture->worker->order.config;
+	const struct tracer *tracer = &capture->attempt.tracer;
+	uint64_t largest;
+
+	if (!(tracer->trace.faults & SQTT_OVERFLOW) || capture->tries >= config->limits.tries ||
+	    setup_largest_buffer(&capture->setup, &capture->gpu, config, tracer->plan.device_size,
+				 &largest, NULL) < 0)
+		return 0;
+	return attempt_next_size(&capture->attempt, capture->request, largest);
+}
+
+/* With a trace in hand, what cannot be released now is left to a clean-up worker. */
+static bool release_buffers(struct capture *capture) {
+	int r = session_reset(&capture->session, NULL);
+
+	session_shed_queue_marks(&capture->session);
+	return r >= 0;
+}
+
+/* Says whether the new try has taken the place of the one in hand. If not, the reason is in
+ * `capture->retry_failure`. */
+static bool try_again(struct capture *capture, uint64_t size) {
+	_cleanup_(attempt_done) struct attempt next = {0};
+	struct error *why = &capture->retry_failure;
+	int r;
+
+	worker_enter(PHASE_PREPARING, 0);
+	capture->setup.settings.buffer_size = size;
+	r = try_once(capture, &next, why);
+	capture->gpu_was_reset = r == -ECANCELED;
+	if (r == FAILURE_CANCELLED)
+		error_format(why, "it was stopped before it began");
+	if (r < 0) {
+		(void)release_buffers(capture);
+		return false;
+	}
+
+	const char *worse = attempt_why_worse(&next, &capture->attempt);
+	if (worse) {
+		error_format(why, "%s", worse);
+		(void)release_buffers(capture);
+		return false;
+	}
+	next = TAKE(capture->attempt, next);
+	return true;
+}
+
+int tries_take(struct capture *capture, struct error *error) {
+	int r = try_once(capture, &capture->attempt, error);
+
+	if (r < 0 && r != FAILURE_CANCELLED && capture_attaches(capture) &&
+	    !process_alive(capture->target.pidfd)) {
+		struct error cause = *error;
+
+		return error_set(error, FAILURE_NO_PROCESS,
+				 "process %d ended during the capture, and %s", capture->target.pid,
+				 cause.message);
+	}
+	if (r < 0)
+		return r;
+	capture->first_start_ns = capture->attempt.window.start_ns;
+
+	for (;;) {
+		uint64_t size = next_buffer_size(capture);
+
+		/* The sleep only tells of a stop that has come meanwhile, or of the target's end.
+		 */
+		if (!release_buffers(capture) || size == 0 ||
+		    !worker_sleep_until(capture->worker, 0, capture->target.pidfd) ||
+		    !try_again(capture, size))
+			break;
+	}
+	attempt_settle(&capture->attempt, capture->request);
+	return 0;
+}
