@@ -5,6 +5,7 @@
 
 #define COMPUTE_START_X 0xb810 /* Y and Z follow, as they do NUM_THREAD_X */
 #define COMPUTE_NUM_THREAD_X 0xb81c
+#define COMPUTE_PERFCOUNT_ENABLE 0xb82c
 #define COMPUTE_PGM_LO 0xb830
 #define COMPUTE_PGM_HI 0xb834
 #define COMPUTE_PGM_RSRC1 0xb848
@@ -131,14 +132,18 @@ static void bind_shader(struct pm4 *pm4, const struct chip *chip, uint64_t va) {
 	pm4_set_sh(pm4, COMPUTE_USER_DATA_0 + 4, data >> 32);
 }
 
-int dispatch_build(const struct chip *chip, uint64_t va, unsigned groups, bool compute_ring,
+int dispatch_build(const struct chip *chip, uint64_t va, unsigned groups, enum dispatch_style style,
 		   struct pm4 *ret, struct error *error) {
 	struct pm4 pm4;
 
 	assert(groups > 0 && groups <= DISPATCH_MAX_GROUPS);
-	pm4_begin(&pm4, chip->level, compute_ring);
+	pm4_begin(&pm4, chip->level, style == DISPATCH_COMPUTE_RING);
 	pm4_flush_caches(&pm4);
 	set_queue_state(&pm4, chip);
+	if (style == DISPATCH_COUNTED)
+		pm4_event(&pm4, PM4_PERFCOUNTER_START);
+	if (style == DISPATCH_COUNTED || style == DISPATCH_UNCOUNTED)
+		pm4_set_sh(&pm4, COMPUTE_PERFCOUNT_ENABLE, style == DISPATCH_COUNTED);
 	bind_shader(&pm4, chip, va);
 	PM4_PACKET(&pm4, PM4_DISPATCH_DIRECT | PM4_SHADER_COMPUTE, groups, 1, 1,
 		   COMPUTE_SHADER_EN | FORCE_START_AT_000 | ORDER_MODE |

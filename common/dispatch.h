@@ -16,6 +16,18 @@ uint64_t dispatch_buffer_size(unsigned groups);
  * writable and executable. */
 void dispatch_fill_buffer(const struct chip *chip, void *buffer, unsigned groups);
 
+/* Where it runs, and which driver's treatment of the counters it imitates. */
+enum dispatch_style {
+	/* On the gfx ring, leaving the counters alone, as Mesa does before GFX12. */
+	DISPATCH_PLAIN,
+	DISPATCH_COMPUTE_RING,
+	/* It switches counting on in its own command buffer, as RADV 26 does when it profiles. */
+	DISPATCH_COUNTED,
+	/* It switches counting off, as Mesa does on GFX12 and AMD's drivers do from GFX10. */
+	DISPATCH_UNCOUNTED,
+	DISPATCH_STYLE_COUNT,
+};
+
 /* A whole command buffer, which ends once the waves have. `va` is aligned to 4 KiB. */
-int dispatch_build(const struct chip *chip, uint64_t va, unsigned groups, bool compute_ring,
+int dispatch_build(const struct chip *chip, uint64_t va, unsigned groups, enum dispatch_style style,
 		   struct pm4 *ret, struct error *error);

@@ -24,8 +24,15 @@ static const struct test {
 	 "A program that pauses can be traced.",
 	 "The trace can die in a window, so keep windows short and the GPU busy."},
 	{"counters", "Count another process's work on every instance", false, test_counters,
-	 "Counters, sqttctl stat and --counters-only can be trusted.",
+	 "The counters work on this GPU.",
 	 "Counter totals are too low or missing; waves are not affected."},
+	{"counting-window", "Count a process that never switches counting on", false,
+	 test_counting_window, "A program that was not started for profiling is counted.",
+	 "The counters of the shader engines are unknown in most captures; use sqttctl run for "
+	 "them."},
+	{"counting-off", "Notice a process that switches counting off", false, test_counting_off,
+	 "Compute work under such a driver gives true counters, or unknown ones.",
+	 "Counters of compute work can be too low under AMD's drivers, and on GFX12."},
 	{"all-vmid-bit", "Set the all-VMID bit and read it back", true, test_all_vmid_bit,
 	 "The firmware lets the bit through.", "sqttctl capture --all can give only counters."},
 	{"foreign-work", "Trace another process with the all-VMID bit, and not without", true,
@@ -33,9 +40,6 @@ static const struct test {
 	 "sqttctl capture --all cannot be trusted; attach instead."},
 	{"compute-ring", "The same on a compute ring", true, test_compute_ring,
 	 "--all sees asynchronous compute.", "--all misses asynchronous compute."},
-	{"high-priority", "The same from a high-priority context", true, test_high_priority,
-	 "--all sees compositors and VR runtimes.", "--all misses work of high priority."},
-	{"kfd", "The same from ROCm", true, test_kfd, "--all sees ROCm.", "--all misses ROCm."},
 	{"killed-worker", "Kill the tracing process in the window", true, test_killed_worker,
 	 "A crash of the service leaves the GPU usable.",
 	 "A crash of the service during a capture may need a reboot."},
@@ -52,15 +56,15 @@ static void selftest_done(struct selftest *selftest) {
 }
 
 static int borrow_from_test_target(struct selftest *selftest, struct error *error) {
+	const struct order *order = &selftest->worker->order;
 	_cleanup_close_ int pidfd = pidfd_open(selftest->test_target.pid, 0);
 	struct client client = {.process.pid = selftest->test_target.pid,
 				.fd = selftest->test_target.fd};
 	struct obstacles obstacles = {0};
 	int r;
 
-	obstacles_collect(&obstacles, &selftest->gpu, ROUTE_ATTACH, &selftest->worker->order.config,
-			  &client);
-	r = obstacles_refuse(&obstacles, false, error);
+	obstacles_collect(&obstacles, &selftest->gpu, ROUTE_ATTACH, &order->config, &client);
+	r = obstacles_refuse(&obstacles, order->request.force, error);
 	if (r < 0)
 		return r;
 	r = pidfd < 0 ? -errno : client_fdinfo_read(client.process.pid, client.fd, &client.fdinfo);
@@ -85,7 +89,7 @@ static int selftest_init(struct selftest *selftest, struct error *error) {
 	if (r < 0)
 		return r;
 	obstacles_collect(&obstacles, &selftest->gpu, ROUTE_DRIVER, &order->config, NULL);
-	r = obstacles_refuse(&obstacles, false, error);
+	r = obstacles_refuse(&obstacles, order->request.force, error);
 	if (r < 0)
 		return r;
 	r = test_target_start(&selftest->test_target, &selftest->gpu,

@@ -3,7 +3,6 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include "common/dispatch.h"
 #include "daemon/worker/selftest/test_target.h"
 #include "daemon/worker/worker.h"
 
@@ -34,43 +33,28 @@ int work_prepare(struct work *work, int fd, const struct chip *chip, uint64_t ti
 		return r;
 	dispatch_fill_buffer(chip, work->buffer.data, WORK_GROUPS);
 
-	for (enum work_queue queue = WORK_GFX; queue <= WORK_COMPUTE;
-	     queue++, offset += STREAM_ROOM) {
+	for (enum dispatch_style style = 0; style < DISPATCH_STYLE_COUNT;
+	     style++, offset += STREAM_ROOM) {
 		_cleanup_(pm4_done) struct pm4 stream = {0};
 
-		r = dispatch_build(chip, work->buffer.address, WORK_GROUPS, queue == WORK_COMPUTE,
-				   &stream, error);
+		r = dispatch_build(chip, work->buffer.address, WORK_GROUPS, style, &stream, error);
 		if (r < 0)
 			return r;
 		assert(stream.count * sizeof(uint32_t) <= STREAM_ROOM);
 		memcpy((char *)work->buffer.data + offset, stream.dwords,
 		       stream.count * sizeof(uint32_t));
-		work->jobs[queue] = (struct drm_job){"the test dispatch",
-						     queue == WORK_COMPUTE ? AMDGPU_HW_IP_COMPUTE
-									   : AMDGPU_HW_IP_GFX,
-						     work->buffer.address + offset, stream.count};
+		work->jobs[style] = (struct drm_job){
+			"the test dispatch",
+			style == DISPATCH_COMPUTE_RING ? AMDGPU_HW_IP_COMPUTE : AMDGPU_HW_IP_GFX,
+			work->buffer.address + offset, stream.count};
 	}
 	return 0;
 }
 
-int work_run(struct work *work, enum work_queue queue, struct error *error) {
-	struct drm_job *job = &work->jobs[queue == WORK_COMPUTE ? WORK_COMPUTE : WORK_GFX];
-	struct holdings urgent = work->holdings;
-	struct drm_file file = work->file;
-	int r = 0;
+int work_run(struct work *work, enum dispatch_style style, struct error *error) {
+	int r = drm_submit(&work->file, &work->jobs[style], error);
 
-	if (queue == WORK_HIGH_PRIORITY) {
-		urgent.ids[HELD_CONTEXT] = 0;
-		file.held = &urgent;
-		r = drm_create_context(&file, HELD_CONTEXT, AMDGPU_CTX_PRIORITY_HIGH, error);
-	}
-	if (r >= 0)
-		r = drm_submit(&file, job, error);
-	if (r >= 0)
-		r = drm_wait(&file, job, work->timeout_ns, error);
-	if (queue == WORK_HIGH_PRIORITY)
-		(void)drm_release(&file, HELD_CONTEXT, NULL);
-	return r;
+	return r < 0 ? r : drm_wait(&work->file, &work->jobs[style], work->timeout_ns, error);
 }
 
 void work_done(struct work *work) {
@@ -81,7 +65,7 @@ void work_done(struct work *work) {
 
 __attribute__((noreturn)) static void serve(int channel, struct gpu *gpu, uint64_t timeout_ns) {
 	struct reply reply = {0};
-	enum work_queue queue;
+	enum dispatch_style style;
 	struct work work = {0};
 
 	safe_close(CHANNEL_FD);
@@ -92,9 +76,9 @@ __attribute__((noreturn)) static void serve(int channel, struct gpu *gpu, uint64
 	reply.address = work.buffer.address;
 
 	while (send(channel, &reply, sizeof(reply), MSG_NOSIGNAL) > 0 &&
-	       recv(channel, &queue, sizeof(queue), 0) == sizeof(queue)) {
+	       recv(channel, &style, sizeof(style), 0) == sizeof(style)) {
 		reply.code = drop_privileges(&reply.error);
-		reply.code = reply.code < 0 ? reply.code : work_run(&work, queue, &reply.error);
+		reply.code = reply.code < 0 ? reply.code : work_run(&work, style, &reply.error);
 	}
 	_exit(EXIT_SUCCESS);
 }
@@ -129,8 +113,9 @@ int test_target_start(struct test_target *test_target, struct gpu *gpu, uint64_t
 	return receive_reply(test_target, error);
 }
 
-int test_target_run(struct test_target *test_target, enum work_queue queue, struct error *error) {
-	(void)send(test_target->channel, &queue, sizeof(queue), MSG_NOSIGNAL);
+int test_target_run(struct test_target *test_target, enum dispatch_style style,
+		    struct error *error) {
+	(void)send(test_target->channel, &style, sizeof(style), MSG_NOSIGNAL);
 	return receive_reply(test_target, error);
 }
 

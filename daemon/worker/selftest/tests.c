@@ -4,6 +4,8 @@
 #include <sys/wait.h>
 
 #include "common/util/io.h"
+#include "common/util/text.h"
+#include "daemon/worker/capture/counted.h"
 #include "daemon/worker/capture/faults.h"
 #include "daemon/worker/selftest/tests.h"
 #include "spm/layout.h"
@@ -28,7 +30,7 @@ struct run {
 		BY_TRACER,
 		BY_TEST_TARGET
 	} dispatcher;
-	enum work_queue queue;
+	enum dispatch_style style;
 
 	struct tracer tracer;
 	/* Only the test dispatch's waves count, for the desktop goes on. GFX8 cannot tell. */
@@ -77,8 +79,8 @@ static int fill_window(struct selftest *selftest, const struct run *run, struct 
 	uint64_t until = now_ns(CLOCK_MONOTONIC) + run->repeat_ns;
 	do {
 		r = run->dispatcher == BY_TRACER
-			    ? work_run(own, run->queue, error)
-			    : test_target_run(&selftest->test_target, run->queue, error);
+			    ? work_run(own, run->style, error)
+			    : test_target_run(&selftest->test_target, run->style, error);
 		if (r < 0)
 			return r;
 	} while (now_ns(CLOCK_MONOTONIC) < until);
@@ -181,7 +183,7 @@ int test_attach(struct selftest *selftest, struct error *detail) {
 	if (selftest->no_attach.message[0])
 		return say(TEST_NOT_RUN, detail, "Refused: %s.", selftest->no_attach.message);
 	status = expect_waves(selftest, &run, detail);
-	r = status < 0 ? status : test_target_run(&selftest->test_target, WORK_GFX, detail);
+	r = status < 0 ? status : test_target_run(&selftest->test_target, DISPATCH_PLAIN, detail);
 	return r < 0 ? r : status;
 }
 
@@ -191,55 +193,110 @@ int test_idle(struct selftest *selftest, struct error *detail) {
 	return expect_waves(selftest, &run, detail);
 }
 
-static int judge_counters(const struct spm_layout *layout, const struct run *run,
-			  struct error *detail) {
-	_cleanup_(spm_data_done) struct spm_data samples = {0};
-	_cleanup_(verdict_done) struct verdict verdict = {0};
+/* What the counters made of another process's dispatches. */
+struct counting {
+	struct spm_data samples;
 	struct spm_health health;
-	struct spm_events events;
-	spm_set counted, needed;
+	spm_set sampled;
+	/* What a capture of counters alone would leave out. */
+	struct uncounted uncounted;
+};
 
-	if (spm_decode(layout, run->tracer.trace.ring, &samples, detail) < 0)
-		return TEST_FAIL;
-	spm_data_health(&samples, &health);
-	/* The ring wraps on a slow machine, which is no fault of the counters. */
-	samples.wrapped = false;
-	if (faults_of_counters(&verdict, &samples, &health, true) < 0)
-		return error_oom(detail);
-	if (verdict.n_faults > 0)
-		return name_first_fault(&verdict, detail);
-
-	counted = spm_data_counters(&samples);
-	/* The dispatch loads and stores, so it cannot pass these caches by. */
-	if (spm_set_parse(samples.level, "l0_requests,l2_requests", &needed, &events, detail) < 0)
-		return -EINVAL;
-	SPM_FOREACH (id, health.unmoved & needed)
-		return say(TEST_FAIL, detail, "%s stayed 0 under another process's work.",
-			   spm_counter_get(id)->name);
-	return say(TEST_PASS, detail,
-		   "%d of %d counters moved in %zu samples, with no dead instance.",
-		   __builtin_popcountll(counted & ~health.unmoved), __builtin_popcountll(counted),
-		   samples.n_samples);
+static void counting_done(struct counting *counting) {
+	spm_data_done(&counting->samples);
 }
 
-int test_counters(struct selftest *selftest, struct error *detail) {
+static int count(struct selftest *selftest, enum dispatch_style style, struct counting *ret,
+		 struct error *detail) {
 	const struct chip *chip = &selftest->gpu.chip;
 	struct spm_request request = {.counters = spm_set_all(chip->level),
 				      .window_ns = COUNTING_NS};
 	_cleanup_(spm_layout_freep) struct spm_layout *layout = NULL;
-	_cleanup_(run_done) struct run run = {.repeat_ns = COUNTING_NS,
-					      .dispatcher = BY_TEST_TARGET};
-	int r;
+	_cleanup_(run_done) struct run run = {
+		.repeat_ns = COUNTING_NS, .dispatcher = BY_TEST_TARGET, .style = style};
 
 	if (!chip_has_counters(chip))
 		return say(TEST_NOT_RUN, detail, "%s has no streaming counters.",
 			   gfx_level_name(chip->level));
-	r = spm_layout_new(chip, &request, &layout, detail);
+	int r = spm_layout_new(chip, &request, &layout, detail);
 	if (r < 0)
 		return r;
 	run.counters = spm_layout_counters(layout);
 	r = perform(selftest, &run, detail);
-	return r < 0 ? r : judge_counters(layout, &run, detail);
+	if (r < 0)
+		return r;
+	if (spm_decode(layout, run.tracer.trace.ring, &ret->samples, detail) < 0)
+		return TEST_FAIL;
+
+	/* The ring wraps on a slow machine, which is no fault of the counters. */
+	ret->samples.wrapped = false;
+	ret->sampled = spm_data_counters(&ret->samples);
+	spm_data_health(&ret->samples, &ret->health);
+	return drop_uncounted(&ret->samples, NULL, NULL, &ret->uncounted) < 0 ? error_oom(detail)
+									      : TEST_PASS;
+}
+
+static bool has_moved(const struct counting *counting, const char *name) {
+	SPM_FOREACH (id, counting->sampled & ~counting->health.unmoved)
+		if (streq(spm_counter_get(id)->name, name))
+			return true;
+	return false;
+}
+
+/* The dispatch loads and stores, so it cannot pass these caches by. */
+static int expect_counted(const struct counting *counting, struct error *detail) {
+	static const char *const needed[] = {"l2_requests", "l0_requests"};
+
+	FOREACH_ARRAY (name, needed, ELEMENTSOF(needed))
+		if (!has_moved(counting, *name))
+			return say(TEST_FAIL, detail, "%s stayed 0 under another process's work.",
+				   *name);
+	return say(TEST_PASS, detail, "%d of %d counters moved in %zu samples.",
+		   __builtin_popcountll(counting->sampled & ~counting->health.unmoved),
+		   __builtin_popcountll(counting->sampled), counting->samples.n_samples);
+}
+
+int test_counters(struct selftest *selftest, struct error *detail) {
+	_cleanup_(counting_done) struct counting counting = {0};
+	_cleanup_(verdict_done) struct verdict verdict = {0};
+
+	int r = count(selftest, DISPATCH_COUNTED, &counting, detail);
+	if (r != TEST_PASS)
+		return r;
+	if (faults_of_counters(&verdict, &counting.samples, &counting.health, true) < 0)
+		return error_oom(detail);
+	return verdict.n_faults > 0 ? name_first_fault(&verdict, detail)
+				    : expect_counted(&counting, detail);
+}
+
+int test_counting_window(struct selftest *selftest, struct error *detail) {
+	_cleanup_(counting_done) struct counting counting = {0};
+
+	if (selftest->gpu.chip.level >= GFX12)
+		return say(TEST_NOT_RUN, detail, "Every driver of this GPU switches counting off.");
+	int r = count(selftest, DISPATCH_PLAIN, &counting, detail);
+	if (r != TEST_PASS)
+		return r;
+	r = expect_counted(&counting, detail);
+	if (r != TEST_PASS || !counting.uncounted.reason)
+		return r;
+	return say(TEST_NOT_RUN, detail,
+		   "Some work was not counted, but it may be another program's. Close those that "
+		   "use the GPU, and try again.");
+}
+
+int test_counting_off(struct selftest *selftest, struct error *detail) {
+	_cleanup_(counting_done) struct counting counting = {0};
+
+	int r = count(selftest, DISPATCH_UNCOUNTED, &counting, detail);
+	if (r != TEST_PASS)
+		return r;
+	if (!counting.uncounted.reason)
+		return expect_counted(&counting, detail);
+	return say(TEST_PASS, detail,
+		   "The vector memory blocks missed the work, which was noticed. FORCE_EN %s the "
+		   "SQ count it.",
+		   counting.uncounted.blocks >> SPM_SQ & 1 ? "did not make" : "made");
 }
 
 static bool lacks_all_vmid(const struct selftest *selftest, struct error *detail) {
@@ -265,10 +322,10 @@ int test_all_vmid_bit(struct selftest *selftest, struct error *detail) {
 		   run.tracer.trace.n_engines);
 }
 
-static int expect_foreign_waves(struct selftest *selftest, enum work_queue queue,
+static int expect_foreign_waves(struct selftest *selftest, enum dispatch_style style,
 				struct error *detail) {
 	_cleanup_(run_done) struct run run = {
-		.all_vmid = true, .dispatcher = BY_TEST_TARGET, .queue = queue};
+		.all_vmid = true, .dispatcher = BY_TEST_TARGET, .style = style};
 
 	if (lacks_all_vmid(selftest, detail))
 		return TEST_NOT_RUN;
@@ -288,26 +345,11 @@ int test_foreign_work(struct selftest *selftest, struct error *detail) {
 			   "Without the all-VMID bit, the trace has %" PRIu64
 			   " waves of another process.",
 			   without.waves);
-	return expect_foreign_waves(selftest, WORK_GFX, detail);
+	return expect_foreign_waves(selftest, DISPATCH_PLAIN, detail);
 }
 
 int test_compute_ring(struct selftest *selftest, struct error *detail) {
-	return expect_foreign_waves(selftest, WORK_COMPUTE, detail);
-}
-
-int test_high_priority(struct selftest *selftest, struct error *detail) {
-	int r = test_target_run(&selftest->test_target, WORK_HIGH_PRIORITY, detail);
-
-	if (r == -EACCES)
-		return say(TEST_NOT_RUN, detail,
-			   "A high priority needs CAP_SYS_NICE, which the service lacks.");
-	return r < 0 ? r : expect_foreign_waves(selftest, WORK_HIGH_PRIORITY, detail);
-}
-
-int test_kfd(struct selftest *selftest, struct error *detail) {
-	return say(TEST_NOT_RUN, detail,
-		   "It needs a ROCm program. Run one, and look for its waves in sqttctl capture "
-		   "--all.");
+	return expect_foreign_waves(selftest, DISPATCH_COMPUTE_RING, detail);
 }
 
 /* A copy of this process starts the trace and is killed in the window. */

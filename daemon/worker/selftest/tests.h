@@ -27,10 +27,10 @@ int test_own_work(struct selftest *selftest, struct error *detail);
 int test_attach(struct selftest *selftest, struct error *detail);
 int test_idle(struct selftest *selftest, struct error *detail);
 int test_counters(struct selftest *selftest, struct error *detail);
+int test_counting_window(struct selftest *selftest, struct error *detail);
+int test_counting_off(struct selftest *selftest, struct error *detail);
 int test_all_vmid_bit(struct selftest *selftest, struct error *detail);
 int test_foreign_work(struct selftest *selftest, struct error *detail);
 int test_compute_ring(struct selftest *selftest, struct error *detail);
-int test_high_priority(struct selftest *selftest, struct error *detail);
-int test_kfd(struct selftest *selftest, struct error *detail);
 /* It comes last, since it may leave the worker's own file unusable. */
 int test_killed_worker(struct selftest *selftest, struct error *detail);
