@@ -11,6 +11,7 @@ RECORDINGS = ["gfx1100/radv_branch_cost", "gfx1100/radv_single_wave", "gfx1100/g
               "gfx1200/plus_run0", "gfx1200/gemmold_run0_d0"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", RECORDINGS)
 def test_each_stream_comes_out_byte_for_byte(name, shared, tmp_path):
     original, path = shared / "data/captures" / name / "capture.rgp", tmp_path / "replayed.rgp"

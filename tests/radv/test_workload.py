@@ -9,7 +9,9 @@ from helpers import run, sqttctl, sqttctl_json
 from simulator import Simulator
 
 
-@pytest.mark.parametrize("chip", ["vega10", "renoir", "navi10", "navi21", "phoenix", "gfx1201"])
+@pytest.mark.parametrize("chip", ["navi21", *(
+    pytest.param(chip, marks=pytest.mark.slow)
+    for chip in ("vega10", "renoir", "navi10", "phoenix", "gfx1201"))])
 def test_a_capture_has_every_wave_and_instruction(chip, truth, capture_jobs):
     with Simulator("--chip", chip, "--truth", truth.path) as sim:
         path = capture_jobs(sim, sim.workload_pid, 4, "--instructions", "--no-counters")
@@ -28,6 +30,7 @@ def test_a_capture_has_every_wave_and_instruction(chip, truth, capture_jobs):
     assert sqttctl_json("isa", path)["totals"]["mismatches"] == 0
 
 
+@pytest.mark.slow
 def test_the_slower_kernel_is_a_fifth_slower_and_diff_says_so(capture_jobs, tmp_path):
     paths, medians = [], []
     compute = "--scene compute"

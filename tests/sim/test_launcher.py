@@ -117,6 +117,7 @@ def ask_polkit(sim, action, interactive=0, **options):
                    f"org.sqttd.trace-{action}", 0, interactive, "", **options).stdout.split()[1:3]
 
 
+@pytest.mark.slow
 def test_polkit_answers_as_told():
     yes, no, challenge = ["true", "false"], ["false", "false"], ["false", "true"]
     with Simulator("--no-daemon", "--workloads", 0) as sim:
@@ -144,6 +145,7 @@ def test_services_can_be_restarted_and_a_crash_is_a_violation():
         assert wait_for(sim.take_violations) == ["sqttd died of SIGUSR2"]
 
 
+@pytest.mark.slow
 def test_only_the_daemons_command_buffers_are_saved(tmp_path):
     done = run("sqttd-sim", "--log-ibs", tmp_path / "ibs", "--", "sqttctl", "capture",
                "--duration", "20ms", "-o", tmp_path / "x.rgp", code=None)
@@ -170,6 +172,7 @@ def test_kernel_only_mode_needs_just_two_variables(tmp_path):
     assert launcher.returncode == 0 and not directory.exists()
 
 
+@pytest.mark.slow
 def test_installed_anywhere_it_captures_for_an_ordinary_user(build):
     with tempfile.TemporaryDirectory(prefix="sqttd with spaces ", dir="/tmp") as directory:
         os.chmod(directory, 0o777)

@@ -27,6 +27,7 @@ def busy_us(truth, end_ns):
     return busy / 1000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("chip, options, rate", [
     ("vangogh", ["--instructions"], 300), ("vangogh", [], 100), ("raven", ["--instructions"], 300),
     ("phoenix", ["--instructions"], 300), ("gfx1201", ["--instructions"], 300)])
@@ -38,9 +39,10 @@ def test_a_busy_engine_writes_at_the_rate_and_loses_nothing(truth, chip, options
         (stream["bytes"], stream["waves"]) for stream in streams]
     for stream in streams:
         assert stream["bytes"] / busy_us(truth, stream["end_ns"]) == pytest.approx(rate, rel=0.15)
-    hits = sum(row["hits"] for row in sqttctl_json("isa", "x.rgp")["instructions"]
-               if row["text"] != "s_endpgm") if options and chip != "raven" else None
-    assert hits in (None, sum(stream["instructions"] for stream in streams))
+    if options and chip != "raven":
+        rows = sqttctl_json("isa", "x.rgp")["instructions"]
+        assert sum(row["hits"] for row in rows if row["text"] != "s_endpgm") == sum(
+            stream["instructions"] for stream in streams)
 
 
 def test_a_buffer_fills_in_time(truth):
@@ -52,6 +54,7 @@ def test_a_buffer_fills_in_time(truth):
     assert busy_us(truth, stream["end_ns"]) == pytest.approx((4 << 20) / 1900, rel=0.15)
 
 
+@pytest.mark.slow
 def test_every_engine_loses_a_burst_now_and_then(truth):
     result = capture(truth, "--chip navi21 --fault lost-bursts", "--duration", "100ms")
     losses = truth.of_last_capture("loss")
@@ -61,6 +64,7 @@ def test_every_engine_loses_a_burst_now_and_then(truth):
     assert all(later - earlier > 15e6 for earlier, later in zip(starts, starts[1:]))
 
 
+@pytest.mark.slow
 def test_a_copy_takes_its_time_on_a_slow_link(truth):
     capture(truth, "--chip navi21 --link-speed 200", "--duration", "20ms", "--buffer-size", "1MiB")
     copies = truth["copy"]
