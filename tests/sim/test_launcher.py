@@ -147,8 +147,9 @@ def test_services_can_be_restarted_and_a_crash_is_a_violation():
 
 @pytest.mark.slow
 def test_only_the_daemons_command_buffers_are_saved(tmp_path):
-    done = run("sqttd-sim", "--log-ibs", tmp_path / "ibs", "--", "sqttctl", "capture",
-               "--duration", "20ms", "-o", tmp_path / "x.rgp", code=None)
+    # On an APU there is no job to copy the trace.
+    done = run("sqttd-sim", "--chip", "vangogh", "--log-ibs", tmp_path / "ibs", "--", "sqttctl",
+               "capture", "--duration", "20ms", "-o", tmp_path / "x.rgp", code=None)
     assert done.returncode in (0, 3), done.stderr
     start, stop = sorted((tmp_path / "ibs").iterdir())
     assert (start.name, stop.name) == ("0000.bin", "0001.bin")
