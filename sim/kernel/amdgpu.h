@@ -113,9 +113,11 @@ struct mapping {
 	struct buffer *buffer; /* NULL for a sparse range */
 	uint64_t address, size, offset;
 	uint32_t flags;
+	bool submitted; /* a job has been submitted since it was made */
 	pid_t creator;
 	pid_t remover;
-	uint64_t removed_after; /* it stays in the page tables for the jobs up to this one */
+	uint64_t removed_after;  /* it stays in the page tables for the jobs up to this one */
+	uint64_t holds_up_after; /* the jobs after this one wait for the removal */
 };
 
 TAILQ_HEAD(mappings, mapping);

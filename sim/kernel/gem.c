@@ -106,6 +106,11 @@ static int list_mappings(const struct file *file, const struct buffer *buffer, s
 	FILE *out = must(open_memstream(&entries, &size));
 	const struct mapping *m;
 
+	if (file_is_borrowed_by(file, call->pid))
+		kernel_violation(call->kernel,
+				 "process %d asked where a buffer of process %d is mapped, which "
+				 "crashes the kernel if the latter closes it just then",
+				 call->pid, file->opener);
 	TAILQ_FOREACH (m, &file->mappings, link)
 		if (m->buffer == buffer)
 			fwrite(&(struct gem_mapping_entry){m->address, m->size, m->offset,

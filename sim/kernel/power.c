@@ -131,10 +131,6 @@ static void show_limits(void *data, FILE *out) {
 	const struct clock_limits *now = &device->power.edited, widest = default_limits(device);
 	long offset = 0;
 
-	if (has_cpu_limits(device) && device->power.level != POWER_MANUAL) {
-		fputc('\n', out);
-		return;
-	}
 	fprintf(out,
 		streq(device->chip->name, "renoir") ? "OD_SCLK\n0:%10uMhz\n1:%10uMhz\n"
 						    : "OD_SCLK:\n0: %10uMhz\n1: %10uMhz\n",

@@ -155,7 +155,7 @@ static bool is_ready(struct device *device, struct job *job) {
 	const struct job *earlier;
 
 	if (device->rings[job->ring].job || job->ready_ns > device->clock ||
-	    (removed && removed->removed_after < job->id))
+	    (removed && removed->holds_up_after < job->id))
 		return false;
 	for (earlier = TAILQ_FIRST(&device->queue); earlier != job;
 	     earlier = TAILQ_NEXT(earlier, link))

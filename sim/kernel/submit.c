@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "sim/kernel/amdgpu.h"
+#include "sim/kernel/tracefs.h"
 
 #define MAX_GANG 4
 #define MAX_IBS 192
@@ -92,9 +93,10 @@ long bo_list_ioctl(struct file *file, struct call *call) {
 	if (request->in.operation != AMDGPU_BO_LIST_OP_CREATE)
 		return -EINVAL;
 	r = bo_list_new(file, call, &request->in, &list);
-	if (r >= 0)
-		request->out.list_handle = table_add(&file->bo_lists, list);
-	return r;
+	if (r < 0)
+		return r;
+	request->out.list_handle = table_add(&file->bo_lists, list);
+	return 0;
 }
 
 void bo_lists_free(struct file *file) {
@@ -141,9 +143,10 @@ static int add_dependency(struct submission *s, const struct drm_amdgpu_cs_chunk
 	struct fence *fence;
 	int r = context_find_fence(s->file, &name, &fence);
 
-	if (r >= 0)
-		fence_add(s->call->kernel, &s->dependency, fence);
-	return r;
+	if (r < 0)
+		return r;
+	fence_add(s->call->kernel, &s->dependency, fence);
+	return 0;
 }
 
 static int add_wait(struct submission *s, const struct drm_amdgpu_cs_chunk_syncobj *entry) {
@@ -215,7 +218,7 @@ static int add_chunk(struct submission *s, const struct drm_amdgpu_cs_chunk *chu
 	};
 	size_t size = chunk->chunk_id < ELEMENTSOF(layouts) ? layouts[chunk->chunk_id].size : 0,
 	       count;
-	int r = 0;
+	int r;
 
 	if (size == 0)
 		return -EINVAL;
@@ -225,18 +228,21 @@ static int add_chunk(struct submission *s, const struct drm_amdgpu_cs_chunk *chu
 			return -EINVAL;
 		count = 1;
 	}
-	for (size_t i = 0; r >= 0 && i < count; i++) {
+	for (size_t i = 0; i < count; i++) {
 		union chunk_entry entry = {.ib = {}};
 
 		r = call_copy_in(s->call, &entry, chunk->chunk_data + i * size, size);
-		if (r >= 0)
-			r = add_entry(s, chunk->chunk_id, &entry);
+		if (r < 0)
+			return r;
+		r = add_entry(s, chunk->chunk_id, &entry);
+		if (r < 0)
+			return r;
 	}
-	return r;
+	return 0;
 }
 
 static int parse(struct submission *s, const struct drm_amdgpu_cs_in *in) {
-	int r = 0;
+	int r;
 
 	s->context = table_get(&s->file->contexts, in->ctx_id);
 	if (!s->context)
@@ -247,7 +253,7 @@ static int parse(struct submission *s, const struct drm_amdgpu_cs_in *in) {
 	if (in->bo_list_handle != 0 && !s->list)
 		return -ENOENT;
 
-	for (size_t i = 0; r >= 0 && i < in->num_chunks; i++) {
+	for (size_t i = 0; i < in->num_chunks; i++) {
 		struct drm_amdgpu_cs_chunk chunk;
 		uint64_t address;
 
@@ -256,8 +262,10 @@ static int parse(struct submission *s, const struct drm_amdgpu_cs_in *in) {
 		    call_copy_in(s->call, &chunk, address, sizeof(chunk)) < 0)
 			return -EFAULT;
 		r = add_chunk(s, &chunk);
+		if (r < 0)
+			return r;
 	}
-	return r;
+	return 0;
 }
 
 static int check_gang(struct submission *s) {
@@ -375,18 +383,45 @@ static uint64_t queue_jobs(struct submission *s) {
 	return s->leader->entity->sequence;
 }
 
-long submit_ioctl(struct file *file, struct call *call) {
-	union drm_amdgpu_cs *request = call->argument;
-	struct submission s = {.file = file, .call = call};
-	int r = parse(&s, &request->in);
+/* The sparse ranges, the listed buffers, and always-valid ones that were mapped since the last
+ * submit. */
+static void report_mappings(const struct submission *s) {
+	struct mapping *mapping;
 
-	if (r >= 0)
-		r = check(&s);
-	if (r >= 0) {
-		request->out.handle = queue_jobs(&s);
-		call->process->submitted++;
-		file->submits++;
+	TAILQ_FOREACH (mapping, &s->file->mappings, link) {
+		bool updated = !mapping->buffer ||
+			       (!mapping->submitted &&
+				mapping->buffer->flags & AMDGPU_GEM_CREATE_VM_ALWAYS_VALID);
+
+		for (size_t i = 0; !updated && s->list && i < s->list->count; i++)
+			updated = s->list->buffers[i] == mapping->buffer;
+		mapping->submitted = true;
+		if (updated)
+			tracefs_mapping_event(s->call->kernel, (pid_t)s->call->request.thread,
+					      mapping->address, mapping->size);
 	}
+}
+
+static int submit(struct submission *s, union drm_amdgpu_cs *request) {
+	int r;
+
+	r = parse(s, &request->in);
+	if (r < 0)
+		return r;
+	r = check(s);
+	if (r < 0)
+		return r;
+	report_mappings(s);
+	request->out.handle = queue_jobs(s);
+	s->call->process->submitted++;
+	s->file->submits++;
+	return 0;
+}
+
+long submit_ioctl(struct file *file, struct call *call) {
+	struct submission s = {.file = file, .call = call};
+	int r = submit(&s, call->argument);
+
 	if (r != CALL_BLOCKED) {
 		file->refused_submits += r < 0;
 		session_submitted(file, call->pid, r < 0);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "sim/kernel/tracefs.h"
 
+#include <inttypes.h>
 #include <mntent.h>
 
 #include "sim/kernel/amdgpu.h"
@@ -43,6 +44,12 @@ struct instance {
 	unsigned buffer_kib;
 	bool enabled[TRACEPOINT_COUNT];
 	struct cpu cpus[CPU_COUNT];
+
+	/* amdgpu_vm_bo_mapping is the one event that comes as text, and that can be filtered. */
+	bool mappings;
+	unsigned mappings_of; /* a thread, or 0 for all */
+	char *text;
+	size_t text_size;
 };
 
 struct saved_thread {
@@ -112,6 +119,29 @@ static long read_page(void *data, struct call *call) {
 	return sizeof(page->contents);
 }
 
+static long read_text(void *data, struct call *call) {
+	struct instance *instance = data;
+	size_t size = MIN(instance->text_size, MIN(call->request.size, PAGE_BYTES));
+
+	if (size == 0)
+		return -EAGAIN;
+	call_copy_out(call, call->request.address, instance->text, size);
+	instance->text_size -= size;
+	memmove(instance->text, instance->text + size, instance->text_size);
+	return (long)size;
+}
+
+static void show_filter(void *data, FILE *out) {
+	if (*(unsigned *)data == 0)
+		fputs("none\n", out);
+	else
+		fprintf(out, "common_pid == %u\n", *(unsigned *)data);
+}
+
+static int store_filter(void *data, const char *text) {
+	return parse_number(startswith(text, "common_pid == ") ?: "", INT_MAX, data);
+}
+
 static void show_cmdlines(void *data, FILE *out) {
 	const struct tracefs *tracefs = data;
 
@@ -130,12 +160,17 @@ static const struct attribute_ops flag_ops = {show_flag, store_flag};
 static const struct attribute_ops clock_ops = {show_clock, store_clock};
 static const struct attribute_ops size_ops = {show_size, store_size};
 static const struct attribute_ops pipe_ops = {.read = read_page};
+static const struct attribute_ops text_ops = {.read = read_text};
+static const struct attribute_ops filter_ops = {show_filter, store_filter};
 static const struct attribute_ops cmdlines_ops = {show_cmdlines};
 static const struct attribute_ops tgids_ops = {show_tgids};
 
 static void add_events(struct kernel *kernel, struct instance *instance) {
 	_cleanup_free_ char *events = format("%s/events", instance->path);
+	_cleanup_free_ char *mappings = format("%s/amdgpu/amdgpu_vm_bo_mapping", events);
 
+	tree_add_attribute(kernel, mappings, "enable", &flag_ops, &instance->mappings);
+	tree_add_attribute(kernel, mappings, "filter", &filter_ops, &instance->mappings_of);
 	tree_add_file(kernel, events, "header_page",
 		      "\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;\n"
 		      "\tfield: local_t commit;\toffset:8;\tsize:8;\tsigned:1;\n"
@@ -168,6 +203,7 @@ static void add_instance(struct kernel *kernel, const char *path) {
 	tree_add_attribute(kernel, path, "trace_clock", &clock_ops, &instance->monotonic);
 	tree_add_attribute(kernel, path, "buffer_size_kb", &size_ops, &instance->buffer_kib);
 	tree_add_attribute(kernel, options, "record-tgid", &flag_ops, &instance->record_tgid);
+	tree_add_attribute(kernel, path, "trace_pipe", &text_ops, instance);
 	add_events(kernel, instance);
 	for (size_t i = 0; i < CPU_COUNT; i++) {
 		_cleanup_free_ char *directory = format("%s/per_cpu/cpu%zu", path, i);
@@ -183,6 +219,7 @@ static void instance_free(struct tracefs *tracefs, struct instance *instance) {
 		while (instance->cpus[i].n_pages > 0)
 			drop_first_page(&instance->cpus[i]);
 	TAILQ_REMOVE(&tracefs->instances, instance, link);
+	free(instance->text);
 	free(instance->path);
 	free(instance);
 }
@@ -344,6 +381,33 @@ static void record_event(struct instance *instance, const struct job *job, enum 
 		if (thread)
 			save_thread(kernel->tracefs, job);
 	}
+}
+
+static void add_mapping_line(struct instance *instance, pid_t thread, uint64_t time,
+			     uint64_t address, uint64_t size) {
+	_cleanup_free_ char *line =
+		format("%16s-%-7d [000] ..... %5.6f: amdgpu_vm_bo_mapping: soffs=%010" PRIx64
+		       ", eoffs=%010" PRIx64 ", flags=70\n",
+		       "<...>", thread, (double)time / NSEC_PER_SEC, address / PAGE_BYTES,
+		       (address + size) / PAGE_BYTES);
+	size_t length = strlen(line);
+
+	if (instance->text_size + length > (size_t)instance->buffer_kib * 1024)
+		return;
+	instance->text = must(realloc(instance->text, instance->text_size + length + 1));
+	memcpy(instance->text + instance->text_size, line, length + 1);
+	instance->text_size += length;
+}
+
+void tracefs_mapping_event(struct kernel *kernel, pid_t thread, uint64_t address, uint64_t size) {
+	struct instance *instance;
+
+	if (!kernel->tracefs)
+		return;
+	TAILQ_FOREACH (instance, &kernel->tracefs->instances, link)
+		if (instance->on && instance->mappings &&
+		    (instance->mappings_of == 0 || instance->mappings_of == (unsigned)thread))
+			add_mapping_line(instance, thread, kernel->now, address, size);
 }
 
 void tracefs_job_event(const struct job *job, enum job_event event, uint64_t time) {

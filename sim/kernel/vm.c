@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * A file's GPU address space. As in the kernel, an unmap returns at once but reaches the page
- * tables only after the jobs submitted before it, and the jobs submitted after it wait for that.
+ * tables only after the jobs submitted before it. Later maps queue behind it, and a job waits for
+ * the maps before it.
  */
 #include <unistd.h>
 
@@ -92,6 +93,7 @@ static void remove_mapping(struct file *file, struct mapping *mapping, pid_t cal
 	TAILQ_INSERT_TAIL(&file->removed_mappings, mapping, link);
 	mapping->remover = file->page_table_user = caller;
 	mapping->removed_after = file->device->kernel->last_job_id;
+	mapping->holds_up_after = UINT64_MAX;
 	file->recent_mapping = NULL;
 	vm_apply_removals(file);
 }
@@ -168,6 +170,7 @@ long vm_va_ioctl(struct file *file, struct call *call) {
 		.flags = request->flags,
 		.creator = call->pid,
 	};
+	struct mapping *removed;
 
 	if (!is_valid_range(&file->device->chip->dev_info, request->va_address, wanted.size) ||
 	    request->operation < AMDGPU_VA_OP_MAP || request->operation > AMDGPU_VA_OP_REPLACE)
@@ -192,6 +195,8 @@ long vm_va_ioctl(struct file *file, struct call *call) {
 		return -EINVAL;
 	add_mapping(file, &wanted);
 	file->page_table_user = call->pid;
+	TAILQ_FOREACH (removed, &file->removed_mappings, link)
+		removed->holds_up_after = MIN(removed->holds_up_after, call->kernel->last_job_id);
 	return 0;
 }
 

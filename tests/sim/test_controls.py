@@ -49,12 +49,12 @@ def test_a_stalled_job_waits_and_a_hung_one_ends_in_a_reset(sim):
 def test_a_test_can_play_a_hostile_target(sim):
     target = User(sim)
     worker = User(sim, target)
-    place = {"client": sim.files(target.pid)[0]["client"], "handle": worker.commands}
+    buffer = {"client": sim.files(target.pid)[0]["client"], "handle": worker.commands}
     worker.write_buffer(worker.commands, [1, 2, 3])
-    sim.control("poke", **place, offset=4, size=4, value=0xffffffff)
-    assert sim.control("peek", **place, size=12)["words"] == [1, 0xffffffff, 3]
-    sim.control("close-handle", **place)
-    sim.control("free-context", **place, context=worker.context)
+    sim.control("poke", **buffer, offset=4, size=4, value=0xffffffff)
+    assert sim.control("peek", **buffer, size=12)["words"] == [1, 0xffffffff, 3]
+    sim.control("close-handle", **buffer)
+    sim.control("free-context", **buffer, context=worker.context)
     with fails(errno.EINVAL):
         worker.close_buffer(worker.commands)
     with fails(errno.EINVAL):

@@ -157,16 +157,26 @@ def test_the_list_requests_came_in_6_18(kernel):
         assert user.list_mappings(user.commands) == [[TARGET_ADDRESS, 4096]]
 
 
-def test_a_gated_job_holds_up_the_targets_unmaps_and_every_close(sim):
+def test_a_borrower_must_not_ask_where_a_buffer_is_mapped(sim):
     target = User(sim)
     worker = User(sim, target)
-    gate, open_gate = worker.gate()
-    worker.queue(wait=gate)
+    worker.list_mappings(target.commands)
+    expect(sim, "crashes the kernel")
+    worker.detach()
+
+
+def test_a_waiting_job_holds_up_the_targets_unmaps_and_every_close(sim):
+    target = User(sim)
+    worker = User(sim, target)
+    syncobj, signal_fence = worker.held_fence()
+    worker.queue(wait=syncobj)
     target.run()
 
     spare = target.create_buffer()
     target.map(spare, TRACE_ADDRESS)
     target.close_buffer(spare)
+    target.run()
+    target.map(target.commands, TRACE_ADDRESS)
     sequence = target.queue()
     assert not target.wait(target.context, sequence, 0.05)
     duplicate = target.client.os("dup", target.fd)
@@ -174,15 +184,15 @@ def test_a_gated_job_holds_up_the_targets_unmaps_and_every_close(sim):
     target.client.begin("os", "close", duplicate)
     assert [(call["call"], call["result"]) for call in wait_for(sim.calls)] == [("close", None)]
 
-    open_gate()
+    signal_fence()
     target.client.finish()
     assert target.wait(target.context, sequence)
     worker.detach()
 
 
-def test_closing_vgem_opens_its_gate_and_timelines_advance_in_order(sim):
+def test_closing_vgem_signals_its_fence_and_timelines_advance_in_order(sim):
     user = User(sim)
-    vgem, _, sync_file = user.client.create_gate()
+    vgem, _, sync_file = user.client.create_fence()
     timeline = user.create_syncobj()
     user.run(signal=(timeline, 1))
     sequence = user.queue(wait=(user.create_syncobj(sync_file), 0), signal=(timeline, 5))
@@ -193,24 +203,24 @@ def test_closing_vgem_opens_its_gate_and_timelines_advance_in_order(sim):
     assert user.timeline_value(timeline) == 5
 
 
-@pytest.mark.parametrize("opened", [True, False])
-def test_a_gated_stop_outlives_the_last_close_for_a_while(sim, opened):
+@pytest.mark.parametrize("signalled", [True, False])
+def test_a_waiting_stop_outlives_the_last_close_for_a_while(sim, signalled):
     keeper, user = DrmClient(sim), User(sim)
     user.start_trace()
-    vgem, fence, sync_file = keeper.create_gate()
-    gate = user.create_syncobj(user.client.borrow(keeper.pid, sync_file))
-    user.queue_stop(wait=(gate, 0))
+    vgem, fence, sync_file = keeper.create_fence()
+    syncobj = user.create_syncobj(user.client.borrow(keeper.pid, sync_file))
+    user.queue_stop(wait=(syncobj, 0))
     killed_at = time.monotonic()
     user.end(signal.SIGKILL)
-    if opened:
-        keeper.open_gate(vgem, fence)
-    # The kernel waits for a second. A busy machine may not have opened the gate by then.
-    in_time = opened and time.monotonic() - killed_at < 1
+    if signalled:
+        keeper.signal_fence(vgem, fence)
+    # The kernel waits for a second. A busy machine may not have signalled the fence by then.
+    in_time = signalled and time.monotonic() - killed_at < 1
     wait_for(lambda: not sim.gpu()["files"])
     if in_time:
         assert not sim.gpu()["tracing"]
         return
     violations = sim.take_violations()
-    assert opened or "closed for good" in violations[0]
+    assert signalled or "closed for good" in violations[0]
     sim.control("reset")
     sim.take_violations()

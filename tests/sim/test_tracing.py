@@ -85,8 +85,10 @@ def test_a_fault_is_a_violation(sim):
 
 @pytest.mark.parametrize("kernel, number, target_closed, worker_closed, harm", [
     ("6.12", signal.SIGKILL, False, False, False),
-    ("6.12", signal.SIGKILL, True, False, True),
-    ("6.12", signal.SIGTERM, True, False, False),
+    ("6.6", signal.SIGKILL, True, False, True),
+    ("6.12.0", signal.SIGKILL, True, False, True),
+    ("6.12", signal.SIGKILL, True, False, False),
+    ("6.6", signal.SIGTERM, True, False, False),
     ("6.17", signal.SIGKILL, False, True, True),
     ("6.17", signal.SIGTERM, False, False, False),
     ("6.18", signal.SIGKILL, False, False, True),
@@ -104,6 +106,18 @@ def test_the_death_of_a_borrower(kernel, number, target_closed, worker_closed, h
         expect(sim, *["can no longer submit"] * harm)
         with fails(errno.EINVAL) if harm else contextlib.nullcontext():
             target.run()
+        target.end(signal.SIGTERM)
+
+
+def test_linux_6_1_accepts_jobs_for_a_destroyed_queue_and_never_runs_them():
+    with machine("--kernel", "6.1") as sim:
+        target = User(sim)
+        target.run()
+        worker = User(sim, target)
+        target.client.os("close", target.client.os("dup", target.fd))
+        worker.end(signal.SIGKILL)
+        expect(sim, "can no longer submit")
+        assert not target.wait(target.context, target.queue(), 0.05)
         target.end(signal.SIGTERM)
 
 
@@ -204,7 +218,7 @@ def test_each_change_of_level_resets_a_steam_decks_limits():
             client.write_at_start(limits, line)
         assert sim.gpu()["gpu_mhz"] != [400, 900]
         client.write_at_start(limits, "c")
-        assert (sim.gpu()["gpu_mhz"], sim.gpu()["cpu_mhz"]) == ([400, 900], [1400, 2000])
+        assert (sim.gpu()["gpu_mhz"], sim.gpu()["cpu_mhz"][0]) == ([400, 900], [1400, 2000])
         assert re.match(r"OD_SCLK:\n0: +400Mhz\n1: +900Mhz\n", client.read_at_start(limits))
         with fails(errno.EINVAL):
             client.write_at_start(limits, "s 0 1")
@@ -216,3 +230,9 @@ def test_each_change_of_level_resets_a_steam_decks_limits():
             client.write_at_start(limits, "s 0 400")
         client.write_at_start(power, "manual")
         assert client.read_at_start(limits) == defaults
+
+
+def test_a_steam_decks_limits_have_the_gaps_that_linux_leaves():
+    with machine("--chip", "vangogh", "--kernel", "6.12", "--power-level", "manual") as sim:
+        text = sim.run("cat", LIMITS).stdout
+        assert (len(text), text.index("CCLK_RANGE"), text[46:50]) == (1575, 760, "\0" * 4)

@@ -187,7 +187,7 @@ class Calls:
         self._ioctl(fd, 0xcb, "QQII", self._address(struct.pack("I", syncobj)), address, 1, 0)
         return ctypes.c_uint64.from_address(address).value
 
-    def create_gate(self):
+    def create_fence(self):
         """Returns vgem's file, a fence of it, and that fence as a sync file."""
         card, = [name for name in os.listdir("/sys/devices/platform/vgem/drm") if "card" in name]
         vgem = self.open(f"/dev/dri/{card}")
@@ -196,7 +196,7 @@ class Calls:
         fence, = self._ioctl(vgem, 0x41, "4I", handle, 1, 0, 0, out="8xI")
         return vgem, fence, self._ioctl(dma_buf, 2, "Ii", 3, 0, out="4xi", kind="b")[0]
 
-    def open_gate(self, vgem, fence):
+    def signal_fence(self, vgem, fence):
         self._ioctl(vgem, 0x42, "II", fence, 0)
 
 

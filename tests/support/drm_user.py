@@ -74,10 +74,10 @@ class User:
     def run(self, words=drm.NOP, **keywords):
         assert self.wait(self.context, self.queue(words, **keywords))
 
-    def gate(self):
+    def held_fence(self):
         """Returns a syncobj that waits, and the function that ends the wait."""
-        vgem, fence, sync_file = self.client.create_gate()
-        return (self.create_syncobj(sync_file), 0), lambda: self.client.open_gate(vgem, fence)
+        vgem, fence, sync_file = self.client.create_fence()
+        return (self.create_syncobj(sync_file), 0), lambda: self.client.signal_fence(vgem, fence)
 
     def start_trace(self, domain=drm.VRAM, flags=drm.ALWAYS_VALID):
         self.set_pstate(self.context, drm.PSTATE_PEAK)
