@@ -11,7 +11,6 @@ int vgem_probe(struct error *error);
 
 /* Has it loaded unless it is, and waits for that. Needs privilege. */
 int vgem_load(struct error *error);
-#define vgem_fence_probe vgem_load
 
 /* The fence signals when `ret_vgem` is closed, so also when its owner dies, and after 10 s in any
  * case. `ret_fence` is a sync file. */

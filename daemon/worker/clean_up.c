@@ -90,6 +90,13 @@ static void pin_again(struct session *session) {
 		*saved = (struct saved_power){0};
 }
 
+static int remove_instances(const struct pci_address *gpu, struct error *error) {
+	int jobs = recorder_remove(TRACEFS_ROOT, instance_name(gpu).text, error);
+	int code = recorder_remove(TRACEFS_ROOT, mapping_events_instance(gpu).text, error);
+
+	return jobs < 0 ? jobs : code;
+}
+
 int task_clean_up(struct worker *worker, json_object *answer, struct error *error) {
 	const struct pci_address *pci = &worker->order.request.gpu;
 	_cleanup_(gpu_close) struct gpu gpu = GPU_NONE;
@@ -106,7 +113,7 @@ int task_clean_up(struct worker *worker, json_object *answer, struct error *erro
 
 	/* An instance that someone has open records nothing, and is replaced by the next. */
 	if (undo_log->tracefs)
-		removed = recorder_remove(TRACEFS_ROOT, instance_name(pci).text, error);
+		removed = remove_instances(pci, error);
 	undo_log->tracefs = removed < 0 && removed != -EBUSY;
 	if (undo_log_gpu_is_clean(undo_log))
 		return removed;

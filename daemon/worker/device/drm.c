@@ -90,7 +90,7 @@ int drm_unreserve_vmid(struct drm_file *file, struct error *error) {
 	return r < 0 ? error_errno(error, r, "cannot release the VMID") : 0;
 }
 
-int drm_map_handle(int fd, uint32_t handle, uint64_t size, int protection, void **ret) {
+static int map_handle(int fd, uint32_t handle, uint64_t size, void **ret) {
 	union drm_amdgpu_gem_mmap arguments = {.in.handle = handle};
 	void *data;
 	int r;
@@ -98,7 +98,8 @@ int drm_map_handle(int fd, uint32_t handle, uint64_t size, int protection, void 
 	r = log_ioctl(fd, DRM_IOCTL_AMDGPU_GEM_MMAP, &arguments);
 	if (r < 0)
 		return r;
-	data = LOG_CALL(mmap(NULL, size, protection, MAP_SHARED, fd, (off_t)arguments.out.addr_ptr),
+	data = LOG_CALL(mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd,
+			     (off_t)arguments.out.addr_ptr),
 			"fd %d: mmap %s of handle %u", fd, format_size(size).text, handle);
 	if (data == MAP_FAILED)
 		return -errno;
@@ -126,8 +127,7 @@ static int create_buffer(struct drm_file *file, struct drm_buffer *buffer, struc
 				   buffer->domains & AMDGPU_GEM_DOMAIN_VRAM ? "VRAM" : "GTT");
 	if (buffer->flags & AMDGPU_GEM_CREATE_NO_CPU_ACCESS)
 		return 0;
-	r = drm_map_handle(file->fd, file->held->ids[buffer->object], buffer->size,
-			   PROT_READ | PROT_WRITE, &buffer->data);
+	r = map_handle(file->fd, file->held->ids[buffer->object], buffer->size, &buffer->data);
 	return r < 0 ? error_errno(error, r, "cannot map a GPU buffer") : 0;
 }
 
@@ -177,7 +177,8 @@ int drm_create_buffers(struct drm_file *file, const struct chip *chip, struct dr
 	((struct drm_amdgpu_cs_chunk){id, sizeof(data) / sizeof(uint32_t), (uintptr_t)(&(data))})
 
 static int submit(struct drm_file *file, struct drm_job *job, uint32_t syncobj) {
-	struct drm_amdgpu_bo_list_entry entries[HELD_COUNT] = {0};
+	_cleanup_free_ struct drm_amdgpu_bo_list_entry *entries =
+		calloc(HELD_COUNT + job->n_handles, sizeof(*entries));
 	struct drm_amdgpu_bo_list_in list = {.operation = ~0U,
 					     .list_handle = ~0U,
 					     .bo_info_size = sizeof(entries[0]),
@@ -195,6 +196,10 @@ static int submit(struct drm_file *file, struct drm_job *job, uint32_t syncobj) 
 						.chunks = (uintptr_t)pointers}};
 	int r;
 
+	if (!entries)
+		return -ENOMEM;
+	FOREACH_ARRAY (handle, job->handles, job->n_handles)
+		entries[list.bo_number++].bo_handle = *handle;
 	for (enum held_object object = HELD_DEVICE_BUFFER; object < HELD_COUNT; object++)
 		if (file->held->ids[object])
 			entries[list.bo_number++].bo_handle = file->held->ids[object];

@@ -40,9 +40,6 @@ int drm_create_buffers(struct drm_file *file, const struct chip *chip, struct dr
 /* A CPU mapping stays valid after its buffer is released, until this. */
 void drm_buffer_unmap(struct drm_buffer *buffer);
 
-/* Maps a buffer of any owner for the CPU. */
-int drm_map_handle(int fd, uint32_t handle, uint64_t size, int protection, void **ret);
-
 struct drm_job {
 	/* As an error should name it. */
 	const char *name;
@@ -50,6 +47,9 @@ struct drm_job {
 	uint64_t address;
 	size_t dwords;
 	enum held_object context;
+	/* Buffers of the file's owner, to be listed beside ours. */
+	const uint32_t *handles;
+	size_t n_handles;
 	/* A sync file that the job waits for. Only for a file of our own. */
 	bool waits_for_fence;
 	int fence;

@@ -12,7 +12,6 @@ struct power {
 	/* Negative if the service may not write it. */
 	int level;
 	struct manual_clocks manual;
-	int clock_limits;
 };
 
 #define POWER_NONE ((struct power){-EBADF, {-EBADF, -EBADF}})

@@ -1,12 +1,16 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "daemon/worker/device/session.h"
+/* The code of the shaders that ran, from the target's buffers. It is read with the CPU alone: a GPU
+ * that read a wrong address would fault in the target's name. Code that cannot be had is no
+ * failure. */
+
 #include "daemon/worker/target/target.h"
 #include "trace/annotate/annotate.h"
 
-/* Offers the target's memory to the annotation, for the code of the shaders that ran. It is read
- * with the CPU alone: a GPU that read a wrong address would fault in the target's name. Code that
- * cannot be had is no failure. */
-int code_read(struct annotation *annotation, const struct session *session,
-	      const struct target *target, struct error *error);
+/* Opens what an OpenGL program's code takes. Needs privilege and the GPU's lock. */
+void code_prepare(struct session *session, struct target *target);
+
+/* Offers the buffers to the annotation. If code stays missing, it may set `code_obstacle`. */
+int code_read(struct annotation *annotation, struct session *session, struct target *target,
+	      struct error *error);

@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: MIT
 daemon_sources += files(
+  'addresses.c',
+  'buffers.c',
   'clients.c',
   'code.c',
   'process.c',

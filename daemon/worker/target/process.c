@@ -9,8 +9,8 @@
 #include "common/util/text.h"
 #include "daemon/worker/target/process.h"
 
-/* The kernel allows arguments and environment 6 MiB together. */
-#define MAX_FILE_SIZE (8 * MIB)
+/* The kernel allows arguments and environment 6 MiB together. A game's maps can be larger. */
+#define MAX_FILE_SIZE (64 * MIB)
 
 /* Fields of /proc/PID/stat, counted from 1. */
 #define STAT_STATE 3

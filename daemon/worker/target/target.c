@@ -21,7 +21,7 @@
 void target_done(struct target *target) {
 	safe_close(target->pidfd);
 	safe_close(target->maps);
-	safe_close(target->memory);
+	mapping_events_close(&target->mapping_events);
 	*target = TARGET_NONE;
 }
 
@@ -275,7 +275,6 @@ int target_borrow(struct target *target, struct worker *worker, struct error *er
 	if (fd < 0)
 		return fd;
 	target->maps = open(process_path(target->pid, "maps").text, O_RDONLY | O_CLOEXEC);
-	target->memory = open(process_path(target->pid, "mem").text, O_RDONLY | O_CLOEXEC);
 
 	/* It may have executed a set-uid program since the last look. */
 	r = authorise(target, worker, error);

@@ -3,19 +3,26 @@
 
 /* The process that is attached to: who it is, whether the caller may, and its DRM file. */
 
+#include "daemon/worker/target/addresses.h"
 #include "daemon/worker/target/clients.h"
-#include "daemon/worker/worker.h"
 
 struct target {
 	/* 0 until it is known. */
 	pid_t pid;
 	int pidfd;
 	struct client client;
-	/* For reading shader code; -EBADF if they cannot be had. */
-	int maps, memory;
+
+	/* The rest serves to read shader code. A descriptor that cannot be had is negative. */
+	int maps;
+	struct mapping_events mapping_events;
+	/* The drivers that it has loaded. */
+	bool vulkan, radeonsi;
+	/* Why code may be missing and what would get it, as a clause; or NULL. */
+	const char *code_obstacle;
 };
 
-#define TARGET_NONE ((struct target){.pidfd = -EBADF, .maps = -EBADF, .memory = -EBADF})
+#define TARGET_NONE                                                                                \
+	((struct target){.pidfd = -EBADF, .maps = -EBADF, .mapping_events = {-EBADF, -EBADF}})
 
 void target_done(struct target *target);
 
