@@ -73,11 +73,15 @@ static void probe_holders(const struct gpu *gpu, struct obstacles *obstacles) {
 	(void)drm_release_all(&file, NULL);
 }
 
-static void check_clock_settings(const struct gpu *gpu, struct obstacles *obstacles) {
-	struct saved_power saved;
-	const char *lost;
-
-	if (power_save(gpu, &saved, &lost, NULL) >= 0 && lost)
+/* Mesa pins the clocks through a context, which remembers only "auto" and the profile levels. */
+static void check_clock_settings(struct obstacles *obstacles, enum route route, const char *level,
+				 const char *lost) {
+	if (route == ROUTE_DRIVER && !streq(level, "auto") && !startswith(level, "profile_"))
+		obstacles_add(obstacles, "clock-settings", FAILURE_UNSUPPORTED,
+			      "Use sqttctl capture, or sqttctl run --reset-clock-limits",
+			      "the power level is '%s', which Mesa's tracing would not put back",
+			      level);
+	else if (lost)
 		obstacles_add(obstacles, "clock-settings", FAILURE_UNSUPPORTED, POWER_LOSS_REMEDY,
 			      "pinning the clocks would lose settings: %s", lost);
 }
@@ -110,6 +114,8 @@ static void diagnose_gpu(const struct listing *listing, const struct listed_gpu 
 	bool unsupported = listed->unsupported.message[0];
 	_cleanup_json_ json_object *device = NULL;
 	struct obstacles common = {0};
+	struct saved_power power = {0};
+	const char *lost = NULL;
 	json_object *routes;
 
 	if (gpu->answered) {
@@ -128,7 +134,7 @@ static void diagnose_gpu(const struct listing *listing, const struct listed_gpu 
 		probe_holders(gpu, &common);
 
 	if (!unsupported)
-		check_clock_settings(gpu, &common);
+		(void)power_save(gpu, &power, &lost, NULL);
 
 	routes = json_set_array(entry, "routes");
 	for (enum route route = 0; route < ROUTE_COUNT; route++) {
@@ -136,6 +142,8 @@ static void diagnose_gpu(const struct listing *listing, const struct listed_gpu 
 
 		if (!unsupported)
 			obstacles_judge(&obstacles, gpu, route, config, &listed->inspection);
+		if (power.level[0])
+			check_clock_settings(&obstacles, route, power.level, lost);
 		if (!unsupported && listing->no_jobs.message[0] && route != ROUTE_DRIVER)
 			obstacles_add(
 				&obstacles, "tracefs", 0,
