@@ -18,10 +18,12 @@ from helpers import run
 from simulator import wait_for
 from users import POLKIT, SOFT_FILE_LIMIT, USERS, Agent, Machine, become, ending
 
-pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to become other users")
+pytestmark = [pytest.mark.slow,
+              pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to become other users")]
 
 CAPTURE = "capture", "--json", "--raw", "--buffer-size", "4MiB", "-o", "x.rgp"
 REFUSED = 5
+CAP_WAKE_ALARM = 35
 OWN, ANY = "org.sqttd.trace-own", "org.sqttd.trace-any"
 # Executes its further arguments under a chosen pid, through clone3().
 WITH_PID = """import ctypes, os, signal, struct, sys
@@ -84,6 +86,12 @@ def assert_no_gpu_was_touched(machine):
 
 def status_field(pid, key):
     return re.search(rf"^{key}:\s*(.*)", Path(f"/proc/{pid}/status").read_text(), re.M)[1].split()
+
+
+def assert_unprivileged(worker):
+    for key, value in ("CapPrm", 0), ("CapEff", 0), ("CapAmb", 0), ("NoNewPrivs", 1):
+        assert int(status_field(worker, key)[0], 16) == value
+    assert os.stat(f"/proc/{worker}/mem").st_uid == 0
 
 
 def execute_setuid(machine, target):
@@ -161,6 +169,13 @@ def test_a_process_that_its_user_could_not_debug(machine, command, words):
     with ending(machine.spawn(*command)) as target:
         wait_for(lambda: status_field(target.pid, "Name")[0].startswith("sleep"), "the target")
         assert words in capture(machine, "alice", "--pid", target.pid, code=REFUSED)
+
+
+def test_the_capability_that_a_desktop_session_hands_out_does_not_count(machine):
+    desktop = become("alice", "--inh-caps=+wake_alarm", "--ambient-caps=+wake_alarm")
+    with ending(machine.start_workload(*desktop)) as target:
+        assert int(status_field(target.pid, "CapPrm")[0], 16) == 1 << CAP_WAKE_ALARM
+        assert capture(machine, "alice", "--pid", target.pid)["waves"] > 0
 
 
 def test_a_primary_node_needs_trace_any(machine):
@@ -406,8 +421,45 @@ def test_the_worker_has_no_privilege_once_it_uses_the_borrowed_file(machine):
     client = machine.start_sqttctl("alice", *CAPTURE)
     worker = machine.wait_held()
     assert not any(call["borrowed"] and call["call"].isupper() for call in machine.calls())
-    for key, value in ("CapPrm", 0), ("CapEff", 0), ("CapAmb", 0), ("NoNewPrivs", 1):
-        assert int(status_field(worker, key)[0], 16) == value
-    assert os.stat(f"/proc/{worker}/mem").st_uid == 0
+    assert_unprivileged(worker)
     machine.release()
     finish(client)
+
+
+@pytest.mark.parametrize("verb", ["doctor", "gpus", "counters"])
+def test_a_worker_that_answers_questions_has_no_privilege_at_its_first_ioctl(machine, verb):
+    machine.trap("hold", call="VERSION")
+    client = machine.start_sqttctl("alice", verb, "--json")
+    assert_unprivileged(machine.wait_held())
+    machine.release()
+    assert finish(client)
+
+
+def test_the_worker_that_lists_processes_drops_its_privileges(machine):
+    def has_none():
+        children = Path(f"/proc/{machine.daemon_pid}/task/{machine.daemon_pid}/children")
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            return any(status_field(pid, "State")[0] != "Z"
+                       and int(status_field(pid, "CapPrm")[0], 16) == 0
+                       for pid in children.read_text().split())
+
+    # It lives for a tenth of a second, so it may take several to see one.
+    with machine.connect("alice") as client:
+        answers = []
+
+        def ask_and_look():
+            client.dispatch()
+            if answers or not asked:
+                asked.append(answers.clear())
+                client.connection.call_async(NAME, PATH, MANAGER, "ListProcesses", "", [],
+                                             answers.append, answers.append, 120)
+            return has_none()
+        asked = []
+        wait_for(ask_and_look, "a worker without capabilities", timeout=20)
+
+
+def test_the_log_of_a_capture_names_no_process_of_another_user(machine):
+    client = machine.start_sqttctl("alice", *CAPTURE, "-v")
+    log = client.communicate(timeout=120)[1]
+    assert f"alice-game, pid {machine.games['alice']}," in log and "AMDGPU_CS" in log
+    assert "bob-game" not in log and f"pid {machine.games['bob']}" not in log

@@ -5,6 +5,7 @@ import errno
 import re
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -22,6 +23,7 @@ def state(sim):
         "tracing", "counting", "power_level", "power_owner", "reserved_vmid"))]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("level", ["auto", "low", "high", "manual", "profile_standard",
                                    "profile_peak"])
 def test_every_ending_leaves_the_gpu_as_it_was(tmp_path, level):
@@ -55,6 +57,7 @@ def test_a_freed_context_is_never_the_owner_of_a_profile_level(tmp_path):
         assert steps[last_free - 1] == ("write", None)
 
 
+@pytest.mark.slow
 def test_an_idle_daemon_has_nothing_to_do_with_the_gpu(tmp_path):
     with Simulator("--chip", "vangogh") as sim:
         sim.run(*CAPTURE, tmp_path / "x.rgp")
@@ -64,6 +67,7 @@ def test_an_idle_daemon_has_nothing_to_do_with_the_gpu(tmp_path):
         assert [file["holders"] for file in sim.gpu()["files"]] == [[sim.workload_pid]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trouble, words", [("stall", "the GPU did not start the trace within"),
                                             ("reset", "the GPU was reset")])
 def test_the_bus_answers_while_the_gpu_does_not(tmp_path, trouble, words):
@@ -86,6 +90,7 @@ def test_the_bus_answers_while_the_gpu_does_not(tmp_path, trouble, words):
         bench.assert_unharmed(tolerated="workload exited|perfmon clock off")
 
 
+@pytest.mark.slow
 def test_sqttctl_names_the_step_and_the_cause(tmp_path):
     steps = {"VERSION": "cannot ask .* for its driver", "borrow": "cannot borrow the GPU file",
              "VM": "cannot reserve a VMID", "CTX": "cannot create a GPU context",
@@ -98,3 +103,19 @@ def test_sqttctl_names_the_step_and_the_cause(tmp_path):
             message = sim.run(*CAPTURE, tmp_path / "x.rgp", code=1).stderr
             assert re.fullmatch(f"sqttctl: {step}.*: Input/output error\n", message)
             assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("contents", [b"sqttd of another year" * 100, b"\1"], ids=["long", "short"])
+def test_a_state_file_of_another_layout_still_gets_the_trace_stopped(tmp_path, contents):
+    (tmp_path / "ibs").mkdir()
+    with Bench(tmp_path, "all", "6.12", options=["--log-ibs", tmp_path / "ibs"]) as bench:
+        bench.control("stop", service="daemon")
+        state_file = Path(bench.directory, "sqttd", bench.gpu()["pci"])
+        state_file.write_bytes(contents)
+        bench.control("start", service="daemon")
+        wait_for(lambda: not state_file.exists(), "the clean-up")
+        assert "from another version of sqttd. Stopping any trace" in bench.log()
+        assert [path.name for path in (tmp_path / "ibs").iterdir()] == ["0000.bin"]
+        bench.output.touch()
+        bench.assert_unharmed()

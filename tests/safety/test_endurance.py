@@ -7,9 +7,12 @@ import re
 from pathlib import Path
 
 import dbus
+import pytest
 
 from bus import MANAGER, Client
 from simulator import Simulator, wait_for
+
+pytestmark = pytest.mark.slow
 
 CAPTURES, CLIENTS, WARM_UP = 1000, 50, 200
 # Each GPU takes one capture at a time. Only the first has work and kernel jobs, which are costly.
@@ -23,15 +26,15 @@ def footprint(pid):
     return len(os.listdir(f"/proc/{pid}/fd")), int(re.search(r"RssAnon:\s*(\d+)", status)[1])
 
 
-def capture_round(clients, lanes, first):
+def capture_round(clients, slots, first):
     """One capture on each GPU at once, and a question to the daemon meanwhile."""
     started = []
-    for number, (output, target) in enumerate(lanes, first):
+    for number, (output, target) in enumerate(slots, first):
         client = clients[number % len(clients)]
         started.append((client, client.start(output, **target, **OPTIONS)))
     assert clients[first % len(clients) - 1].call("Get", "ss", MANAGER, "Version",
                                                   interface=dbus.PROPERTIES_IFACE)
-    for (client, job), (output, _) in zip(started, lanes):
+    for (client, job), (output, _) in zip(started, slots):
         result = client.result(job)
         assert result.get("bytes") == os.fstat(output).st_size > 0, result
 
@@ -45,7 +48,7 @@ def test_descriptors_and_memory_stay_flat(tmp_path, monkeypatch):
     with Simulator(*options) as sim, contextlib.ExitStack() as stack:
         daemon, targets = sim.daemon_pid, sim.workload_pids
         clients = [stack.enter_context(Client(sim)) for _ in range(CLIENTS)]
-        lanes = [(stack.enter_context(open(tmp_path / f"{pid}.rgp", "w+b")).fileno(),
+        slots = [(stack.enter_context(open(tmp_path / f"{pid}.rgp", "w+b")).fileno(),
                   {"pid": pid, "client": sim.files(pid)[0]["client"], "jobs": pid == targets[0]})
                  for pid in targets]
         objects = [sim.objects(pid) for pid in targets]
@@ -54,7 +57,7 @@ def test_descriptors_and_memory_stay_flat(tmp_path, monkeypatch):
         for first in range(0, CAPTURES, GPUS):
             if first == WARM_UP:
                 warm = footprint(daemon)[1]
-            capture_round(clients, lanes, first)
+            capture_round(clients, slots, first)
 
         wait_for(lambda: footprint(daemon)[0] == descriptors, "as many descriptors as before")
         memory = footprint(daemon)[1]

@@ -11,6 +11,8 @@ from drm_client import DrmClient
 from matrix import Bench
 from simulator import Simulator
 
+pytestmark = pytest.mark.slow
+
 ROUTES = pytest.mark.parametrize("route", ["attach", "attach-discrete"])
 GTT = 2
 # In the page of results: the words that mark each step, and then each engine's registers.

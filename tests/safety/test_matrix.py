@@ -2,6 +2,8 @@
 """The fault matrix. Its cells are generated from the calls of one undisturbed capture."""
 
 import errno
+import os
+import random
 import re
 import resource
 import signal
@@ -12,7 +14,11 @@ import pytest
 from matrix import ROUTES, Bench, describe, is_running, is_step
 from simulator import wait_for
 
+pytestmark = pytest.mark.slow
+
+# One cell in so many is run. Which ones depends on the seed, which a failure names.
 SAMPLE = 7
+SEED = os.environ.get("SQTTD_MATRIX_SEED") or str(random.randrange(1_000_000))
 KERNELS = ["6.1", "6.6", "6.12", "6.17", "6.18", "7.0"]
 # On GFX10 the stop restates that the counters run, and then resets them. If it was queued and runs
 # after a recovery or a reset, they count nothing for that instant.
@@ -24,16 +30,20 @@ SIGNALS = pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL],
 
 
 @pytest.fixture
-def each_cell(pytestconfig):
+def each_cell(pytestconfig, request):
     def run_cells(calls, cell, wanted):
         """Runs cell(nth) for each wanted call, and names the call if that fails."""
         chosen = [(nth, call) for nth, call in enumerate(calls, 1) if wanted(call)]
         assert len(chosen) >= 10
-        for nth, call in chosen[::1 if pytestconfig.getoption("--full-matrix") else SAMPLE]:
+        if not pytestconfig.getoption("--full-matrix"):
+            first = random.Random(f"{SEED} {request.node.name}").randrange(SAMPLE)
+            chosen = chosen[first::SAMPLE]
+        for nth, call in chosen:
             try:
                 cell(nth)
             except (AssertionError, subprocess.TimeoutExpired) as error:
-                raise AssertionError(f"at call {nth}, {describe(call)}: {error}") from error
+                raise AssertionError(f"with SQTTD_MATRIX_SEED={SEED}, at call {nth}, "
+                                     f"{describe(call)}: {error}") from error
     return run_cells
 
 
@@ -49,7 +59,9 @@ def test_each_call_fails(tmp_path, each_cell, route):
             stop_refused = "refused the stop" in (errors[-1] or "")
             bench.assert_unharmed(tolerated=RECOVERY_CALLS if stop_refused else "^$")
         each_cell(calls, cell, lambda call: call not in of_libdrm)
-        assert any(errors)
+        # The sample may have only calls that can be done without.
+        cell([call["call"] for call in calls].index("CS") + 1)
+        assert "refused" in errors[-1]
         assert all(error.startswith("Failed: ") for error in errors if error), errors
 
 
@@ -103,11 +115,11 @@ def test_the_next_daemon_cleans_up_from_the_state_file(tmp_path, route, in_windo
         nth = ([call["tracing"] for call in calls].index(True) + 1 if in_window
                else [call["call"] for call in calls].index("CS"))
         bench.kill_after(nth, "both", signal.SIGKILL)
-        bench.wait_unclaimed()
+        bench.wait_unlocked()
         assert "Cleaning up after an unfinished capture" in bench.log()
         if in_window:
-            # With both gone, nothing held the power level until the restart. A gated stop may have
-            # run in time, since the daemon's death opens the gate.
+            # With both gone, nothing held the power level until the restart. A queued stop may have
+            # run in time, since the daemon's death signals its fence.
             harm = bench.take_violations()
             assert route == "all" or any("power level" in violation for violation in harm)
             bench.replace_target()
@@ -135,12 +147,12 @@ def test_a_reset_in_the_window(tmp_path, route):
         assert bench.finish(client) == "Failed: the GPU was reset during the capture"
         # A reset costs the target its context, whoever caused it.
         bench.replace_target()
-        gated = not route.startswith("attach")
-        bench.assert_unharmed(tolerated="workload exited" + (f"|{LATE_STOP}" if gated else ""))
+        queued = not route.startswith("attach")
+        bench.assert_unharmed(tolerated="workload exited" + (f"|{LATE_STOP}" if queued else ""))
 
 
 @pytest.mark.parametrize("route, faults", [("attach", 1), ("all", 0)])
-def test_an_eviction_spoils_only_a_trace_that_no_gate_holds(tmp_path, route, faults):
+def test_an_eviction_spoils_only_a_trace_that_no_queued_stop_holds(tmp_path, route, faults):
     with Bench(tmp_path, route) as bench:
         client = bench.start("2s")
         bench.wait_tracing()

@@ -4,17 +4,18 @@
 import errno
 import json
 import re
-from pathlib import Path
+import subprocess
 
 import pytest
 
-from drm_client import PSTATE_PEAK, PSTATE_STANDARD, DrmClient
-from simulator import Simulator
+from drm_client import COMPUTE, PSTATE_PEAK, PSTATE_STANDARD, DrmClient
+from drm_user import User
+from simulator import Simulator, wait_for
 
 KERNELS = ["6.1", "6.6", "6.12", "6.17", "6.18.0", "6.18", "7.0"]
 VIRTUAL_FUNCTION = 0x100
 
-pytestmark = pytest.mark.usefixtures("in_empty_directory")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("in_empty_directory")]
 
 
 def capture(sim, *arguments, code=0):
@@ -83,10 +84,38 @@ def test_process_isolation(kernel, refused):
 
 
 def test_a_kernel_that_is_too_old():
-    with deck("6.1") as sim:
-        [release] = Path(sim.directory).glob("*/proc/sys/kernel/osrelease")
-        release.write_text("6.0.19\n")
-        assert_never(sim, "Linux 6.0.19 is too old")
+    with deck("6.0.19") as sim:
+        assert_never(sim, r"Linux 6.0.19\S* is too old")
+
+
+def set_versions(sim, release, module):
+    """Gives the kernel another name than its amdgpu would suggest."""
+    sim.path("/proc/sys/kernel/osrelease").write_text(f"{release}\n")
+    if module:
+        sim.path("/sys/module/amdgpu/version").write_text(f"{module}\n")
+
+
+@pytest.mark.parametrize("driver, release, module, words", [
+    ("6.12", "5.14.0-570.el9.x86_64", None, None),
+    ("6.12", "5.15.0-140-generic", "6.12.12", None),
+    # The bug is in the DRM core, which an enterprise kernel replaces and amdgpu-dkms does not.
+    ("6.8", "5.14.0-503.el9.x86_64", None, "amdgpu 3.57 on Linux 5.14.*CVE-2024-39486"),
+    ("6.8", "5.15.0-140-generic", "6.8.5", None),
+    ("6.12", "6.8.0-60-generic", "6.12.12", "CVE-2024-39486"),
+])
+def test_the_driver_is_judged_by_its_own_version(driver, release, module, words):
+    with deck(driver) as sim:
+        set_versions(sim, release, module)
+        if words:
+            assert_refused(sim, words)
+        else:
+            assert "Forced" not in assert_captures(sim)
+
+
+def test_an_old_driver_on_a_new_kernel_keeps_its_faults():
+    with deck("6.10", "--workload", "--scene queues") as sim:
+        set_versions(sim, "6.11.0-26-generic", "6.10.5")
+        assert_refused(sim, "would hang the GPU")
 
 
 def test_a_gpu_without_acceleration():
@@ -137,6 +166,35 @@ def test_a_target_that_may_make_gang_submits(chip, kernel, words):
             assert_only_forced(sim, words)
         else:
             assert_captures(sim)
+
+
+def test_a_target_that_used_its_compute_queue_only_once_counts_too():
+    with deck("6.1", "--workloads", 0) as sim:
+        target = User(sim)
+        target.queue(ips=(COMPUTE,))
+        target.run()
+        wait_for(lambda: sim.state()["processes"][0]["finished"] == 2, "both jobs")
+        assert_refused(sim, "would hang the GPU", "--pid", target.pid,
+                       "--client", sim.files(target.pid)[0]["client"])
+
+
+@pytest.mark.parametrize("kernel", ["6.1", "7.0"])
+def test_doctors_do_not_take_each_other_for_a_profiler(kernel):
+    with deck(kernel) as sim:
+        sim.trap("hold", call="VM")
+        doctors = [sim.spawn("sqttctl", "doctor", "--json", stdout=subprocess.PIPE)]
+        first = sim.wait_held()
+        doctors += [sim.spawn("sqttctl", "doctor", "--json", stdout=subprocess.PIPE)
+                    for _ in range(3)]
+        # The first has the VMID until the others have got as far as they can.
+        wait_for(lambda: all(doctor.poll() is not None for doctor in doctors[1:]) or
+                 len({file["opener"] for file in sim.gpu()["files"]} - {first, sim.workload_pid})
+                 == 3, "the other doctors")
+        sim.run("sqttctl", "gpus")
+        sim.release()
+        for doctor in doctors:
+            attach = json.loads(doctor.communicate()[0])["gpus"][0]["routes"][0]
+            assert attach["state"] == "ready", attach
 
 
 @pytest.mark.parametrize("variable, value, traces", [

@@ -2,6 +2,7 @@
 """One cell of the fault matrix: a capture, a disturbance, and what must hold afterwards."""
 
 import errno
+import json
 import re
 import signal
 import subprocess
@@ -11,6 +12,8 @@ from helpers import sqttctl
 from simulator import Simulator, wait_for
 
 DEADLINE = 90
+DONE, NOT_COMPLETE = 0, 3
+VERDICTS = "complete", "truncated", "lossy", "empty"
 
 # The Steam Deck has clock limits to put back; the Radeon RX 6800 copies its trace out of VRAM.
 ROUTES = {
@@ -19,8 +22,7 @@ ROUTES = {
     "all": ("navi21", "'all': <true>, 'buffer_size': <'4MiB'>"),
     "counters": ("vangogh", "'counters_only': <true>, 'jobs': <false>"),
 }
-DECK_TABLE = "/sys/bus/pci/devices/0000:04:00.0/pp_od_clk_voltage"
-DECK_LIMITS = ["s 0 400", "s 1 1000", "p 0 0 1600", "p 0 1 2800", "c"]
+DECK_LIMITS = ["s 0 400", "s 1 1000", "c"]
 CONTEXT_QUERIES = (4, 5)
 
 
@@ -46,16 +48,14 @@ def is_running(pid):
 
 
 class Bench(Simulator):
-    def __init__(self, directory, route, kernel="6.18", gpu_timeout="12s"):
+    def __init__(self, directory, route, kernel="6.18", gpu_timeout="12s", options=()):
         chip, self.options = ROUTES[route]
         self.output, self.next_output = directory / "x.rgp", directory / "next.rgp"
         (directory / "conf").write_text(f"[service]\ngpu_timeout = {gpu_timeout}\n")
         super().__init__("--chip", chip, "--kernel", kernel, "--config", directory / "conf",
-                         "--power-level", "manual" if chip == "vangogh" else "high")
+                         "--power-level", "manual" if chip == "vangogh" else "high", *options)
         if chip == "vangogh":
-            for command in DECK_LIMITS:
-                self.run("dd", "status=none", "conv=notrunc", f"of={DECK_TABLE}",
-                         input=command + "\n")
+            self.write_attribute("pp_od_clk_voltage", *DECK_LIMITS)
             assert self.gpu()["gpu_mhz"] == [400, 1000]
         self.before = self.snapshot()
 
@@ -65,7 +65,8 @@ class Bench(Simulator):
             "target": self.objects(self.workload_pid),
             "files": [file["client"] for file in gpu["files"]],
             **{key: gpu[key] for key in ("tracing", "counting", "power_level", "power_owner",
-                                         "gpu_mhz", "cpu_mhz", "reserved_vmid")},
+                                         "power_owner_freed", "gpu_mhz", "cpu_mhz",
+                                         "reserved_vmid")},
         }
 
     def start(self, duration="10ms"):
@@ -124,12 +125,12 @@ class Bench(Simulator):
             self.replace_target()
         return error
 
-    def wait_unclaimed(self):
+    def wait_unlocked(self):
         with Client(self) as client:
             wait_for(lambda: not client.call("ListGpus")[0]["busy"], "the clean-up", DEADLINE)
 
     def replace_target(self):
-        self.wait_unclaimed()
+        self.wait_unlocked()
         self.control("stop", service="workloads")
         wait_for(lambda: not self.gpu()["files"], "the dead target's file to close")
         self.control("start", service="workloads")
@@ -137,7 +138,7 @@ class Bench(Simulator):
 
     def assert_unharmed(self, patience=DEADLINE, tolerated="^$"):
         self.release()
-        self.wait_unclaimed()
+        self.wait_unlocked()
         try:
             wait_for(lambda: self.snapshot() == self.before, timeout=patience)
         finally:
@@ -149,7 +150,9 @@ class Bench(Simulator):
         assert not any("/instances/" in path for path in self.state()["open_files"])
         # With nobody left to empty it, a file may stay, but only a whole one.
         if self.output.stat().st_size > 0:
-            assert "damaged" not in sqttctl("check", "--json", self.output, code=None).stdout
+            check = sqttctl("check", "--json", self.output, code=None)
+            assert check.returncode in (DONE, NOT_COMPLETE), check.stdout + check.stderr
+            assert json.loads(check.stdout)["verdict"] in VERDICTS
 
         with Client(self) as client:
             job = client.start(self.next_output, pid=self.workload_pid, duration="30s",

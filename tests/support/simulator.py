@@ -17,6 +17,7 @@ import socket
 import subprocess
 import tempfile
 import time
+from pathlib import Path
 
 from helpers import run
 
@@ -112,6 +113,17 @@ class Simulator:
 
     def gpu(self, index=0):
         return self.state()["gpus"][index]
+
+    def write_attribute(self, name, *lines):
+        """Writes each line to a sysfs file of the first GPU."""
+        path = f"/sys/bus/pci/devices/{self.gpu()['pci']}/{name}"
+        for line in lines:
+            self.run("dd", "status=none", "conv=notrunc", f"of={path}", input=line + "\n")
+
+    def path(self, name):
+        """Where a plain file of the simulated /sys or /proc lies."""
+        tree, = Path(self.directory).glob("*/sys")
+        return tree.parent / name.lstrip("/")
 
     def files(self, pid):
         """The open amdgpu files that a process opened."""
