@@ -19,4 +19,4 @@ trace_dep = declare_dependency(
   dependencies: trace_deps,
 )
 
-subdir('disasm')
+subdir('isa/disasm')

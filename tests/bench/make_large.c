@@ -22,7 +22,7 @@
 #define LOOP_LENGTH 400
 #define TRACED_SLOTS 16
 /* Two shader arrays of four WGPs, each with four SIMDs of 16 slots. */
-#define PLACES 512
+#define SLOTS 512
 #define WAVES_PER_DISPATCH 2048
 
 struct writer {
@@ -129,7 +129,7 @@ struct seeded_engine {
 	struct writer *writer;
 	uint64_t random, time, next_sample, started;
 	/* The first `n_running` are in use. */
-	uint16_t places[PLACES];
+	uint16_t slots[SLOTS];
 	unsigned n_running;
 	/* By slot of the traced SIMD: 1 more than the next instruction's index, or 0. */
 	uint16_t next[TRACED_SLOTS];
@@ -181,15 +181,15 @@ static void put_end(struct seeded_engine *engine, uint64_t place) {
 
 /* Starts or ends a wave on any SIMD but the traced one, by the toss of a coin. */
 static void put_wave(struct seeded_engine *engine) {
-	const unsigned count = PLACES - TRACED_SLOTS;
+	const unsigned count = SLOTS - TRACED_SLOTS;
 	bool start = engine->n_running == 0 ||
 		     (engine->n_running < count && random_below(&engine->random, 2));
 	unsigned edge = start ? engine->n_running++ : --engine->n_running;
 	unsigned chosen = start ? edge + random_below(&engine->random, count - edge)
 				: random_below(&engine->random, edge + 1);
-	uint16_t place = TAKE(engine->places[chosen], engine->places[edge]);
+	uint16_t place = TAKE(engine->slots[chosen], engine->slots[edge]);
 
-	engine->places[edge] = place;
+	engine->slots[edge] = place;
 	(start ? put_start : put_end)(engine, place);
 }
 
@@ -233,9 +233,9 @@ static void put_instruction(struct seeded_engine *engine, const struct recipe *r
 static void write_seeded(const struct recipe *recipe, size_t number, struct writer *writer) {
 	struct seeded_engine engine = {.writer = writer, .random = number + 1};
 
-	for (unsigned place = 0, count = 0; place < PLACES; place++)
+	for (unsigned place = 0, count = 0; place < SLOTS; place++)
 		if ((place & 31) != 0)
-			engine.places[count++] = place;
+			engine.slots[count++] = place;
 	put_long(writer, 0x68900191, 64);
 
 	/* Whole dispatches, and as many on each engine. */

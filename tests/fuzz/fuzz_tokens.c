@@ -16,7 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 	uint64_t choice = rgp_load_u64(data + size - sizeof(choice));
 	struct scan_tuning tuning = {.threads = 1,
 				     .block_bytes = choice & 4 ? choice >> 3 & 0x1fff : KIB,
-				     .always_sweeps = true};
+				     .always_vectorize = true};
 	const char *difference =
 		plain_check_tokens(data, size, levels[choice & 3], choice >> 32, tuning);
 

@@ -275,7 +275,7 @@ struct comparison {
 	const struct plain *plain;
 	const struct token_format *format;
 	uint32_t kinds;
-	const struct scan_registers *registers;
+	const struct register_set *registers;
 	size_t next;
 };
 
@@ -283,7 +283,7 @@ static bool is_wanted(const struct comparison *comparison, const struct token *t
 	if (token->kind == TOKEN_REG && comparison->registers &&
 	    !comparison->registers->wanted[field(token->bits, 31, 16)])
 		return false;
-	return (comparison->kinds & SCAN_KIND(token->kind)) || is_loss(comparison->plain, token) ||
+	return (comparison->kinds & TOKEN_BIT(token->kind)) || is_loss(comparison->plain, token) ||
 	       ((comparison->kinds & SCAN_REALTIME) && is_realtime(comparison->plain, token));
 }
 
@@ -314,7 +314,7 @@ static int compare_batch(void *userdata, size_t stream, const struct scan_batch 
 }
 
 static const char *check_scan(const struct plain *plain, const struct token_stream *stream,
-			      uint32_t kinds, const struct scan_registers *registers,
+			      uint32_t kinds, const struct register_set *registers,
 			      struct scan_tuning tuning) {
 	struct comparison comparison = {plain, stream->format, kinds, registers};
 	struct scan_request request = {
@@ -326,8 +326,8 @@ static const char *check_scan(const struct plain *plain, const struct token_stre
 	return same_summary(plain, stream->prefix, &summary) ? NULL : "the summary";
 }
 
-static const struct scan_registers *every_third_register(void) {
-	static struct scan_registers registers;
+static const struct register_set *every_third_register(void) {
+	static struct register_set registers;
 
 	for (size_t address = 0; !registers.wanted[UINT16_MAX]; address += 3)
 		registers.wanted[address] = true;
@@ -353,7 +353,7 @@ const char *plain_check_tokens(const uint8_t *data, size_t size, enum gfx_level 
 	if (token_next(&cursor, &token))
 		return "the end of the cursor";
 
-	kinds &= ~(SCAN_KIND(TOKEN_INVALID) | SCAN_KIND(TOKEN_NOP) | SCAN_KIND(TOKEN_TIME));
+	kinds &= ~(TOKEN_BIT(TOKEN_INVALID) | TOKEN_BIT(TOKEN_NOP) | TOKEN_BIT(TOKEN_TIME));
 	return check_scan(&plain, &stream, kinds, NULL, tuning)
 		       ?: check_scan(&plain, &stream, kinds, every_third_register(), tuning);
 }
@@ -375,7 +375,7 @@ static struct wave_place read_place(int generation, const struct token *token) {
 struct wave_check {
 	struct wave_iterator *iterator;
 	/* By place. */
-	const struct token *starts[WAVE_PLACES];
+	const struct token *starts[MAX_WAVE_SLOTS];
 	uint64_t *event_waves;
 	uint64_t waves, unfinished;
 	bool agrees;
@@ -398,7 +398,7 @@ static void expect_wave(struct wave_check *check, size_t place, uint64_t end, bo
 }
 
 static void expect_rest(struct wave_check *check, uint64_t time) {
-	for (size_t place = 0; place < WAVE_PLACES; place++)
+	for (size_t place = 0; place < MAX_WAVE_SLOTS; place++)
 		expect_wave(check, place, time, false);
 }
 

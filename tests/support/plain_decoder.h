@@ -2,6 +2,7 @@
 #pragma once
 
 #include "trace/model/model.h"
+#include "trace/scan/scan.h"
 
 /* A slow decoder that reads bit by bit and shares no table with the real one. The two functions
  * compare them, and give NULL if they agree, or else what differs. */

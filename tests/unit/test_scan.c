@@ -50,7 +50,7 @@ static void put_token(struct sample *sample, uint32_t kinds, uint64_t mask) {
 		uint64_t bits = random_next(&sample->random) & mask;
 		const struct token_shape *shape = &sample->format->shapes[bits & 0xff];
 
-		if (kinds & SCAN_KIND(shape->kind)) {
+		if (kinds & TOKEN_BIT(shape->kind)) {
 			put(sample, bits, shape->nibbles);
 			return;
 		}
@@ -68,7 +68,7 @@ static void put_launch(struct sample *sample) {
 
 /* A stretch in one style. Those of one length never bring a wrong guess into step. */
 static void put_stretch(struct sample *sample, size_t limit) {
-	static const uint32_t waves = SCAN_KIND(TOKEN_WAVE_START) | SCAN_KIND(TOKEN_WAVE_END);
+	static const uint32_t waves = TOKEN_BIT(TOKEN_WAVE_START) | TOKEN_BIT(TOKEN_WAVE_END);
 	uint32_t style = below(sample, 8);
 	uint64_t pattern = random_next(&sample->random);
 
@@ -83,11 +83,11 @@ static void put_stretch(struct sample *sample, size_t limit) {
 		else if (style == 3)
 			put_token(sample, UINT32_MAX << TOKEN_INST, UINT64_MAX);
 		else if (style == 4)
-			put_token(sample, ~(SCAN_KIND(TOKEN_INVALID) | SCAN_KIND(TOKEN_HEADER)),
+			put_token(sample, ~(TOKEN_BIT(TOKEN_INVALID) | TOKEN_BIT(TOKEN_HEADER)),
 				  0xffffff);
 		else if (below(sample, 64) == 0)
 			put_launch(sample);
-		else /* On few places, so that ends find their starts. */
+		else /* On few slots, so that ends find their starts. */
 			put_token(sample, waves, style == 5 ? ~UINT64_C(0xffc10) : ~UINT64_C(0));
 	if (sample->format->level != GFX9 && below(sample, 16) == 0)
 		put_restart(sample);
@@ -109,7 +109,7 @@ static uint8_t *make_stream(struct sample *sample, unsigned seed, size_t *ret_si
 }
 
 static struct scan_tuning any_tuning(struct sample *sample) {
-	/* A sweep needs blocks of whole kilobytes. */
+	/* Vector framing needs blocks of whole kilobytes. */
 	if (below(sample, 2))
 		return (struct scan_tuning){1 + below(sample, 4), KIB * (1 + below(sample, 8)),
 					    true};
@@ -178,7 +178,7 @@ static void test_models_under_any_split(void **state) {
 	assert_true(events > SEEDS);
 }
 
-#define PLACES 64
+#define SLOTS 64
 #define DISPATCHES 40
 
 struct lifetimes {
@@ -189,11 +189,11 @@ struct lifetimes {
  */
 static void put_overlapping_dispatches(struct sample *sample,
 				       struct lifetimes expected[DISPATCHES]) {
-	struct lifetimes *owners[PLACES] = {}, *latest = NULL;
+	struct lifetimes *owners[SLOTS] = {}, *latest = NULL;
 	uint64_t time = 0;
 
-	while (sample->nibbles < 2 * MAX_BYTES - PLACES * 5 - 64) {
-		uint64_t place = below(sample, PLACES), delta = below(sample, 4);
+	while (sample->nibbles < 2 * MAX_BYTES - SLOTS * 5 - 64) {
+		uint64_t place = below(sample, SLOTS), delta = below(sample, 4);
 
 		if (!latest || (latest < expected + DISPATCHES - 1 && below(sample, 200) == 0)) {
 			put(sample, 0x71 | 2 << 18 | 1 << 20, 16);
@@ -218,7 +218,7 @@ static void put_overlapping_dispatches(struct sample *sample,
 			owners[place] = latest;
 		}
 	}
-	for (size_t place = 0; place < PLACES; place++)
+	for (size_t place = 0; place < SLOTS; place++)
 		if (owners[place]) {
 			owners[place]->last = time;
 			owners[place]->cycles += time;

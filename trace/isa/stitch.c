@@ -6,8 +6,8 @@ static const struct timing_family *family_of(const struct token_format *format) 
 }
 
 uint32_t stitcher_kinds(const struct token_format *format) {
-	return family_of(format)->kinds | LAUNCH_KINDS | SCAN_KIND(TOKEN_WAVE_START) |
-	       SCAN_KIND(TOKEN_WAVE_END);
+	return family_of(format)->kinds | LAUNCH_KINDS | TOKEN_BIT(TOKEN_WAVE_START) |
+	       TOKEN_BIT(TOKEN_WAVE_END);
 }
 
 /* Of a draw, only the stages that were asked for count. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "trace/isa/walk.h"
+#include "trace/scan/scan.h"
 
 /* Turns the instruction tokens of one family into timed steps. The rules are those of AMD's
  * rocprof-trace-decoder, so that the figures can be compared with what its tools show. */

@@ -317,7 +317,7 @@ static void gcn_end(void *state, unsigned slot, uint64_t time) {
 }
 
 const struct timing_family timing_gcn = {
-	.kinds = SCAN_KIND(TOKEN_ISSUE) | SCAN_KIND(TOKEN_INST) | SCAN_KIND(TOKEN_NEW_PC),
+	.kinds = TOKEN_BIT(TOKEN_ISSUE) | TOKEN_BIT(TOKEN_INST) | TOKEN_BIT(TOKEN_NEW_PC),
 	.create = gcn_create,
 	.slot = gcn_slot,
 	.feed = gcn_feed,

@@ -364,9 +364,9 @@ static void rdna_end(void *state, unsigned slot, uint64_t time) {
 }
 
 const struct timing_family timing_rdna = {
-	.kinds = SCAN_KIND(TOKEN_INST) | SCAN_KIND(TOKEN_VALU_INST) | SCAN_KIND(TOKEN_IMM_ONE) |
-		 SCAN_KIND(TOKEN_IMM_MASK) | SCAN_KIND(TOKEN_WAVE_READY) | SCAN_KIND(TOKEN_NEW_PC) |
-		 SCAN_KIND(TOKEN_MISC),
+	.kinds = TOKEN_BIT(TOKEN_INST) | TOKEN_BIT(TOKEN_VALU_INST) | TOKEN_BIT(TOKEN_IMM_ONE) |
+		 TOKEN_BIT(TOKEN_IMM_MASK) | TOKEN_BIT(TOKEN_WAVE_READY) | TOKEN_BIT(TOKEN_NEW_PC) |
+		 TOKEN_BIT(TOKEN_MISC),
 	.create = rdna_create,
 	.slot = rdna_slot,
 	.feed = rdna_feed,

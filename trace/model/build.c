@@ -47,7 +47,7 @@ static void describe_gpu(struct model *model) {
 		cus += model_engine_cus(asic, model->engines[i].se) ?: asic->cus_per_engine;
 
 	uint64_t slots = cus * asic->simds_per_cu * asic->waves_per_simd;
-	gpu->wave_slots = slots <= model->n_engines * WAVE_PLACES ? slots : 0;
+	gpu->wave_slots = slots <= model->n_engines * MAX_WAVE_SLOTS ? slots : 0;
 }
 
 static int add_engines(struct model *model, const struct rgp_stream *sources, size_t count) {
@@ -100,7 +100,7 @@ static int scan_engines(struct build *build, size_t first, size_t count) {
 	struct engine_pass *passes = build->passes + first;
 	_cleanup_free_ struct token_stream *streams = calloc(count + 1, sizeof(*streams));
 	_cleanup_free_ struct stream_summary *summaries = calloc(count + 1, sizeof(*summaries));
-	_cleanup_free_ struct scan_registers *registers = calloc(1, sizeof(*registers));
+	_cleanup_free_ struct register_set *registers = calloc(1, sizeof(*registers));
 	struct scan_request request = {
 		.streams = streams,
 		.n_streams = count,

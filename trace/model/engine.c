@@ -2,10 +2,10 @@
 #include "trace/model/engine.h"
 #include "common/util/array.h"
 #include "trace/model/events.h"
-#include "trace/model/places.h"
+#include "trace/model/slots.h"
 
 #define FIRST_AREA_STEP 4
-#define WAVE_KINDS (SCAN_KIND(TOKEN_WAVE_START) | SCAN_KIND(TOKEN_WAVE_END))
+#define WAVE_KINDS (TOKEN_BIT(TOKEN_WAVE_START) | TOKEN_BIT(TOKEN_WAVE_END))
 
 /* The owner of a wave is the index of a tally, and a stage. */
 #define OWNER(tally, stage) ((uint32_t)(tally)*STAGE_SLOTS + (stage))
@@ -17,7 +17,7 @@ struct engine_state {
 	/* When the last area was taken. */
 	uint64_t area_time;
 
-	struct places places;
+	struct slot_table slots;
 	struct launch_tracker *tracker;
 	struct marker_reader readers[TOKEN_QUEUES];
 };
@@ -39,7 +39,7 @@ int engine_pass_init(struct engine_pass *pass, const struct token_format *format
 	};
 	if (!pass->tallies || !pass->state)
 		return -ENOMEM;
-	places_init(&pass->state->places, format);
+	slot_table_init(&pass->state->slots, format);
 	pass->state->tracker = launch_tracker_new(format);
 	return pass->state->tracker ? 0 : -ENOMEM;
 }
@@ -137,32 +137,32 @@ static void add_waves(struct engine_pass *pass, uint32_t owner, uint64_t starts,
 	pass->state->resident[owner % STAGE_SLOTS] += starts - ends;
 }
 
-static void end_wave(struct engine_pass *pass, uint32_t *place, uint64_t time) {
-	struct places *places = &pass->state->places;
+static void end_wave(struct engine_pass *pass, uint32_t *slot, uint64_t time) {
+	struct slot_table *slots = &pass->state->slots;
 	struct busy_span *span = &pass->spans[pass->n_spans - 1];
 
-	add_waves(pass, TAKE(*place, VACANT) - TAKEN, 0, 1, time, time);
-	if (--places->n_resident == 0) {
+	add_waves(pass, TAKE(*slot, VACANT) - TAKEN, 0, 1, time, time);
+	if (--slots->n_resident == 0) {
 		span->end = MAX(span->end, time);
-		places_forget(places);
+		slot_table_forget(slots);
 	}
 }
 
-static void abandon_wave(struct engine_pass *pass, uint32_t *place, uint64_t time) {
-	size_t tally = (*place - TAKEN) / STAGE_SLOTS;
+static void abandon_wave(struct engine_pass *pass, uint32_t *slot, uint64_t time) {
+	size_t tally = (*slot - TAKEN) / STAGE_SLOTS;
 
 	pass->tallies[tally].unfinished = true;
 	pass->starts_without_end += tally != TALLY_RESTORED;
-	end_wave(pass, place, time);
+	end_wave(pass, slot, time);
 }
 
 static int abandon_all_waves(struct engine_pass *pass, uint64_t time) {
-	struct places *places = &pass->state->places;
-	int r = places->n_resident > 0 ? take_areas(pass, time) : 0;
+	struct slot_table *slots = &pass->state->slots;
+	int r = slots->n_resident > 0 ? take_areas(pass, time) : 0;
 
-	for (uint32_t *place = places->owners; places->n_resident > 0; place++)
-		if (*place != VACANT)
-			abandon_wave(pass, place, time);
+	for (uint32_t *slot = slots->owners; slots->n_resident > 0; slot++)
+		if (*slot != VACANT)
+			abandon_wave(pass, slot, time);
 	return r;
 }
 
@@ -173,17 +173,17 @@ static size_t find_tally(const struct engine_pass *pass, const struct launch *la
 						      : TALLY_UNLISTED;
 }
 
-static int start_wave(struct engine_pass *pass, const struct token *token, uint32_t *place) {
-	struct places *places = &pass->state->places;
+static int start_wave(struct engine_pass *pass, const struct token *token, uint32_t *slot) {
+	struct slot_table *slots = &pass->state->slots;
 	enum wave_start_kind kind = token_start_kind(pass->format, token->bits);
 
-	if (kind != WAVE_START_NEW && (kind != WAVE_START_RESTORE || *place != VACANT))
+	if (kind != WAVE_START_NEW && (kind != WAVE_START_RESTORE || *slot != VACANT))
 		return 0;
 	if (take_areas(pass, token->time) < 0)
 		return -ENOMEM;
-	if (*place != VACANT)
-		abandon_wave(pass, place, token->time);
-	if (places->n_resident == 0 && begin_span(pass, token->time) < 0)
+	if (*slot != VACANT)
+		abandon_wave(pass, slot, token->time);
+	if (slots->n_resident == 0 && begin_span(pass, token->time) < 0)
 		return -ENOMEM;
 
 	struct wave_origin origin = launch_tracker_origin(pass->state->tracker, token->bits);
@@ -191,26 +191,26 @@ static int start_wave(struct engine_pass *pass, const struct token *token, uint3
 	uint32_t owner = OWNER(tally, origin.stage);
 
 	if (kind == WAVE_START_NEW)
-		places_remember(places, token->bits, owner);
+		slot_table_remember(slots, token->bits, owner);
 	if (pass->tallies[tally].waves == 0)
 		pass->tallies[tally].first = token->time;
 	add_waves(pass, owner, 1, 0, -token->time, token->time);
-	*place = TAKEN | owner;
-	places->n_resident++;
+	*slot = TAKEN | owner;
+	slots->n_resident++;
 	return 0;
 }
 
 static int feed_wave(struct engine_pass *pass, const struct token *token) {
-	uint32_t *place = places_find(&pass->state->places, token->bits);
+	uint32_t *slot = slot_table_find(&pass->state->slots, token->bits);
 
 	if (token->kind == TOKEN_WAVE_START)
-		return start_wave(pass, token, place);
-	if (*place == VACANT) {
+		return start_wave(pass, token, slot);
+	if (*slot == VACANT) {
 		pass->ends_without_start++;
 		return 0;
 	}
 	int r = take_areas(pass, token->time);
-	end_wave(pass, place, token->time);
+	end_wave(pass, slot, token->time);
 	return r;
 }
 
@@ -223,7 +223,7 @@ static uint16_t fingerprint(const struct launch *launch) {
 }
 
 static int add_launch(struct engine_pass *pass, const struct launch *launch) {
-	places_forget(&pass->state->places);
+	slot_table_forget(&pass->state->slots);
 	if (pass->n_launches++ >= pass->limits.launches) {
 		if (pass->events)
 			event_builder_close(pass->events);
@@ -264,7 +264,7 @@ static void reset_readers(struct engine_state *state) {
 }
 
 static int feed_restart(struct engine_pass *pass, uint64_t time) {
-	places_forget(&pass->state->places);
+	slot_table_forget(&pass->state->slots);
 	reset_readers(pass->state);
 	if (pass->events)
 		event_builder_restart(pass->events);
@@ -305,7 +305,7 @@ static int feed_other(struct engine_pass *pass, const struct token *token) {
 static _always_inline_ int feed_token(struct engine_pass *pass, const struct token *token) {
 	if (token->kind == TOKEN_REG || token->kind == TOKEN_REG_CS)
 		return feed_write(pass, token);
-	return SCAN_KIND(token->kind) & WAVE_KINDS ? feed_wave(pass, token)
+	return TOKEN_BIT(token->kind) & WAVE_KINDS ? feed_wave(pass, token)
 						   : feed_other(pass, token);
 }
 
@@ -339,15 +339,15 @@ static size_t count_in_time(const struct scan_record *records, size_t count, uin
 /* Gives the number of records that it took. Sums can be added in any order, so the chunk's wait
  * until its end, which comes before the next area is due. */
 static ssize_t feed_chunk(struct engine_pass *pass, const struct scan_batch *batch, size_t first) {
-	struct places *places = &pass->state->places;
+	struct slot_table *slots = &pass->state->slots;
 	const struct scan_record *records = batch->records + first;
 	uint64_t time = batch->time + records->time, due = pass->state->area_time + pass->area_step;
 	uint32_t cycles = due > time ? MIN(due - time, CHUNK_MAX_CYCLES) : 0;
 	struct chunk chunk;
 
-	chunk_read(&chunk, places, records,
+	chunk_read(&chunk, slots, records,
 		   count_in_time(records, MIN(batch->count - first, CHUNK_RECORDS), cycles));
-	for (size_t index = 0; (index = chunk_take(&chunk, places, index)) < chunk.count;)
+	for (size_t index = 0; (index = chunk_take(&chunk, slots, index)) < chunk.count;)
 		do {
 			struct token token = scan_token(pass->format, batch, first + index);
 
@@ -359,14 +359,14 @@ static ssize_t feed_chunk(struct engine_pass *pass, const struct scan_batch *bat
 }
 
 int engine_pass_feed(struct engine_pass *pass, const struct scan_batch *batch) {
-	const struct places *places = &pass->state->places;
+	const struct slot_table *slots = &pass->state->slots;
 	ssize_t taken = 0;
 
 	for (size_t i = 0; i < batch->count; i += taken) {
 		struct token token = scan_token(pass->format, batch, i);
 
 		/* A chunk pays only where waves are many. */
-		taken = (SCAN_KIND(token.kind) & WAVE_KINDS) && places->n_resident > 1
+		taken = (TOKEN_BIT(token.kind) & WAVE_KINDS) && slots->n_resident > 1
 				? feed_chunk(pass, batch, i)
 				: 0;
 		if (taken == 0)

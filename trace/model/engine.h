@@ -2,6 +2,7 @@
 #pragma once
 
 #include "trace/model/clock.h"
+#include "trace/scan/scan.h"
 #include "trace/tokens/launch.h"
 #include "trace/tokens/marker.h"
 

@@ -4,6 +4,7 @@
 #include "trace/model/verdict.h"
 #include "trace/tokens/launch.h"
 #include "trace/tokens/marker.h"
+#include "trace/tokens/summary.h"
 
 /* All that is known about one input, on one clock. Everything is read-only for its users, and the
  * same however many threads built it. Text is sanitized.

@@ -9,11 +9,11 @@ struct wave_iterator {
 	struct token_cursor cursor;
 	bool at_end;
 
-	struct wave waves[WAVE_PLACES];
-	bool running[WAVE_PLACES];
+	struct wave waves[MAX_WAVE_SLOTS];
+	bool running[MAX_WAVE_SLOTS];
 	size_t n_running;
 	/* Where a trace ends: the next place to look at for waves that are left. */
-	size_t sweep;
+	size_t left_over;
 };
 
 struct wave_iterator *wave_iterator_new(const struct model *model) {
@@ -21,7 +21,7 @@ struct wave_iterator *wave_iterator_new(const struct model *model) {
 
 	if (iterator) {
 		iterator->model = model;
-		iterator->sweep = WAVE_PLACES;
+		iterator->left_over = MAX_WAVE_SLOTS;
 	}
 	return iterator;
 }
@@ -80,7 +80,7 @@ static bool read_wave(struct wave_iterator *iterator, struct wave *ret) {
 			if (token_start_kind(format, token.bits) == WAVE_START_NEW &&
 			    start_wave(iterator, &token, ret))
 				return true;
-		} else if (SCAN_KIND(token.kind) & LAUNCH_KINDS) {
+		} else if (TOKEN_BIT(token.kind) & LAUNCH_KINDS) {
 			launch_tracker_feed(iterator->tracker, &token);
 			if (token.kind == TOKEN_HEADER)
 				return false;
@@ -90,11 +90,11 @@ static bool read_wave(struct wave_iterator *iterator, struct wave *ret) {
 	return false;
 }
 
-static bool sweep_wave(struct wave_iterator *iterator, struct wave *ret) {
-	while (iterator->n_running > 0 && iterator->sweep < WAVE_PLACES)
-		if (end_wave(iterator, iterator->sweep++, false, ret))
+static bool next_left_over(struct wave_iterator *iterator, struct wave *ret) {
+	while (iterator->n_running > 0 && iterator->left_over < MAX_WAVE_SLOTS)
+		if (end_wave(iterator, iterator->left_over++, false, ret))
 			return true;
-	iterator->sweep = WAVE_PLACES;
+	iterator->left_over = MAX_WAVE_SLOTS;
 	return false;
 }
 
@@ -103,7 +103,7 @@ int wave_iterator_next(struct wave_iterator *iterator, struct wave *ret) {
 		const struct token_stream *stream =
 			&iterator->model->engines[iterator->engine].stream;
 
-		if (sweep_wave(iterator, ret))
+		if (next_left_over(iterator, ret))
 			return 1;
 		if (iterator->at_end || !stream->format) {
 			launch_tracker_free(TAKE_PTR(iterator->tracker));
@@ -119,7 +119,7 @@ int wave_iterator_next(struct wave_iterator *iterator, struct wave *ret) {
 		}
 		if (read_wave(iterator, ret))
 			return 1;
-		iterator->sweep = 0;
+		iterator->left_over = 0;
 	}
 	return 0;
 }

@@ -1,23 +1,24 @@
 /* SPDX-License-Identifier: MIT */
 #include "trace/scan/block.h"
 #include "common/util/array.h"
-#include "trace/scan/sweep.h"
+#include "trace/scan/vector.h"
 
 /* Real streams are in step after this much in more than 99% of cases. */
 #define WARM_UP_NIBBLES 512
 #define NO_START UINT64_MAX
 /* Restarts make pieces unequal. Among this many, another can take over when one is done. */
-#define GROUP (6 * LANES)
+#define GROUP (6 * READERS)
 
-/* A sweep pays while it looks singly at no more than one token in so many nibbles. */
+/* Vector framing pays while it looks singly at no more than one token in so many nibbles. */
 #define SPARSE_NIBBLES 24
 /* After one that did not, so many blocks go without. */
-#define SWEEP_PAUSE 64
+#define VECTOR_PAUSE 64
 /* Likewise for thinning out registers: it pays if it drops one record for so many that stay. */
 #define THINNING_YIELD 32
 #define THINNING_PAUSE 32
 
-/* Takes tokens one at a time, for what the lanes cannot do. Times count from the piece's start. */
+/* Takes tokens one at a time, for what the readers cannot do. Times count from the piece's start.
+ */
 struct filler {
 	struct block *block;
 	struct piece *piece;
@@ -54,9 +55,9 @@ static void count_mark(uint64_t *count, uint64_t *first, uint64_t position) {
 		*first = position / 2;
 }
 
-static bool is_kept(const struct sieve *sieve, const struct token *token) {
-	return (sieve->kinds & SCAN_KIND(token->kind)) || token_is_loss(sieve->format, token) ||
-	       ((sieve->kinds & SCAN_REALTIME) && token_is_realtime(sieve->format, token));
+static bool is_kept(const struct frame_table *table, const struct token *token) {
+	return (table->kinds & TOKEN_BIT(token->kind)) || token_is_loss(table->format, token) ||
+	       ((table->kinds & SCAN_REALTIME) && token_is_realtime(table->format, token));
 }
 
 static int take_token(struct filler *filler, const struct token *token) {
@@ -74,7 +75,7 @@ static int take_token(struct filler *filler, const struct token *token) {
 		count_mark(&summary->invalid, &summary->first_invalid, token->position);
 	if (token_is_loss(format, token))
 		count_mark(&summary->losses, &summary->first_loss, token->position);
-	if (is_kept(filler->block->sieve, token))
+	if (is_kept(filler->block->table, token))
 		*filler->next++ = (struct scan_record){
 			.bits = token->bits,
 			.position = token->position - filler->block->base,
@@ -123,11 +124,11 @@ int block_reframe(struct block *block, struct piece *piece, uint64_t start) {
 	return finish_piece(&filler, start, 0);
 }
 
-/* Takes a lane's records once more, in place. -EAGAIN if it misjudged the length of a token. */
-static int review(struct filler *filler, const struct lane *lane) {
+/* Takes a reader's records once more, in place. -EAGAIN if it misjudged the length of a token. */
+static int review(struct filler *filler, const struct reader *reader) {
 	const struct block *block = filler->block;
 	const struct token_format *format = block->stream->format;
-	struct scan_batch batch = {filler->next, lane->next - filler->next, block->base,
+	struct scan_batch batch = {filler->next, reader->next - filler->next, block->base,
 				   .data = block->stream->data};
 	int r = 0;
 
@@ -141,48 +142,48 @@ static int review(struct filler *filler, const struct lane *lane) {
 	return r;
 }
 
-static int fill_piece(struct block *block, struct piece *piece, const struct lane *lane) {
+static int fill_piece(struct block *block, struct piece *piece, const struct reader *reader) {
 	struct filler filler = begin_piece(block, piece);
 	int r = 0;
 
-	if (lane->stamped > LANE_MAX_STAMPED)
+	if (reader->stamped > READER_MAX_STAMPED)
 		r = -EAGAIN;
-	else if (lane->needs_review)
-		r = review(&filler, lane);
+	else if (reader->needs_review)
+		r = review(&filler, reader);
 	else
-		filler.next = lane->next;
+		filler.next = reader->next;
 
 	if (r == -EAGAIN)
 		return block_reframe(block, piece, piece->start);
 	return r < 0 ? r
-		     : finish_piece(&filler, block->base + (uint32_t)lane->state,
-				    lane->state >> 32);
+		     : finish_piece(&filler, block->base + (uint32_t)reader->state,
+				    reader->state >> 32);
 }
 
-static struct lane make_lane(const struct block *block, uint64_t from, uint64_t limit,
-			     struct scan_record *records) {
+static struct reader make_reader(const struct block *block, uint64_t from, uint64_t limit,
+				 struct scan_record *records) {
 	uint64_t end = block->stream->size * 2;
 
-	limit = MIN(limit, end - MIN(end, LANE_LOAD_NIBBLES));
-	return (struct lane){from - block->base, records, MAX(limit, block->base) - block->base};
+	limit = MIN(limit, end - MIN(end, READER_LOAD_NIBBLES));
+	return (struct reader){from - block->base, records, MAX(limit, block->base) - block->base};
 }
 
 /* Guesses where the pieces' first tokens begin, by reading up to them from a little earlier. */
 static void guess_starts(struct block *block, struct piece *pieces, unsigned count) {
 	const struct token_stream *stream = block->stream;
 	struct scan_record discarded[WARM_UP_NIBBLES + 1];
-	struct lane lanes[GROUP];
+	struct reader readers[GROUP];
 
 	for (unsigned i = 0; i < count; i++) {
 		uint64_t first = pieces[i].first;
 		uint64_t lead = pieces[i].start == NO_START ? MIN(first, WARM_UP_NIBBLES) : 0;
 
-		lanes[i] = make_lane(block, first - lead, first, discarded);
+		readers[i] = make_reader(block, first - lead, first, discarded);
 	}
-	lanes_run(block->sieve, stream->data + block->base / 2, lanes, count);
+	readers_run(block->table, stream->data + block->base / 2, readers, count);
 
 	for (unsigned i = 0; i < count; i++) {
-		uint64_t position = block->base + (uint32_t)lanes[i].state;
+		uint64_t position = block->base + (uint32_t)readers[i].state;
 
 		while (position < pieces[i].first)
 			position +=
@@ -193,45 +194,46 @@ static void guess_starts(struct block *block, struct piece *pieces, unsigned cou
 }
 
 static int frame_pieces(struct block *block, struct piece *pieces, unsigned count) {
-	struct lane lanes[GROUP];
+	struct reader readers[GROUP];
 	int r = 0;
 
 	guess_starts(block, pieces, count);
 	for (unsigned i = 0; i < count; i++)
-		lanes[i] = make_lane(block, pieces[i].start, pieces[i].limit, pieces[i].records);
-	lanes_run(block->sieve, block->stream->data + block->base / 2, lanes, count);
+		readers[i] =
+			make_reader(block, pieces[i].start, pieces[i].limit, pieces[i].records);
+	readers_run(block->table, block->stream->data + block->base / 2, readers, count);
 	for (unsigned i = 0; r == 0 && i < count; i++)
-		r = fill_piece(block, &pieces[i], &lanes[i]);
+		r = fill_piece(block, &pieces[i], &readers[i]);
 	return r;
 }
 
 static bool is_sparse(const struct block *block, size_t tokens, uint64_t nibbles) {
-	return tokens * SPARSE_NIBBLES <= nibbles || block->always_sweeps;
+	return tokens * SPARSE_NIBBLES <= nibbles || block->always_vectorize;
 }
 
-static int sweep_pieces(struct block *block) {
+static int frame_by_vector(struct block *block) {
 	struct piece *pieces = block->pieces;
 	uint64_t length = pieces->limit - pieces->first;
-	struct lane lanes[SWEEP_LANES];
-	uint32_t starts[SWEEP_LANES];
+	struct reader readers[VECTOR_READERS];
+	uint32_t starts[VECTOR_READERS];
 	int r = 0;
 
-	for (unsigned i = 0; i < SWEEP_LANES; i++)
-		lanes[i] = (struct lane){.next = pieces[i].records};
+	for (unsigned i = 0; i < VECTOR_READERS; i++)
+		readers[i] = (struct reader){.next = pieces[i].records};
 
-	size_t singles = sweep(block->sieve, block->stream->data + block->base / 2,
-			       pieces->first - block->base, length, lanes, starts);
-	if (!is_sparse(block, singles, length * SWEEP_LANES))
-		block->sweep_pause = SWEEP_PAUSE;
+	size_t singles = vector_frame(block->table, block->stream->data + block->base / 2,
+				      pieces->first - block->base, length, readers, starts);
+	if (!is_sparse(block, singles, length * VECTOR_READERS))
+		block->vector_pause = VECTOR_PAUSE;
 
-	for (unsigned i = 0; r == 0 && i < SWEEP_LANES; i++) {
+	for (unsigned i = 0; r == 0 && i < VECTOR_READERS; i++) {
 		pieces[i].start = block->base + starts[i];
-		r = fill_piece(block, &pieces[i], &lanes[i]);
+		r = fill_piece(block, &pieces[i], &readers[i]);
 	}
 	return r;
 }
 
-/* With `at_joints`, a piece ends at a restart, and the one after it needs no guess. */
+/* With `at_restarts`, a piece ends at a restart, and the one after it needs no guess. */
 static int cut_pieces(struct block *block, uint64_t first, uint64_t limit, unsigned count,
 		      bool at_restarts) {
 	uint64_t length = ALIGN_UP(DIV_ROUND_UP(limit - first, count), LINE_NIBBLES);
@@ -262,8 +264,8 @@ static int cut_pieces(struct block *block, uint64_t first, uint64_t limit, unsig
 	return 0;
 }
 
-static int frame_by_lanes(struct block *block, uint64_t first, uint64_t limit, bool at_restarts) {
-	int r = cut_pieces(block, first, limit, at_restarts ? 3 * LANES : LANES, at_restarts);
+static int frame_in_turns(struct block *block, uint64_t first, uint64_t limit, bool at_restarts) {
+	int r = cut_pieces(block, first, limit, at_restarts ? 3 * READERS : READERS, at_restarts);
 
 	for (size_t i = 0; r == 0 && i < block->n_pieces; i += GROUP)
 		r = frame_pieces(block, block->pieces + i, MIN(block->n_pieces - i, GROUP));
@@ -279,19 +281,20 @@ static size_t count_records(const struct block *block) {
 }
 
 static int frame_without_restarts(struct block *block, uint64_t first, uint64_t limit) {
-	bool fits = (limit - first) % (SWEEP_LANES * LINE_NIBBLES) == 0 &&
-		    first >= SWEEP_LEAD_NIBBLES &&
-		    limit + SWEEP_LEAD_NIBBLES <= block->stream->size * 2;
+	bool fits = (limit - first) % (VECTOR_READERS * LINE_NIBBLES) == 0 &&
+		    first >= VECTOR_LEAD_NIBBLES &&
+		    limit + VECTOR_LEAD_NIBBLES <= block->stream->size * 2;
 
-	if (block->sweep_pause > 0)
-		block->sweep_pause--;
-	else if (fits && sweep_is_available())
-		return cut_pieces(block, first, limit, SWEEP_LANES, false) ?: sweep_pieces(block);
+	if (block->vector_pause > 0)
+		block->vector_pause--;
+	else if (fits && vector_is_available())
+		return cut_pieces(block, first, limit, VECTOR_READERS, false)
+			       ?: frame_by_vector(block);
 
-	int r = frame_by_lanes(block, first, limit, false);
-	/* A sweep looks singly at about as many again. */
+	int r = frame_in_turns(block, first, limit, false);
+	/* Vector framing looks singly at about as many again. */
 	if (!is_sparse(block, 2 * count_records(block), limit - first))
-		block->sweep_pause = MAX(block->sweep_pause, 1);
+		block->vector_pause = MAX(block->vector_pause, 1);
 	return r;
 }
 
@@ -328,7 +331,7 @@ static int frame(struct block *block, uint64_t first, uint64_t limit) {
 			return r;
 	}
 	block->expects_cuts = true;
-	return frame_by_lanes(block, first, limit, true);
+	return frame_in_turns(block, first, limit, true);
 }
 
 /* Which registers come next cannot be predicted, so this has no branch on them. Other tokens count
@@ -352,7 +355,7 @@ static void thin_registers(struct block *block) {
 	size_t before = block->n_records;
 
 	FOREACH_ARRAY (run, block->runs, block->n_runs)
-		thin_run(run, block->sieve->address_masks, block->registers->wanted);
+		thin_run(run, block->table->address_masks, block->registers->wanted);
 	block->n_records = count_records(block);
 	if ((before - block->n_records) * THINNING_YIELD < block->n_records)
 		block->thinning_pause = THINNING_PAUSE;

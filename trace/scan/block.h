@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "trace/scan/lanes.h"
+#include "trace/scan/reader.h"
+#include "trace/tokens/summary.h"
 
 /* The scan's unit of work. Nothing in a stream says where tokens begin, but a reader that starts
  * anywhere soon falls into step. So a block is cut into pieces, each framed from a guess, and a
@@ -29,15 +30,15 @@ struct piece {
 struct block {
 	const struct token_stream *stream;
 	/* It has to keep headers. */
-	const struct sieve *sieve;
-	const struct scan_registers *registers;
-	/* Needs a sieve that keeps wave starts. */
+	const struct frame_table *table;
+	const struct register_set *registers;
+	/* Needs a table that keeps wave starts. */
 	bool counts_waves;
-	bool always_sweeps;
+	bool always_vectorize;
 
 	/* Learnt from its earlier uses. */
 	bool expects_cuts;
-	unsigned sweep_pause, thinning_pause;
+	unsigned vector_pause, thinning_pause;
 
 	/* What the positions in its records count from. */
 	uint64_t base;

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: MIT
 trace_sources += files(
   'block.c',
-  'lanes.c',
   'parallel.c',
+  'reader.c',
   'scan.c',
-  'sweep.c',
+  'vector.c',
 )

@@ -5,6 +5,7 @@
 #include "common/util/io.h"
 #include "trace/scan/block.h"
 #include "trace/scan/parallel.h"
+#include "trace/scan/scan.h"
 
 /* What a block keeps should still be cached when it is consumed. With a power of two, its pieces
  * would compete for the same cache sets. */
@@ -19,7 +20,7 @@
 struct engine {
 	const struct token_stream *stream;
 	/* By whether instruction tokens have been seen, which then need not be looked for. */
-	const struct sieve *sieves;
+	const struct frame_table *tables;
 
 	/* Under the lock. Blocks from `delivered` up to `taken` are being framed or wait in slots.
 	 */
@@ -44,7 +45,7 @@ struct slot {
 struct scan {
 	const struct scan_request *request;
 	struct engine *engines;
-	struct sieve *sieves[GFX_LEVEL_COUNT];
+	struct frame_table *tables[GFX_LEVEL_COUNT];
 	uint64_t block_nibbles;
 
 	pthread_mutex_t lock;
@@ -171,8 +172,8 @@ static int frame_next_block(struct scan *scan, struct engine *engine, struct slo
 	slot->number = engine->taken++;
 	slot->framed = false;
 	slot->block.stream = engine->stream;
-	slot->block.sieve = &engine->sieves[engine->seen_instructions];
-	slot->block.always_sweeps = scan->request->tuning.always_sweeps;
+	slot->block.table = &engine->tables[engine->seen_instructions];
+	slot->block.always_vectorize = scan->request->tuning.always_vectorize;
 	slot->block.registers = scan->request->registers;
 	slot->block.counts_waves = !scan->request->consumer_counts_waves;
 	(void)pthread_mutex_unlock(&scan->lock);
@@ -206,16 +207,16 @@ static int work(void *userdata, size_t thread) {
 	return 0;
 }
 
-static const struct sieve *get_sieves(struct scan *scan, const struct token_format *format) {
-	struct sieve **sieves = &scan->sieves[format->level];
-	uint32_t kinds = scan->request->kinds | SCAN_KIND(TOKEN_HEADER) |
-			 (scan->request->consumer_counts_waves ? 0 : SCAN_KIND(TOKEN_WAVE_START));
+static const struct frame_table *get_tables(struct scan *scan, const struct token_format *format) {
+	struct frame_table **tables = &scan->tables[format->level];
+	uint32_t kinds = scan->request->kinds | TOKEN_BIT(TOKEN_HEADER) |
+			 (scan->request->consumer_counts_waves ? 0 : TOKEN_BIT(TOKEN_WAVE_START));
 
-	if (!*sieves && (*sieves = malloc(2 * sizeof(struct sieve)))) {
-		sieve_init(*sieves, format, kinds, true);
-		sieve_init(*sieves + 1, format, kinds, false);
+	if (!*tables && (*tables = malloc(2 * sizeof(struct frame_table)))) {
+		frame_table_init(*tables, format, kinds, true);
+		frame_table_init(*tables + 1, format, kinds, false);
 	}
-	return *sieves;
+	return *tables;
 }
 
 static bool is_blank(const struct token_stream *stream) {
@@ -226,8 +227,8 @@ static bool is_blank(const struct token_stream *stream) {
 static void scan_done(struct scan *scan) {
 	for (size_t i = 0; i < scan->n_slots; i++)
 		block_done(&scan->slots[i].block);
-	for (size_t i = 0; i < ELEMENTSOF(scan->sieves); i++)
-		free(scan->sieves[i]);
+	for (size_t i = 0; i < ELEMENTSOF(scan->tables); i++)
+		free(scan->tables[i]);
 	free(scan->engines);
 }
 
@@ -255,11 +256,11 @@ int scan_streams(const struct scan_request *request, struct stream_summary *summ
 			continue;
 		*engine = (struct engine){
 			.stream = stream,
-			.sieves = get_sieves(&scan, stream->format),
+			.tables = get_tables(&scan, stream->format),
 			.blocks = DIV_ROUND_UP(stream->size * 2, scan.block_nibbles),
 			.summary = &summaries[i],
 		};
-		if (!engine->sieves)
+		if (!engine->tables)
 			return -ENOMEM;
 		nibbles += stream->size * 2;
 	}

@@ -107,7 +107,7 @@ struct launch_tracker *launch_tracker_new(const struct token_format *format) {
 	return tracker;
 }
 
-void launch_want_registers(const struct token_format *format, struct scan_registers *set) {
+void launch_want_registers(const struct token_format *format, struct register_set *set) {
 	for (size_t row = 0; row < ELEMENTSOF(registers); row++)
 		for (unsigned i = 0; address_of(format, row) != 0 && i < registers[row].count;
 		     i++) {

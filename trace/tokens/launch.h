@@ -67,11 +67,11 @@ DEFINE_CLEANUP(struct launch_tracker *, launch_tracker_free)
 
 /* The tokens that a tracker needs; it ignores others. */
 #define LAUNCH_KINDS                                                                               \
-	(SCAN_KIND(TOKEN_REG) | SCAN_KIND(TOKEN_REG_CS) | SCAN_KIND(TOKEN_REG_INIT) |              \
-	 SCAN_KIND(TOKEN_HEADER))
+	(TOKEN_BIT(TOKEN_REG) | TOKEN_BIT(TOKEN_REG_CS) | TOKEN_BIT(TOKEN_REG_INIT) |              \
+	 TOKEN_BIT(TOKEN_HEADER))
 
 /* Adds the registers that a tracker needs, and those of markers. */
-void launch_want_registers(const struct token_format *format, struct scan_registers *set);
+void launch_want_registers(const struct token_format *format, struct register_set *set);
 
 /* Gives the launch that this token begins, or NULL. It is valid until the next call. */
 const struct launch *launch_tracker_feed(struct launch_tracker *tracker, const struct token *token);

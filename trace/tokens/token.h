@@ -41,6 +41,9 @@ enum token_kind {
 	TOKEN_KIND_COUNT,
 };
 
+/* For sets of kinds. */
+#define TOKEN_BIT(kind) (UINT32_C(1) << (kind))
+
 /* The delta_shift of an RDNA TIMESTAMP, whose delta depends on more than its first eight bits. */
 #define TOKEN_WIDE_DELTA UINT8_MAX
 
@@ -215,7 +218,7 @@ struct token_cursor {
 	const struct token_stream *stream;
 	const struct token_format *format;
 	uint64_t position, time;
-	/* Private. No restart lies before `safe`. */
+	/* No restart lies before this position. */
 	uint64_t safe;
 	struct token_resets resets;
 };
@@ -274,7 +277,7 @@ static inline struct wave_place token_place(const struct token_format *format,
 	};
 }
 
-#define WAVE_PLACES 4096
+#define MAX_WAVE_SLOTS 4096
 
 static inline unsigned wave_place_index(struct wave_place place) {
 	return place.sa << 11 | place.unit << 7 | place.simd << 5 | place.slot;
@@ -307,6 +310,11 @@ unsigned token_start_queue(const struct token_format *format, uint64_t bits);
 #define REG_COMPUTE_BASE 0x2e00
 #define REG_USERDATA_2 0xc342
 #define REG_USERDATA_3 0xc343
+
+/* By the address field of a REG, its bits 16 to 31. Address 0 has to be wanted. */
+struct register_set {
+	bool wanted[UINT16_MAX + 1];
+};
 
 struct token_register {
 	unsigned queue;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include <dlfcn.h>
 
-#include "trace/disasm/llvm.h"
+#include "trace/isa/disasm/llvm.h"
 
 #define MIN_VERSION 19
 

@@ -8,8 +8,8 @@
 #include <sys/wait.h>
 
 #include "common/util/text.h"
-#include "trace/disasm/disasm.h"
-#include "trace/disasm/llvm.h"
+#include "trace/isa/disasm/disasm.h"
+#include "trace/isa/disasm/llvm.h"
 
 #define MAX_TEXT 256
 /* Each costs a new process. After that many, the remaining lines stay raw. */

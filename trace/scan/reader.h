@@ -1,29 +1,29 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "trace/scan/scan.h"
+#include "trace/scan/record.h"
 
 /* The innermost loop of the scan. Where the next token begins depends on this one through two
  * loads, so one reader leaves the processor mostly waiting. Several, in turn and without a branch
  * on the kind of token, keep it busy. */
 
-#define LANES 5
+#define READERS 5
 /* A step may load this much, however short its token. */
-#define LANE_LOAD_NIBBLES 18
+#define READER_LOAD_NIBBLES 18
 
 /* The first eight bits of a token, and the one that makes a GFX11 timestamp a realtime sample. */
-#define SIEVE_KEY 0x2ffU
+#define TABLE_KEY 0x2ffU
 
 /* What to do with the tokens of one format, as tables over that key. */
-struct sieve {
+struct frame_table {
 	/* (bits * multiplier) & delta_mask is the token's delta, in the high half. */
-	uint64_t multiplier[SIEVE_KEY + 1], delta_mask[SIEVE_KEY + 1];
+	uint64_t multiplier[TABLE_KEY + 1], delta_mask[TABLE_KEY + 1];
 	/* Its length, and in the high half what every such token adds to its delta. */
-	uint64_t advance[SIEVE_KEY + 1];
+	uint64_t advance[TABLE_KEY + 1];
 	/* The size of a record if it is kept, or else 0. */
-	uint64_t kept[SIEVE_KEY + 1];
+	uint64_t kept[TABLE_KEY + 1];
 	/* With any of these bits set, the tables do not tell all. */
-	uint64_t rare[SIEVE_KEY + 1];
+	uint64_t rare[TABLE_KEY + 1];
 	/* By the first eight bits alone: all ones for a REG, or else 0. */
 	uint16_t address_masks[256];
 
@@ -31,11 +31,11 @@ struct sieve {
 	uint32_t kinds;
 };
 
-/* Without `seek_instructions`, lanes pass over instruction tokens without notice. */
-void sieve_init(struct sieve *sieve, const struct token_format *format, uint32_t kinds,
-		bool seek_instructions);
+/* Without `seek_instructions`, readers pass over instruction tokens without notice. */
+void frame_table_init(struct frame_table *table, const struct token_format *format, uint32_t kinds,
+		      bool seek_instructions);
 
-struct lane {
+struct reader {
 	/* Cycles in the high half, and the position from the base in the low one. */
 	uint64_t state;
 	struct scan_record *next;
@@ -43,14 +43,16 @@ struct lane {
 	uint32_t limit;
 	/* It has recorded a rare token, whether that is to be kept or not. */
 	bool needs_review;
-	/* The deltas of timestamps. Past LANE_MAX_STAMPED, its times are void. */
+	/* The deltas of timestamps. Past READER_MAX_STAMPED, its times are void. */
 	uint64_t stamped;
 };
 
-#define LANE_MAX_STAMPED (UINT64_C(1) << 30)
+#define READER_MAX_STAMPED (UINT64_C(1) << 30)
 
-/* Takes each lane to within one token of its limit, LANES of them at a time. */
-void lanes_run(const struct sieve *sieve, const uint8_t *base, struct lane *lanes, unsigned count);
+/* Takes each reader to within one token of its limit, READERS of them at a time. */
+void readers_run(const struct frame_table *table, const uint8_t *base, struct reader *readers,
+		 unsigned count);
 
 /* Takes one token, wherever the limit is, and gives its kind. */
-enum token_kind lane_step(const struct sieve *sieve, const uint8_t *base, struct lane *lane);
+enum token_kind reader_step(const struct frame_table *table, const uint8_t *base,
+			    struct reader *reader);

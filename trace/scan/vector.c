@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "trace/scan/sweep.h"
+#include "trace/scan/vector.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -18,30 +18,30 @@ struct rows {
 };
 
 struct tile {
-	/* Byte i of every lane. The last is the first of the next tile. */
+	/* Byte i of every reader. The last is the first of the next tile. */
 	__m256i columns[TILE_BYTES + 1];
-	/* Nibbles from each lane's next byte to its next token. */
+	/* Nibbles from each reader's next byte to its next token. */
 	__m256i ahead;
-	/* By byte: the lanes in which a single token begins, and those in which it is in the high
+	/* By byte: the readers in which a single token begins, and those in which it is in the high
 	 * nibble. */
 	uint32_t single[TILE_BYTES], odd[TILE_BYTES];
-	/* By byte and lane: the deltas within the tile so far. */
-	_Alignas(32) uint16_t steps[TILE_BYTES][SWEEP_LANES];
+	/* By byte and reader: the deltas within the tile so far. */
+	_Alignas(32) uint16_t steps[TILE_BYTES][VECTOR_READERS];
 };
 
-bool sweep_is_available(void) {
+bool vector_is_available(void) {
 	return __builtin_cpu_supports("avx2");
 }
 
-static bool is_single(const struct sieve *sieve, unsigned low) {
-	const struct token_format *format = sieve->format;
-	/* sweep_words() knows which MISC tokens are rare. */
+static bool is_single(const struct frame_table *table, unsigned low) {
+	const struct token_format *format = table->format;
+	/* frame_words() knows which MISC tokens are rare. */
 	bool known = format->level == GFX9 && format->shapes[low].kind == TOKEN_MISC;
 
 	for (unsigned first = low; first < 256; first += 16) {
 		const struct token_shape *shape = &format->shapes[first];
 
-		if (sieve->kept[first] || (sieve->rare[first] && !known) ||
+		if (table->kept[first] || (table->rare[first] && !known) ||
 		    shape->delta_shift > 5 || shape->delta_shift != format->shapes[low].delta_shift)
 			return true;
 	}
@@ -53,8 +53,8 @@ static uint8_t length_of(const struct token_shape *shape) {
 	return shape->kind == TOKEN_INVALID ? 2 : shape->nibbles;
 }
 
-static struct rows make_rows(const struct sieve *sieve) {
-	const struct token_shape *shapes = sieve->format->shapes;
+static struct rows make_rows(const struct frame_table *table) {
+	const struct token_shape *shapes = table->format->shapes;
 	struct rows rows = {};
 
 	for (unsigned nibble = 0; nibble < 16; nibble++) {
@@ -64,7 +64,7 @@ static struct rows make_rows(const struct sieve *sieve) {
 		rows.lengths[1][nibble] = length_of(&shapes[0x10 | nibble]);
 		rows.lengths_1[nibble] = length_of(&shapes[nibble << 4 | 1]);
 		rows.lengths_6[nibble] = length_of(&shapes[nibble << 4 | 6]);
-		if (is_single(sieve, nibble)) {
+		if (is_single(table, nibble)) {
 			rows.single[nibble] = UINT8_MAX;
 			continue;
 		}
@@ -77,7 +77,7 @@ static struct rows make_rows(const struct sieve *sieve) {
 	return rows;
 }
 
-/* Turns 16 bytes of each lane into 16 columns. */
+/* Turns 16 bytes of each reader into 16 columns. */
 static AVX2 void transpose(__m256i columns[16], const uint8_t *bytes, size_t stride) {
 	__m256i rows[16], mixed[16];
 
@@ -118,7 +118,7 @@ static AVX2 _always_inline_ void add_steps(uint16_t *to, __m256i sums[2], __m256
 	_mm256_store_si256((void *)(to + 16), sums[1]);
 }
 
-static AVX2 void sweep_nibbles(struct tile *restrict tile, const struct rows *restrict rows) {
+static AVX2 void frame_nibbles(struct tile *restrict tile, const struct rows *restrict rows) {
 	__m256i ahead = tile->ahead, sums[2] = {};
 
 	for (size_t i = 0; i < TILE_BYTES; i++) {
@@ -149,7 +149,7 @@ static AVX2 void sweep_nibbles(struct tile *restrict tile, const struct rows *re
 }
 
 /* GFX9. A MISC has eight bits of delta, and is rare unless the top three of its word are 0. */
-static AVX2 void sweep_words(struct tile *restrict tile, const struct rows *restrict rows) {
+static AVX2 void frame_words(struct tile *restrict tile, const struct rows *restrict rows) {
 	__m256i ahead = tile->ahead, sums[2] = {};
 
 	for (size_t i = 0; i < TILE_BYTES; i += 2) {
@@ -169,39 +169,39 @@ static AVX2 void sweep_words(struct tile *restrict tile, const struct rows *rest
 	tile->ahead = ahead;
 }
 
-static AVX2 void sweep_tile(struct tile *tile, const struct rows *rows, bool words,
+static AVX2 void frame_tile(struct tile *tile, const struct rows *rows, bool words,
 			    const uint8_t *bytes, size_t stride) {
 	/* The processor does not follow so many streams by itself. Each tile asks for half of them.
 	 */
-	for (size_t i = (uintptr_t)bytes / TILE_BYTES % 2; i < SWEEP_LANES; i += 2)
+	for (size_t i = (uintptr_t)bytes / TILE_BYTES % 2; i < VECTOR_READERS; i += 2)
 		__builtin_prefetch(bytes + i * stride + 4 * TILE_BYTES);
 
 	tile->columns[0] = tile->columns[TILE_BYTES];
 	transpose(tile->columns + 1, bytes + 1, stride);
 	transpose(tile->columns + 17, bytes + 17, stride);
 	if (words)
-		sweep_words(tile, rows);
+		frame_words(tile, rows);
 	else
-		sweep_nibbles(tile, rows);
+		frame_nibbles(tile, rows);
 }
 
-struct sweeper {
-	const struct sieve *sieve;
+struct vector_pass {
+	const struct frame_table *table;
 	const uint8_t *base;
 	uint32_t length;
-	struct lane *lanes;
-	/* By lane: the deltas of earlier tiles, in time steps. Those of single tokens are in its
+	struct reader *readers;
+	/* By reader: the deltas of earlier tiles, in time steps. Those of single tokens are in its
 	 * state. */
-	uint32_t steps[SWEEP_LANES];
+	uint32_t steps[VECTOR_READERS];
 	struct tile tile;
 };
 
-static uint64_t time_of(const struct sweeper *sweeper, uint64_t steps) {
-	return steps << (32 + sweeper->sieve->format->step_shift);
+static uint64_t time_of(const struct vector_pass *pass, uint64_t steps) {
+	return steps << (32 + pass->table->format->step_shift);
 }
 
-static AVX2 size_t take_singles(struct sweeper *sweeper, uint32_t position) {
-	struct tile *tile = &sweeper->tile;
+static AVX2 size_t take_singles(struct vector_pass *pass, uint32_t position) {
+	struct tile *tile = &pass->tile;
 	uint32_t bytes = 0;
 	size_t count = 0;
 
@@ -213,55 +213,56 @@ static AVX2 size_t take_singles(struct sweeper *sweeper, uint32_t position) {
 	}
 	for (; bytes != 0; count++) {
 		unsigned byte = __builtin_ctz(bytes), index = __builtin_ctz(tile->single[byte]);
-		uint64_t passed =
-			time_of(sweeper, sweeper->steps[index] + tile->steps[byte][index]);
-		struct lane *lane = &sweeper->lanes[index];
+		uint64_t passed = time_of(pass, pass->steps[index] + tile->steps[byte][index]);
+		struct reader *reader = &pass->readers[index];
 
 		tile->single[byte] &= tile->single[byte] - 1;
 		bytes &= bytes - (tile->single[byte] == 0);
-		lane->state += passed + position + index * sweeper->length + byte * 2 +
-			       (tile->odd[byte] >> index & 1);
+		reader->state += passed + position + index * pass->length + byte * 2 +
+				 (tile->odd[byte] >> index & 1);
 		/* This voids its times, so that its piece is framed again. */
-		if (lane_step(sweeper->sieve, sweeper->base, lane) == TOKEN_INVALID)
-			lane->stamped = LANE_MAX_STAMPED + 1;
-		lane->state = (lane->state - passed) >> 32 << 32;
+		if (reader_step(pass->table, pass->base, reader) == TOKEN_INVALID)
+			reader->stamped = READER_MAX_STAMPED + 1;
+		reader->state = (reader->state - passed) >> 32 << 32;
 	}
 	return count;
 }
 
-AVX2 size_t sweep(const struct sieve *sieve, const uint8_t *base, uint32_t first, uint32_t length,
-		  struct lane lanes[SWEEP_LANES], uint32_t starts[SWEEP_LANES]) {
-	struct sweeper sweeper = {sieve, base, length, lanes};
-	const uint8_t *ahead = (const uint8_t *)&sweeper.tile.ahead;
-	const struct rows rows = make_rows(sieve);
-	bool words = sieve->format->level == GFX9;
+AVX2 size_t vector_frame(const struct frame_table *table, const uint8_t *base, uint32_t first,
+			 uint32_t length, struct reader readers[VECTOR_READERS],
+			 uint32_t starts[VECTOR_READERS]) {
+	struct vector_pass pass = {table, base, length, readers};
+	const uint8_t *ahead = (const uint8_t *)&pass.tile.ahead;
+	const struct rows rows = make_rows(table);
+	bool words = table->format->level == GFX9;
 	size_t singles = 0;
 
-	for (uint32_t at = first - SWEEP_LEAD_NIBBLES; at < first; at += 2 * TILE_BYTES)
-		sweep_tile(&sweeper.tile, &rows, words, base + at / 2, length / 2);
-	for (unsigned i = 0; i < SWEEP_LANES; i++)
+	for (uint32_t at = first - VECTOR_LEAD_NIBBLES; at < first; at += 2 * TILE_BYTES)
+		frame_tile(&pass.tile, &rows, words, base + at / 2, length / 2);
+	for (unsigned i = 0; i < VECTOR_READERS; i++)
 		starts[i] = first + i * length + ahead[i];
 
 	for (uint32_t at = first; at < first + length; at += 2 * TILE_BYTES) {
-		sweep_tile(&sweeper.tile, &rows, words, base + at / 2, length / 2);
-		singles += take_singles(&sweeper, at);
-		for (unsigned i = 0; i < SWEEP_LANES; i++)
-			sweeper.steps[i] += sweeper.tile.steps[TILE_BYTES - 1][i];
+		frame_tile(&pass.tile, &rows, words, base + at / 2, length / 2);
+		singles += take_singles(&pass, at);
+		for (unsigned i = 0; i < VECTOR_READERS; i++)
+			pass.steps[i] += pass.tile.steps[TILE_BYTES - 1][i];
 	}
-	for (unsigned i = 0; i < SWEEP_LANES; i++)
-		lanes[i].state +=
-			time_of(&sweeper, sweeper.steps[i]) + first + (i + 1) * length + ahead[i];
+	for (unsigned i = 0; i < VECTOR_READERS; i++)
+		readers[i].state +=
+			time_of(&pass, pass.steps[i]) + first + (i + 1) * length + ahead[i];
 	return singles;
 }
 
 #else
 
-bool sweep_is_available(void) {
+bool vector_is_available(void) {
 	return false;
 }
 
-size_t sweep(const struct sieve *sieve, const uint8_t *base, uint32_t first, uint32_t length,
-	     struct lane lanes[SWEEP_LANES], uint32_t starts[SWEEP_LANES]) {
+size_t vector_frame(const struct frame_table *table, const uint8_t *base, uint32_t first,
+		    uint32_t length, struct reader readers[VECTOR_READERS],
+		    uint32_t starts[VECTOR_READERS]) {
 	abort();
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "trace/model/places.h"
+#include "trace/model/slots.h"
 
 #define WIDTH 8
 typedef int32_t vector __attribute__((vector_size(WIDTH * sizeof(int32_t)), aligned(4), may_alias));
@@ -19,7 +19,7 @@ typedef float float_vector __attribute__((vector_size(sizeof(vector))));
 #define HAS_WIDE false
 #endif
 
-/* As a successor, it fits no place. */
+/* As a successor, it fits no slot. */
 #define BOTH (TAKEN | VACANT)
 
 static uint32_t field_mask(struct token_field field) {
@@ -39,7 +39,7 @@ static struct token_pattern pattern_of(const struct token_format *format, enum t
 }
 
 /* A start's fields are an end's but for where the slot lies. Doubling one part makes them agree. */
-static struct place_form make_form(const struct token_format *format, enum token_kind kind) {
+static struct slot_form make_form(const struct token_format *format, enum token_kind kind) {
 	const struct token_place_fields *end = &format->end_place;
 	const struct token_place_fields *fields =
 		kind == TOKEN_WAVE_END ? end : &format->start_place;
@@ -49,7 +49,7 @@ static struct place_form make_form(const struct token_format *format, enum token
 	int distance = fields->slot.shift - fields->sa.shift - (end->slot.shift - end->sa.shift);
 
 	assert(abs(distance) <= 1);
-	return (struct place_form){
+	return (struct slot_form){
 		.kind = pattern_of(format, kind),
 		.mask = slot | rest,
 		.doubled = distance < 0   ? slot
@@ -59,38 +59,38 @@ static struct place_form make_form(const struct token_format *format, enum token
 	};
 }
 
-void places_init(struct places *places, const struct token_format *format) {
-	places->start = make_form(format, TOKEN_WAVE_START);
-	places->end = make_form(format, TOKEN_WAVE_END);
-	places->origin_shift = format->start_origin.shift;
-	places->origin_mask = (1U << (format->start_count.shift + format->start_count.width -
-				      places->origin_shift)) -
-			      1;
-	for (size_t i = 0; i < WAVE_PLACES; i++)
-		places->owners[i] = VACANT;
-	places->successors[ORIGIN_END] = VACANT;
-	places->successors[ORIGIN_STOP] = BOTH;
+void slot_table_init(struct slot_table *slots, const struct token_format *format) {
+	slots->start = make_form(format, TOKEN_WAVE_START);
+	slots->end = make_form(format, TOKEN_WAVE_END);
+	slots->origin_shift = format->start_origin.shift;
+	slots->origin_mask = (1U << (format->start_count.shift + format->start_count.width -
+				     slots->origin_shift)) -
+			     1;
+	for (size_t i = 0; i < MAX_WAVE_SLOTS; i++)
+		slots->owners[i] = VACANT;
+	slots->successors[ORIGIN_END] = VACANT;
+	slots->successors[ORIGIN_STOP] = BOTH;
 }
 
-uint32_t *places_find(struct places *places, uint64_t bits) {
-	const struct place_form *form =
-		token_matches(bits, places->start.kind) ? &places->start : &places->end;
+uint32_t *slot_table_find(struct slot_table *slots, uint64_t bits) {
+	const struct slot_form *form =
+		token_matches(bits, slots->start.kind) ? &slots->start : &slots->end;
 
-	return &places->owners[((bits & form->mask) + (bits & form->doubled)) >> form->shift];
+	return &slots->owners[((bits & form->mask) + (bits & form->doubled)) >> form->shift];
 }
 
-void places_remember(struct places *places, uint64_t bits, uint32_t owner) {
-	uint32_t origin = bits >> places->origin_shift & places->origin_mask;
+void slot_table_remember(struct slot_table *slots, uint64_t bits, uint32_t owner) {
+	uint32_t origin = bits >> slots->origin_shift & slots->origin_mask;
 
-	if (places->successors[origin] == 0 && places->n_known_origins < MAX_KNOWN_ORIGINS) {
-		places->successors[origin] = TAKEN | owner;
-		places->known_origins[places->n_known_origins++] = origin;
+	if (slots->successors[origin] == 0 && slots->n_known_origins < MAX_KNOWN_ORIGINS) {
+		slots->successors[origin] = TAKEN | owner;
+		slots->known_origins[slots->n_known_origins++] = origin;
 	}
 }
 
-void places_forget(struct places *places) {
-	while (places->n_known_origins > 0)
-		places->successors[places->known_origins[--places->n_known_origins]] = 0;
+void slot_table_forget(struct slot_table *slots) {
+	while (slots->n_known_origins > 0)
+		slots->successors[slots->known_origins[--slots->n_known_origins]] = 0;
 }
 
 /* A record is four numbers: the first has the bits, and the last the time. Shuffles are cheap only
@@ -106,11 +106,11 @@ typedef int32_t record_vector
 					 (y) + 8, (x) + 4, (y) + 4, (x) + 12, (y) + 12))
 
 static _always_inline_ void read_vectors(struct chunk *restrict chunk,
-					 const struct places *restrict places,
+					 const struct slot_table *restrict slots,
 					 const struct scan_record *records) {
-	const struct place_form start = places->start, end = places->end;
+	const struct slot_form start = slots->start, end = slots->end;
 	const vector mask = ALL(start.mask ^ end.mask), shift = ALL(start.shift ^ end.shift);
-	const vector origin_shift = ALL(places->origin_shift);
+	const vector origin_shift = ALL(slots->origin_shift);
 
 	for (size_t i = 0; i < chunk->count; i += WIDTH) {
 		vector low = PICK(PAIR(records, i), PAIR(records, i + 1), 0, 3);
@@ -118,10 +118,10 @@ static _always_inline_ void read_vectors(struct chunk *restrict chunk,
 		vector bits = PICK(low, high, 0, 2);
 		vector starts = MATCH(bits, start.kind), ends = MATCH(bits, end.kind);
 
-		AT(chunk->places, i) = ((bits & (ALL(end.mask) ^ (mask & starts))) +
-					(bits & ALL(start.doubled) & starts)) >>
-				       (ALL(end.shift) ^ (shift & starts));
-		AT(chunk->origins, i) = (bits >> origin_shift & ALL(places->origin_mask) & starts) |
+		AT(chunk->slots, i) = ((bits & (ALL(end.mask) ^ (mask & starts))) +
+				       (bits & ALL(start.doubled) & starts)) >>
+				      (ALL(end.shift) ^ (shift & starts));
+		AT(chunk->origins, i) = (bits >> origin_shift & ALL(slots->origin_mask) & starts) |
 					((ORIGIN_STOP + ends) & ~starts);
 		AT(chunk->times, i) =
 			(vector)((unsigned_vector)PICK(low, high, 1, 3) - records->time);
@@ -130,31 +130,31 @@ static _always_inline_ void read_vectors(struct chunk *restrict chunk,
 	}
 }
 
-static WIDE void read_wide(struct chunk *chunk, const struct places *places,
+static WIDE void read_wide(struct chunk *chunk, const struct slot_table *slots,
 			   const struct scan_record *records) {
-	read_vectors(chunk, places, records);
+	read_vectors(chunk, slots, records);
 }
 
-void chunk_read(struct chunk *chunk, const struct places *places, const struct scan_record *records,
-		size_t count) {
+void chunk_read(struct chunk *chunk, const struct slot_table *slots,
+		const struct scan_record *records, size_t count) {
 	static_assert(WIDTH <= SCAN_SPARE_RECORDS, "the last vector reads past the records");
 
 	chunk->count = count;
 	if (HAS_WIDE)
-		read_wide(chunk, places, records);
+		read_wide(chunk, slots, records);
 	else
-		read_vectors(chunk, places, records);
+		read_vectors(chunk, slots, records);
 }
 
-size_t chunk_take(struct chunk *chunk, struct places *places, size_t index) {
-	uint32_t *owners = places->owners, resident = places->n_resident;
+size_t chunk_take(struct chunk *chunk, struct slot_table *slots, size_t index) {
+	uint32_t *owners = slots->owners, resident = slots->n_resident;
 	size_t count = chunk->count;
 
 #pragma GCC unroll 4
 	for (; index < count; index++) {
-		uint32_t *place = &owners[chunk->places[index]];
-		uint32_t successor = places->successors[chunk->origins[index]];
-		uint32_t owner = *place ^ successor;
+		uint32_t *slot = &owners[chunk->slots[index]];
+		uint32_t successor = slots->successors[chunk->origins[index]];
+		uint32_t owner = *slot ^ successor;
 
 		if (unlikely(owner < BOTH))
 			break;
@@ -163,10 +163,10 @@ size_t chunk_take(struct chunk *chunk, struct places *places, size_t index) {
 			resident = 1;
 			break;
 		}
-		*place = successor;
+		*slot = successor;
 		chunk->owners[index] = owner;
 	}
-	places->n_resident = resident;
+	slots->n_resident = resident;
 	return index;
 }
 

@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "trace/scan/scan.h"
+#include "trace/scan/record.h"
 
-/* Whose wave is in each place of an engine, and the fast way through the usual starts and ends.
+/* Whose wave is in each slot of an engine, and the fast way through the usual starts and ends.
  * Which of the two comes next cannot be predicted, so that way has no branch on it: vectors take
- * the records apart, a short loop moves owners in and out of places, and vectors add up the times.
+ * the records apart, a short loop moves owners in and out of slots, and vectors add up the times.
  */
 
-/* A place is VACANT, or TAKEN with the owner of its wave: a number above 0 and below VACANT. One
- * comparison then tells that a start found its place vacant, or that an end found it taken. */
+/* A slot is VACANT, or TAKEN with the owner of its wave: a number above 0 and below VACANT. One
+ * comparison then tells that a start found its slot vacant, or that an end found it taken. */
 #define TAKEN (UINT32_C(1) << 31)
 #define VACANT (UINT32_C(1) << 30)
 
@@ -24,20 +24,20 @@ enum {
 	ORIGIN_COUNT,
 };
 
-/* How to get a number for the place from a start or an end. */
-struct place_form {
+/* How to get a number for the slot from a start or an end. */
+struct slot_form {
 	struct token_pattern kind;
 	uint32_t mask, doubled, shift;
 };
 
-struct places {
-	uint32_t owners[WAVE_PLACES];
-	struct place_form start, end;
+struct slot_table {
+	uint32_t owners[MAX_WAVE_SLOTS];
+	struct slot_form start, end;
 	uint32_t origin_shift, origin_mask;
 
 	uint64_t n_resident;
 
-	/* What a record leaves in its place: by a start's origin; then for an end, and for records
+	/* What a record leaves in its slot: by a start's origin; then for an end, and for records
 	 * that need a closer look. */
 	uint32_t successors[ORIGIN_COUNT];
 	uint16_t known_origins[MAX_KNOWN_ORIGINS];
@@ -45,19 +45,19 @@ struct places {
 };
 
 /* Takes zeroed memory. */
-void places_init(struct places *places, const struct token_format *format);
+void slot_table_init(struct slot_table *slots, const struct token_format *format);
 
 /* The entry of `owners` for the bits of a start or an end. */
-uint32_t *places_find(struct places *places, uint64_t bits);
+uint32_t *slot_table_find(struct slot_table *slots, uint64_t bits);
 
 /* Starts like this one have that owner, until they are forgotten, as they must be whenever no wave
  * is resident. */
-void places_remember(struct places *places, uint64_t bits, uint32_t owner);
-void places_forget(struct places *places);
+void slot_table_remember(struct slot_table *slots, uint64_t bits, uint32_t owner);
+void slot_table_forget(struct slot_table *slots);
 
 struct chunk {
 	/* Each is padded to whole vectors. Times count from the first record's. */
-	_Alignas(32) uint32_t places[CHUNK_RECORDS];
+	_Alignas(32) uint32_t slots[CHUNK_RECORDS];
 	uint32_t origins[CHUNK_RECORDS], times[CHUNK_RECORDS];
 	/* 1 for a start, -1 for an end, otherwise 0. */
 	int32_t signs[CHUNK_RECORDS];
@@ -70,12 +70,12 @@ struct chunk {
 #define CHUNK_MAX_CYCLES (UINT32_C(1) << 22)
 
 /* Reads up to CHUNK_RECORDS records of a batch. */
-void chunk_read(struct chunk *chunk, const struct places *places, const struct scan_record *records,
-		size_t count);
+void chunk_read(struct chunk *chunk, const struct slot_table *slots,
+		const struct scan_record *records, size_t count);
 
 /* Takes records from `index` on, and gives the index of the first that the caller has to see to:
  * any that is unusual, and the end of the last resident wave. */
-size_t chunk_take(struct chunk *chunk, struct places *places, size_t index);
+size_t chunk_take(struct chunk *chunk, struct slot_table *slots, size_t index);
 
 struct chunk_sum {
 	uint32_t owner, starts, ends, last;
