@@ -37,7 +37,7 @@ struct recipe {
 	uint64_t bytes_per_engine;
 	void (*write)(const struct recipe *recipe, size_t engine, struct writer *writer);
 	struct rgp_capture **sources;
-	size_t n_sources;
+	size_t n_sources, sources_capacity;
 	struct token_stream stream;
 	bool instructions;
 	uint8_t program[LOOP_LENGTH];
@@ -299,12 +299,14 @@ static const void *read_whole(struct rgp_capture *capture, const char *path, siz
 }
 
 #define APPEND_ALL(to, from, array, count)                                                         \
+	(to)->array = must(                                                                        \
+		reallocarray((to)->array, (to)->count + (from)->count + 1, sizeof(*(to)->array))); \
 	for (size_t i_ = 0; i_ < (from)->count; i_++)                                              \
-		memcpy(must(ARRAY_APPEND((to)->array, (to)->count)), &(from)->array[i_],           \
-		       sizeof((to)->array[0]));
+		(to)->array[(to)->count++] = (from)->array[i_];
 
 static void add_source(struct rgp_capture *capture, struct recipe *recipe, const char *path) {
-	struct rgp_capture **source = must(ARRAY_APPEND(recipe->sources, recipe->n_sources));
+	struct rgp_capture **source =
+		must(ARRAY_PUSH(recipe->sources, recipe->n_sources, recipe->sources_capacity));
 	size_t size;
 	const void *data = read_whole(capture, path, &size);
 

@@ -10,7 +10,7 @@ struct plain {
 	int generation;
 	bool has_header;
 	struct token *tokens;
-	size_t n_tokens;
+	size_t n_tokens, capacity;
 	/* In bits. */
 	uint64_t at;
 };
@@ -205,7 +205,7 @@ static struct plain decode(const struct token_stream *stream) {
 		token.bits = bits;
 		token.position = start / 4;
 		token.nibbles = (plain.at - start) / 4;
-		if (!ARRAY_RESERVE(plain.tokens, plain.n_tokens + 1))
+		if (!ARRAY_GROW(plain.tokens, plain.capacity, plain.n_tokens + 1))
 			abort();
 		plain.tokens[plain.n_tokens++] = token;
 	}

@@ -7,7 +7,7 @@
 #define VMID 2
 
 void sketch_token(struct sketch *sketch, uint64_t bits, unsigned nibbles) {
-	if (!ARRAY_RESERVE(sketch->bytes, sketch->nibbles / 2 + 9))
+	if (!ARRAY_GROW(sketch->bytes, sketch->capacity, sketch->nibbles / 2 + 9))
 		abort();
 	for (; nibbles > 0; nibbles--, bits >>= 4, sketch->nibbles++)
 		if (sketch->nibbles % 2)

@@ -10,7 +10,7 @@
 
 struct sketch {
 	uint8_t *bytes;
-	size_t nibbles;
+	size_t nibbles, capacity;
 };
 
 /* Begins a trace, or joins another to it at the next line. */

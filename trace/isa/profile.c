@@ -120,16 +120,20 @@ static int stitch_engines(struct builder *builder) {
 	request.streams = builder->streams;
 	request.n_streams = builder->n_streams;
 	r = scan_streams(&request, summaries);
+	if (r < 0)
+		return r;
 
-	for (size_t i = 0; i < builder->n_streams && r >= 0; i++) {
+	for (size_t i = 0; i < builder->n_streams; i++) {
 		struct stitcher *stitcher = &builder->stitchers[i];
 
 		stitcher_flush(stitcher);
 		builder->unit_waves += stitcher->unit_waves;
 		builder->selected_waves += stitcher->selected_waves;
 		r = tally_merge(&builder->tally, &stitcher->tally);
+		if (r < 0)
+			return r;
 	}
-	return r;
+	return 0;
 }
 
 static bool was_reached(const struct tally_cell *cell) {
@@ -146,12 +150,12 @@ static size_t next_word(const struct tally_table *table, size_t word, struct ins
 }
 
 static int list_instructions(struct isa_shader *shader, const struct tally_table *table) {
-	size_t unpadded = 0;
+	size_t unpadded = 0, capacity = 0;
 
 	for (size_t word = 0; word < table->n_cells;) {
 		const struct tally_cell *cell = &table->cells[word];
 		struct isa_instruction *instruction =
-			ARRAY_APPEND(shader->instructions, shader->n_instructions);
+			ARRAY_PUSH(shader->instructions, shader->n_instructions, capacity);
 		if (!instruction)
 			return -ENOMEM;
 
@@ -209,9 +213,7 @@ static int want_untraced(struct builder *builder, struct code_use *uses) {
 
 static int add_shader(struct isa_profile *profile, const struct model *model,
 		      const struct tally_table *table, struct code_use use) {
-	struct isa_shader *shader = ARRAY_APPEND(profile->shaders, profile->n_shaders);
-	if (!shader)
-		return -ENOMEM;
+	struct isa_shader *shader = &profile->shaders[profile->n_shaders++];
 
 	shader->code = table->code;
 	shader->shader = use.shader > 0 ? use.shader - 1 : MODEL_NONE;
@@ -242,15 +244,21 @@ static int add_shaders(struct builder *builder, struct isa_profile *profile) {
 			uses[model->shaders[i - 1].code - model->code->shaders].shader = i;
 
 	int r = builder->options->untraced_shaders ? want_untraced(builder, uses) : 0;
-	for (size_t i = 0; i < builder->tally.n_tables && r >= 0; i++) {
+	if (r < 0)
+		return r;
+
+	profile->shaders = calloc(builder->tally.n_tables + 1, sizeof(*profile->shaders));
+	if (!profile->shaders)
+		return -ENOMEM;
+	for (size_t i = 0; i < builder->tally.n_tables; i++) {
 		const struct tally_table *table = builder->tally.tables[i];
 		struct code_use use = uses[table->code - model->code->shaders];
 
-		if (use.wanted || was_run(table))
-			r = add_shader(profile, model, table, use);
+		if ((use.wanted || was_run(table)) && add_shader(profile, model, table, use) < 0)
+			return -ENOMEM;
 	}
 	ARRAY_SORT(profile->shaders, profile->n_shaders, by_latency);
-	return r;
+	return 0;
 }
 
 static void set_status(struct isa_profile *profile, enum isa_status status, const char *reason) {
@@ -289,6 +297,13 @@ static void explain(const struct builder *builder, struct isa_profile *profile) 
 			"instructions. Launch more workgroups, or capture for longer.");
 }
 
+static int fill_profile(struct builder *builder, struct isa_profile *profile) {
+	int r = stitch_engines(builder);
+	if (r < 0)
+		return r;
+	return builder->model->code ? add_shaders(builder, profile) : 0;
+}
+
 int isa_profile_build(const struct model *model, const struct isa_options *options,
 		      struct isa_profile **ret, struct error *error) {
 	static const struct isa_options defaults;
@@ -298,9 +313,7 @@ int isa_profile_build(const struct model *model, const struct isa_options *optio
 		return error_oom(error);
 
 	builder.tally = (struct tally){model->code, &builder.code_bytes};
-	int r = stitch_engines(&builder);
-	if (r >= 0 && model->code)
-		r = add_shaders(&builder, profile);
+	int r = fill_profile(&builder, profile);
 	if (r == -E2BIG)
 		return error_set(
 			error, r,

@@ -5,7 +5,8 @@
 static struct tally_table **find_slot(struct tally *tally, const struct rgp_shader *shader) {
 	if (!tally->by_shader)
 		tally->by_shader = calloc(tally->code->n_shaders, sizeof(*tally->by_shader));
-	if (!tally->by_shader || !ARRAY_RESERVE(tally->tables, tally->n_tables + 1))
+	if (!tally->by_shader ||
+	    !ARRAY_GROW(tally->tables, tally->tables_capacity, tally->n_tables + 1))
 		return NULL;
 	return &tally->by_shader[shader - tally->code->shaders];
 }

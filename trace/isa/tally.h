@@ -30,13 +30,13 @@ struct tally {
 	atomic_size_t *code_bytes;
 
 	struct tally_table **tables;
-	size_t n_tables;
+	size_t n_tables, tables_capacity;
 	struct isa_cost unplaced[ISA_CLASS_COUNT];
 	uint64_t waves, stepped_over;
 	/* The first failure, after which the sums are of no use. */
 	int error;
 
-	/* Private. By the index of the shader. */
+	/* By the index of the shader. */
 	struct tally_table **by_shader;
 };
 

@@ -412,7 +412,7 @@ static void drain(struct walk *walk, bool all) {
 }
 
 static void enqueue(struct walk *walk, const struct step *step) {
-	if (!ARRAY_RESERVE(walk->queue, walk->first + walk->n_queued + 1)) {
+	if (!ARRAY_GROW(walk->queue, walk->queue_capacity, walk->first + walk->n_queued + 1)) {
 		walk->tally->error = -ENOMEM;
 		return;
 	}

@@ -77,7 +77,7 @@ struct walk {
 
 	/* Steps that wait for a jump's target, or for more steps to settle a doubt. */
 	struct step *queue;
-	size_t first, n_queued;
+	size_t first, n_queued, queue_capacity;
 	/* While there are any, the steps have yet to show which it was. */
 	struct entries entries;
 };

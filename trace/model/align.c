@@ -255,13 +255,14 @@ static int share_times(struct build *build) {
 	for (size_t i = 0; i < model->n_engines; i++)
 		tell_times(&build->passes[i], model->engines[i].event_of_launch, true, times);
 
-	int r = learn_times(build->primary, identity, times);
+	if (learn_times(build->primary, identity, times) < 0)
+		return -ENOMEM;
 	tell_times(build->primary, identity, false, times);
-	for (size_t i = 0; r == 0 && i < model->n_engines; i++)
-		if (&build->passes[i] != build->primary)
-			r = learn_times(&build->passes[i], model->engines[i].event_of_launch,
-					times);
-	return r;
+	for (size_t i = 0; i < model->n_engines; i++)
+		if (&build->passes[i] != build->primary &&
+		    learn_times(&build->passes[i], model->engines[i].event_of_launch, times) < 0)
+			return -ENOMEM;
+	return 0;
 }
 
 int build_align_engines(struct build *build) {
@@ -281,7 +282,8 @@ int build_align_engines(struct build *build) {
 		match_launches(build, i, engine->event_of_launch);
 	}
 
-	r = model->n_engines > 1 ? share_times(build) : 0;
+	if (model->n_engines > 1 && share_times(build) < 0)
+		return -ENOMEM;
 	for (size_t i = 0; i < model->n_engines; i++)
 		for (size_t j = 0; j < model->engines[i].n_launches; j++) {
 			uint32_t *entry = &model->engines[i].event_of_launch[j];
@@ -289,5 +291,5 @@ int build_align_engines(struct build *build) {
 			if (*entry != MODEL_NONE)
 				*entry = event_builder_event(build->events, *entry);
 		}
-	return r;
+	return 0;
 }

@@ -9,17 +9,6 @@
 #define ALL_AREAS (UINT32_C(1) << 19)
 #define ALL_SPANS (UINT32_C(1) << 21)
 
-unsigned model_engine_cus(const struct rgp_asic *asic, unsigned engine) {
-	static const uint16_t none[GFX_MAX_ENGINES][2];
-
-	if (engine >= GFX_MAX_ENGINES)
-		return 0;
-	if (memcmp(asic->cu_mask, none, sizeof(none)) == 0)
-		return engine < asic->engines ? asic->cus_per_engine : 0;
-	return __builtin_popcount(asic->cu_mask[engine][0]) +
-	       __builtin_popcount(asic->cu_mask[engine][1]);
-}
-
 /* tinygrad's converter gives every GPU the name and the figures of this one. */
 #define CONSTANT_NAME "NAVI31"
 
@@ -111,20 +100,22 @@ static int scan_engines(struct build *build, size_t first, size_t count) {
 		.consumer_counts_waves = true,
 		.registers = registers,
 	};
-	int r = streams && summaries && registers ? 0 : -ENOMEM;
 
-	for (size_t i = 0; r == 0 && i < count; i++) {
+	if (!streams || !summaries || !registers)
+		return -ENOMEM;
+	for (size_t i = 0; i < count; i++) {
 		streams[i] = engines[i].stream;
 		if (streams[i].format)
 			launch_want_registers(streams[i].format, registers);
-		r = start_pass(build, first + i);
+		if (start_pass(build, first + i) < 0)
+			return -ENOMEM;
 	}
-	if (r == 0)
-		r = scan_streams(&request, summaries);
+	if (scan_streams(&request, summaries) < 0)
+		return -ENOMEM;
 
-	for (size_t i = 0; r == 0 && i < count; i++) {
-		if (passes[i].format)
-			r = engine_pass_finish(&passes[i], summaries[i].cycles);
+	for (size_t i = 0; i < count; i++) {
+		if (passes[i].format && engine_pass_finish(&passes[i], summaries[i].cycles) < 0)
+			return -ENOMEM;
 		engines[i].summary = summaries[i];
 		engines[i].summary.waves = passes[i].waves;
 		engines[i].summary.has_markers = passes[i].has_markers;
@@ -132,7 +123,7 @@ static int scan_engines(struct build *build, size_t first, size_t count) {
 		engines[i].starts_without_end = passes[i].starts_without_end;
 		build->model->has_instructions |= summaries[i].has_instructions;
 	}
-	return r;
+	return 0;
 }
 
 /* Events are built from the first engine. If another saw more, that one is read again. */
@@ -187,16 +178,13 @@ static int note_limit(struct build *build) {
 				model->n_events, model->unlisted_events);
 }
 
-static int keep_clocks(struct build *build) {
+static void keep_clocks(struct build *build) {
 	for (size_t i = 0; i < build->model->n_engines; i++) {
-		struct engine_clock *clock = build->model->engines[i].clock =
-			malloc(sizeof(*clock));
+		struct model_engine *engine = &build->model->engines[i];
 
-		if (!clock)
-			return -ENOMEM;
-		*clock = TAKE(build->passes[i].clock, (struct engine_clock){});
+		engine->clock = TAKE_PTR(build->passes[i].clock.points);
+		engine->n_clock_points = build->passes[i].clock.n_points;
 	}
-	return 0;
 }
 
 static void build_done(struct build *build) {
@@ -216,11 +204,13 @@ int build_model(struct model *model, const struct rgp_stream *sources, size_t co
 	build.options.max_events =
 		MIN(build.options.max_events ?: MODEL_DEFAULT_MAX_EVENTS, UINT32_MAX / 256);
 
-	int r = add_engines(model, sources, count) ?: read_engines(&build) ?: judge(&build, sources)
-		?: build_align_engines(&build) ?: note_limit(&build);
-	if (r < 0)
-		return r;
+	if (add_engines(model, sources, count) < 0 || read_engines(&build) < 0 ||
+	    judge(&build, sources) < 0 || build_align_engines(&build) < 0 || note_limit(&build) < 0)
+		return -ENOMEM;
 	build_place_clocks(&build);
 	build_spans(&build);
-	return build_activity(&build) ?: build_counters(&build) ?: build_context(&build) ?: keep_clocks(&build);
+	if (build_activity(&build) < 0 || build_counters(&build) < 0 || build_context(&build) < 0)
+		return -ENOMEM;
+	keep_clocks(&build);
+	return 0;
 }

@@ -33,9 +33,6 @@ struct build {
 int build_model(struct model *model, const struct rgp_stream *sources, size_t count,
 		const struct model_options *options);
 
-/* The compute units that an engine has. */
-unsigned model_engine_cus(const struct rgp_asic *asic, unsigned engine);
-
 /* align.c: Starts the engines' clocks and gives each launch of each engine its event. */
 int build_align_engines(struct build *build);
 

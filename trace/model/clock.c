@@ -39,7 +39,7 @@ static void thin_samples(struct engine_clock *clock) {
 static int keep_last(struct engine_clock *clock) {
 	if (clock->n_samples == MAX_SAMPLES)
 		thin_samples(clock);
-	if (!ARRAY_RESERVE(clock->samples, clock->n_samples + 1))
+	if (!ARRAY_GROW(clock->samples, clock->samples_capacity, clock->n_samples + 1))
 		return -ENOMEM;
 	clock->samples[clock->n_samples++] = clock->last;
 	return 0;
@@ -81,7 +81,7 @@ int engine_clock_sample(struct engine_clock *clock, uint64_t cycles, uint64_t re
 }
 
 int engine_clock_restart(struct engine_clock *clock, uint64_t cycles) {
-	if (!ARRAY_RESERVE(clock->restarts, clock->n_restarts + 1))
+	if (!ARRAY_GROW(clock->restarts, clock->restarts_capacity, clock->n_restarts + 1))
 		return -ENOMEM;
 	clock->restarts[clock->n_restarts++] = cycles;
 	return 0;
@@ -93,17 +93,8 @@ size_t engine_clock_segment(const struct engine_clock *clock, uint64_t cycles, s
 	return earlier;
 }
 
-static int add_point(struct clock_point **points, size_t *count, struct clock_point point) {
-	if (!ARRAY_RESERVE(*points, *count + 1))
-		return -ENOMEM;
-	(*points)[(*count)++] = point;
-	return 0;
-}
-
 int engine_clock_start(struct engine_clock *clock, double first_ns, double ns_per_tick,
 		       double ns_per_cycle) {
-	int r = 0;
-
 	clock->ns_per_cycle = ns_per_cycle;
 	clock->sampled = calloc(clock->n_restarts + 1, sizeof(*clock->sampled));
 	if (!clock->sampled)
@@ -111,26 +102,30 @@ int engine_clock_start(struct engine_clock *clock, double first_ns, double ns_pe
 	if (ns_per_tick == 0)
 		clock->n_samples = 0;
 	if (clock->n_samples > 0 &&
-	    clock->samples[clock->n_samples - 1].cycles < clock->last.cycles)
-		r = keep_last(clock);
+	    clock->samples[clock->n_samples - 1].cycles < clock->last.cycles &&
+	    keep_last(clock) < 0)
+		return -ENOMEM;
 
-	for (size_t i = 0; r == 0 && i < clock->n_samples; i++) {
-		const struct clock_sample *sample = &clock->samples[i];
+	FOREACH_ARRAY (sample, clock->samples, clock->n_samples) {
+		struct clock_point anchor = {
+			.cycles = sample->cycles,
+			.ns = first_ns + (double)sample->ticks * ns_per_tick,
+			.segment = sample->segment,
+			.sampled = true,
+		};
 
 		clock->sampled[sample->segment] = true;
-		r = add_point(&clock->anchors, &clock->n_anchors,
-			      (struct clock_point){
-				      .cycles = sample->cycles,
-				      .ns = first_ns + (double)sample->ticks * ns_per_tick,
-				      .segment = sample->segment,
-				      .sampled = true,
-			      });
+		if (engine_clock_anchor(clock, anchor) < 0)
+			return -ENOMEM;
 	}
-	return r < 0 ? r : engine_clock_build(clock);
+	return engine_clock_build(clock);
 }
 
 int engine_clock_anchor(struct engine_clock *clock, struct clock_point anchor) {
-	return add_point(&clock->anchors, &clock->n_anchors, anchor);
+	if (!ARRAY_GROW(clock->anchors, clock->anchors_capacity, clock->n_anchors + 1))
+		return -ENOMEM;
+	clock->anchors[clock->n_anchors++] = anchor;
+	return 0;
 }
 
 static int compare_points(const void *left, const void *right) {
@@ -155,7 +150,10 @@ static int extend(struct engine_clock *clock, struct clock_point point) {
 		    (before->sampled && point.sampled && before->segment == point.segment))
 			before->ns_per_cycle = rate;
 	}
-	return add_point(&clock->points, &clock->n_points, point);
+	if (!ARRAY_GROW(clock->points, clock->points_capacity, clock->n_points + 1))
+		return -ENOMEM;
+	clock->points[clock->n_points++] = point;
+	return 0;
 }
 
 static int extend_back(struct engine_clock *clock, const struct clock_point *anchor,
@@ -175,30 +173,35 @@ int engine_clock_build(struct engine_clock *clock) {
 		return extend(clock, (struct clock_point){});
 
 	ARRAY_SORT(clock->anchors, clock->n_anchors, compare_points);
-	int r = extend_back(clock, clock->anchors, 0);
-	for (size_t i = 0; r == 0 && i < clock->n_anchors; i++) {
-		const struct clock_point *anchor = &clock->anchors[i];
-
-		if (i > 0 && anchor->segment > anchor[-1].segment)
-			r = extend_back(clock, anchor, clock->restarts[anchor->segment - 1] + 1);
-		if (r == 0)
-			r = extend(clock, *anchor);
+	if (extend_back(clock, clock->anchors, 0) < 0)
+		return -ENOMEM;
+	FOREACH_ARRAY (anchor, clock->anchors, clock->n_anchors) {
+		if (anchor > clock->anchors && anchor->segment > anchor[-1].segment &&
+		    extend_back(clock, anchor, clock->restarts[anchor->segment - 1] + 1) < 0)
+			return -ENOMEM;
+		if (extend(clock, *anchor) < 0)
+			return -ENOMEM;
 	}
-	return r;
+	return 0;
 }
 
-double engine_clock_read(const struct engine_clock *clock, uint64_t cycles, size_t *hint) {
-	const struct clock_point *points = clock->points;
-	size_t low = MIN(*hint, clock->n_points - 1), high = low + 1;
+void engine_clock_shift(struct engine_clock *clock, double ns) {
+	FOREACH_ARRAY (point, clock->points, clock->n_points)
+		point->ns += ns;
+}
+
+double clock_points_read(const struct clock_point *points, size_t count, uint64_t cycles,
+			 size_t *hint) {
+	size_t low = MIN(*hint, count - 1), high = low + 1;
 
 	/* The first point is at cycle 0. */
 	for (size_t step = 1; points[low].cycles > cycles; step *= 2) {
 		high = low;
 		low -= MIN(low, step);
 	}
-	for (size_t step = 1; high < clock->n_points && points[high].cycles <= cycles; step *= 2) {
+	for (size_t step = 1; high < count && points[high].cycles <= cycles; step *= 2) {
 		low = high;
-		high = MIN(high + step, clock->n_points);
+		high = MIN(high + step, count);
 	}
 	while (high - low > 1) {
 		size_t middle = (low + high) / 2;
@@ -209,6 +212,5 @@ double engine_clock_read(const struct engine_clock *clock, uint64_t cycles, size
 			high = middle;
 	}
 	*hint = low;
-	return clock->shift_ns + points[low].ns +
-	       (double)(cycles - points[low].cycles) * points[low].ns_per_cycle;
+	return points[low].ns + (double)(cycles - points[low].cycles) * points[low].ns_per_cycle;
 }

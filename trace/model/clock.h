@@ -25,7 +25,7 @@ struct clock_point {
 /* Zeroed, it is ready. */
 struct engine_clock {
 	struct clock_sample *samples;
-	size_t n_samples;
+	size_t n_samples, samples_capacity;
 	/* Samples are thinned out to this many cycles apart. */
 	uint64_t spacing;
 	struct clock_sample last;
@@ -37,19 +37,17 @@ struct engine_clock {
 
 	/* Where each segment but the first begins. */
 	uint64_t *restarts;
-	size_t n_restarts;
+	size_t n_restarts, restarts_capacity;
 
 	/* Moments that are known, in any order. */
 	struct clock_point *anchors;
-	size_t n_anchors;
+	size_t n_anchors, anchors_capacity;
 	/* By segment: it has an anchor from a sample. */
 	bool *sampled;
 
 	struct clock_point *points;
-	size_t n_points;
+	size_t n_points, points_capacity;
 	double ns_per_cycle;
-	/* Added to every time. */
-	double shift_ns;
 };
 
 void engine_clock_done(struct engine_clock *clock);
@@ -67,11 +65,20 @@ int engine_clock_start(struct engine_clock *clock, double first_ns, double ns_pe
 int engine_clock_anchor(struct engine_clock *clock, struct clock_point anchor);
 int engine_clock_build(struct engine_clock *clock);
 
+/* Adds to every time, once the clock has been built for the last time. */
+void engine_clock_shift(struct engine_clock *clock, double ns);
+
 /* `earlier` is the segment of an earlier moment. */
 size_t engine_clock_segment(const struct engine_clock *clock, uint64_t cycles, size_t earlier);
 
 /* Never decreases with the cycles. `hint` starts at 0, and makes nearby readings quick. */
-double engine_clock_read(const struct engine_clock *clock, uint64_t cycles, size_t *hint);
+double clock_points_read(const struct clock_point *points, size_t count, uint64_t cycles,
+			 size_t *hint);
+
+static inline double engine_clock_read(const struct engine_clock *clock, uint64_t cycles,
+				       size_t *hint) {
+	return clock_points_read(clock->points, clock->n_points, cycles, hint);
+}
 
 /* The difference of two readings of a counter that wraps at `width` bits. */
 static inline int64_t clock_difference(uint64_t later, uint64_t earlier, unsigned width) {

@@ -5,7 +5,7 @@
 
 static int add_queue(struct model *model, const char *name, enum rgp_queue_type type,
 		     uint32_t *ret) {
-	if (!name || !ARRAY_RESERVE(model->queues, model->n_queues + 1))
+	if (!name)
 		return -ENOMEM;
 	*ret = model->n_queues;
 	model->queues[model->n_queues++] = (struct model_queue){name, type};
@@ -22,28 +22,31 @@ static int add_pipe(struct model *model, unsigned pipe, uint32_t *ret) {
 			 RGP_QUEUE_COMPUTE, ret);
 }
 
-#define EACH_QUEUE_FIELD(model, statement)                                                         \
-	do {                                                                                       \
-		EACH_QUEUE_IN((model)->events, (model)->n_events, statement);                      \
-		EACH_QUEUE_IN((model)->command_buffers, (model)->n_command_buffers, statement);    \
-		EACH_QUEUE_IN((model)->labels, (model)->n_labels, statement);                      \
-		EACH_QUEUE_IN((model)->barriers, (model)->n_barriers, statement);                  \
-	} while (0)
-#define EACH_QUEUE_IN(items, count, statement)                                                     \
-	for (size_t i_ = 0; i_ < (count); i_++) {                                                  \
-		uint32_t *queue = &(items)[i_].queue;                                              \
-		(statement);                                                                       \
-	}
+static unsigned logged_pipe(const struct build *build, enum event_list list, size_t index) {
+	return event_builder_list(build->events, list)->items[index].pipe;
+}
 
-/* Makes a queue of each hardware pipe in use, and the `queue` fields indices. */
-static int add_pipes(struct model *model) {
-	uint32_t indices[TOKEN_QUEUES] = {0}, used = 0;
+/* Makes a queue of each hardware pipe in use. */
+static int add_pipes(struct build *build) {
+	struct model *model = build->model;
+	uint32_t queues[TOKEN_QUEUES] = {0}, used = 0;
 
-	EACH_QUEUE_FIELD(model, used |= 1U << *queue);
+	for (enum event_list list = 0; list < LIST_COUNT; list++)
+		for (size_t i = 0; i < event_builder_list(build->events, list)->count; i++)
+			used |= 1U << logged_pipe(build, list, i);
 	for (unsigned pipe = 0; pipe < TOKEN_QUEUES; pipe++)
-		if ((used >> pipe & 1) && add_pipe(model, pipe, &indices[pipe]) < 0)
+		if ((used >> pipe & 1) && add_pipe(model, pipe, &queues[pipe]) < 0)
 			return -ENOMEM;
-	EACH_QUEUE_FIELD(model, *queue = indices[*queue]);
+
+	for (size_t i = 0; i < model->n_events; i++)
+		model->events[i].queue = queues[logged_pipe(build, LIST_EVENTS, i)];
+	for (size_t i = 0; i < model->n_command_buffers; i++)
+		model->command_buffers[i].queue =
+			queues[logged_pipe(build, LIST_COMMAND_BUFFERS, i)];
+	for (size_t i = 0; i < model->n_labels; i++)
+		model->labels[i].queue = queues[logged_pipe(build, LIST_LABELS, i)];
+	for (size_t i = 0; i < model->n_barriers; i++)
+		model->barriers[i].queue = queues[logged_pipe(build, LIST_BARRIERS, i)];
 	return 0;
 }
 
@@ -57,7 +60,6 @@ static int add_api_queues(struct model *model, uint32_t *indices) {
 	const struct rgp_capture *capture = model->capture;
 	size_t api[ELEMENTSOF(names)] = {0}, pipes[ELEMENTSOF(names)] = {0};
 	uint32_t pipe[ELEMENTSOF(names)] = {0};
-	int r = 0;
 
 	for (size_t i = 0; i < model->n_queues; i++) {
 		pipes[model->queues[i].type]++;
@@ -66,8 +68,9 @@ static int add_api_queues(struct model *model, uint32_t *indices) {
 	for (size_t i = 0; i < capture->n_queues; i++)
 		api[type_of(&capture->queues[i])] += indices[i];
 
-	for (size_t i = 0; r == 0 && i < capture->n_queues; i++) {
+	for (size_t i = 0; i < capture->n_queues; i++) {
 		enum rgp_queue_type type = type_of(&capture->queues[i]);
+		int r = 0;
 
 		if (indices[i] == 0)
 			continue;
@@ -78,8 +81,10 @@ static int add_api_queues(struct model *model, uint32_t *indices) {
 		else
 			r = add_queue(model, model_internf(model, "%s queue %zu", names[type], i),
 				      type, &indices[i]);
+		if (r < 0)
+			return r;
 	}
-	return r;
+	return 0;
 }
 
 static uint64_t stamped_time(const struct build *build, uint64_t ticks) {
@@ -147,18 +152,18 @@ int build_processes(struct model *model) {
 	return model->processes[model->target].name ? 0 : -ENOMEM;
 }
 
-/* The event's queue is still a hardware pipe. */
-static uint32_t find_process(const struct model *model, const struct model_event *event) {
+static uint32_t find_process(const struct model *model, const struct model_event *event,
+			     unsigned pipe) {
 	if (model->target != MODEL_NONE || !model->jobs || !model->clock.aligned ||
 	    !model->clock.has_monotonic)
 		return model->target;
 
-	bool graphics = token_queue_is_graphics(event->queue);
+	bool graphics = token_queue_is_graphics(pipe);
 	uint64_t start = event->start_ns + (uint64_t)model->clock.monotonic_offset_ns;
-	const struct job *job = job_trace_attribute(
-		model->jobs, graphics ? RGP_QUEUE_UNIVERSAL : RGP_QUEUE_COMPUTE,
-		graphics ? -1 : (int)event->queue / 4, graphics ? -1 : (int)event->queue % 4, start,
-		start + event->duration_ns);
+	const struct job *job =
+		job_trace_attribute(model->jobs, graphics ? RGP_QUEUE_UNIVERSAL : RGP_QUEUE_COMPUTE,
+				    graphics ? -1 : (int)pipe / 4, graphics ? -1 : (int)pipe % 4,
+				    start, start + event->duration_ns);
 	return job ? job->process : MODEL_NONE;
 }
 
@@ -231,10 +236,15 @@ int build_context(struct build *build) {
 	for (size_t i = 0; i < model->n_events; i++) {
 		struct model_event *event = &model->events[i];
 
-		event->process = find_process(model, event);
+		event->process = find_process(model, event, logged_pipe(build, LIST_EVENTS, i));
 		event->disturbed =
 			comparable && bsearch(event, model->disturbed, model->n_disturbed,
 					      sizeof(*model->disturbed), compare_event_to_span);
 	}
-	return add_pipes(model) ?: model->capture ? add_queue_events(build) : 0;
+
+	model->queues = calloc(TOKEN_QUEUES + (model->capture ? model->capture->n_queues : 0),
+			       sizeof(*model->queues));
+	if (!model->queues || (build->events && add_pipes(build) < 0))
+		return -ENOMEM;
+	return model->capture ? add_queue_events(build) : 0;
 }

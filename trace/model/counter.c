@@ -183,7 +183,7 @@ static int add_counter(const struct sampling *sampling, struct model_counter cou
 					MAX_COUNTERS);
 
 	struct counter_data *data = model_allocate(model, 1, sizeof(*data));
-	if (!data || !counter.name || !ARRAY_RESERVE(model->counters, model->n_counters + 1))
+	if (!data || !counter.name)
 		return -ENOMEM;
 	counter.unit = spm_unit_name(unit);
 	counter.ratio = unit == SPM_UNIT_PERCENT || unit == SPM_UNIT_RATIO;
@@ -200,8 +200,9 @@ static int add_counter(const struct sampling *sampling, struct model_counter cou
 		return column_init(&data->numerator, sampling, values);
 	}
 	data->scale = 100;
-	return column_init(&data->denominator, sampling, parts[0])
-		       ?: column_init(&data->numerator, sampling, parts[1]);
+	if (column_init(&data->denominator, sampling, parts[0]) < 0)
+		return -ENOMEM;
+	return column_init(&data->numerator, sampling, parts[1]);
 }
 
 static const char *derived_name(const struct rgp_series *series) {
@@ -213,24 +214,25 @@ static const char *derived_name(const struct rgp_series *series) {
 static int add_stored_curves(const struct sampling *sampling,
 			     const struct rgp_derived_counters *derived) {
 	struct model *model = sampling->model;
-	int r = 0;
 
-	for (size_t i = 0; r == 0 && i < derived->n_counters; i++) {
+	for (size_t i = 0; i < derived->n_counters; i++) {
 		const struct rgp_series *series = &derived->counters[i];
 		const void *parts[2] = {};
 
 		for (size_t j = 0; j < 2 && series->n_members >= 2; j++)
 			parts[j] = derived->components[series->members[j]].values;
-		r = add_counter(sampling,
-				(struct model_counter){derived_name(series), series->description},
-				series->unit, series->values, parts[0] ? parts : NULL);
+		int r = add_counter(
+			sampling, (struct model_counter){derived_name(series), series->description},
+			series->unit, series->values, parts[0] ? parts : NULL);
+		if (r < 0)
+			return r;
 	}
 	for (size_t i = 0; i < derived->n_groups; i++)
 		for (size_t j = 0; j < derived->groups[i].n_members; j++)
 			if (derived->groups[i].members[j] < model->n_counters)
 				model->counters[derived->groups[i].members[j]].group =
 					derived->groups[i].name;
-	return r;
+	return 0;
 }
 
 /* Their own names, such as "Hits", say little without that of the first counter they belong to. */
@@ -239,24 +241,27 @@ static int add_stored_components(const struct sampling *sampling,
 	_cleanup_free_ bool *added = calloc(derived->n_components + 1, sizeof(*added));
 	struct model *model = sampling->model;
 	size_t n_curves = model->n_counters;
-	int r = added ? 0 : -ENOMEM;
 
+	if (!added)
+		return -ENOMEM;
 	for (size_t i = 0; i < n_curves; i++)
-		for (size_t j = 0; r == 0 && j < derived->counters[i].n_members; j++) {
+		for (size_t j = 0; j < derived->counters[i].n_members; j++) {
 			uint32_t index = derived->counters[i].members[j];
 			const struct rgp_series *series = &derived->components[index];
 
 			if (TAKE(added[index], true))
 				continue;
-			r = add_counter(
+			int r = add_counter(
 				sampling,
 				(struct model_counter){
 					model_internf(model, "%s: %s", model->counters[i].name,
 						      series->name),
 					series->description, model->counters[i].group, .raw = true},
 				series->unit, series->values, NULL);
+			if (r < 0)
+				return r;
 		}
-	return r;
+	return 0;
 }
 
 static int add_computed_curves(const struct sampling *sampling, const struct spm_data *data) {
@@ -328,10 +333,9 @@ static const char *unnamed_event(struct model *model, const struct spm_series *s
 /* Events that the catalogue lacks, each summed over its instances. The series are sorted. */
 static int add_other_events(const struct sampling *sampling, const struct spm_data *data) {
 	struct model *model = sampling->model;
-	int r = 0;
 
-	for (size_t first = 0, next = 1;
-	     r == 0 && first < data->n_series && model->n_counters < MAX_COUNTERS; first = next++) {
+	for (size_t first = 0, next = 1; first < data->n_series && model->n_counters < MAX_COUNTERS;
+	     first = next++) {
 		const struct spm_series *series = &data->series[first];
 
 		while (next < data->n_series && series->event != RGP_EVENT_UNKNOWN &&
@@ -347,11 +351,13 @@ static int add_other_events(const struct sampling *sampling, const struct spm_da
 		for (size_t i = first; i < next; i++)
 			for (size_t sample = 0; sample < sampling->count; sample++)
 				values[sample] += spm_series_value(&data->series[i], sample);
-		r = add_counter(sampling,
-				(struct model_counter){unnamed_event(model, series), .raw = true},
-				SPM_UNIT_ITEMS, values, NULL);
+		int r = add_counter(
+			sampling, (struct model_counter){unnamed_event(model, series), .raw = true},
+			SPM_UNIT_ITEMS, values, NULL);
+		if (r < 0)
+			return r;
 	}
-	return r;
+	return 0;
 }
 
 static int add_raw(struct build *build, const struct rgp_raw_counters *raw) {
@@ -376,24 +382,31 @@ static int add_raw(struct build *build, const struct rgp_raw_counters *raw) {
 	}
 	ARRAY_SORT(data.series, data.n_series, compare_series);
 
-	int r = model->n_counters == 0 ? add_computed_curves(&sampling, &data) : 0;
-	return r ?: add_named_events(&sampling, &data) ?: add_other_events(&sampling, &data);
+	if (model->n_counters == 0 && add_computed_curves(&sampling, &data) < 0)
+		return -ENOMEM;
+	if (add_named_events(&sampling, &data) < 0)
+		return -ENOMEM;
+	return add_other_events(&sampling, &data);
 }
 
 int build_counters(struct build *build) {
-	const struct rgp_capture *capture = build->model->capture;
+	struct model *model = build->model;
+	const struct rgp_capture *capture = model->capture;
 	struct sampling sampling;
-	int r = 0;
 
 	if (!capture)
 		return 0;
+	model->counters = calloc(MAX_COUNTERS, sizeof(*model->counters));
+	if (!model->counters)
+		return -ENOMEM;
 
 	bool has_raw = capture->raw.samples.count > 0 && capture->raw.n_counters > 0;
 	if (capture->derived.samples.count > 0) {
-		r = sampling_init(&sampling, build, &capture->derived.samples)
-			    ?: add_stored_curves(&sampling, &capture->derived);
-		if (r == 0 && !has_raw)
-			r = add_stored_components(&sampling, &capture->derived);
+		if (sampling_init(&sampling, build, &capture->derived.samples) < 0 ||
+		    add_stored_curves(&sampling, &capture->derived) < 0)
+			return -ENOMEM;
+		if (!has_raw)
+			return add_stored_components(&sampling, &capture->derived);
 	}
-	return r == 0 && has_raw ? add_raw(build, &capture->raw) : r;
+	return has_raw ? add_raw(build, &capture->raw) : 0;
 }

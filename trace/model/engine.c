@@ -34,6 +34,7 @@ int engine_pass_init(struct engine_pass *pass, const struct token_format *format
 		.events = events,
 		.tallies = calloc(TALLY_LAUNCHES, sizeof(struct tally)),
 		.n_tallies = TALLY_LAUNCHES,
+		.tallies_capacity = TALLY_LAUNCHES,
 		.min_gap = 1,
 		.state = calloc(1, sizeof(struct engine_state)),
 	};
@@ -61,7 +62,7 @@ void engine_pass_done(struct engine_pass *pass) {
 
 static int add_area(struct engine_pass *pass, uint64_t time) {
 	struct engine_state *state = pass->state;
-	struct area *area = ARRAY_APPEND(pass->areas, pass->n_areas);
+	struct area *area = ARRAY_PUSH(pass->areas, pass->n_areas, pass->areas_capacity);
 
 	if (!area)
 		return -ENOMEM;
@@ -118,7 +119,7 @@ static int begin_span(struct engine_pass *pass, uint64_t time) {
 		close_short_gaps(pass);
 	if (pass->n_spans > 0 && !is_gap(pass, time))
 		return 0;
-	if (!ARRAY_RESERVE(pass->spans, pass->n_spans + 1))
+	if (!ARRAY_GROW(pass->spans, pass->spans_capacity, pass->n_spans + 1))
 		return -ENOMEM;
 	pass->spans[pass->n_spans++] = (struct busy_span){time, time};
 	return 0;
@@ -230,7 +231,7 @@ static int add_launch(struct engine_pass *pass, const struct launch *launch) {
 		return 0;
 	}
 
-	struct tally *tally = ARRAY_APPEND(pass->tallies, pass->n_tallies);
+	struct tally *tally = ARRAY_PUSH(pass->tallies, pass->n_tallies, pass->tallies_capacity);
 	if (!tally)
 		return -ENOMEM;
 	tally->issued = launch->time;

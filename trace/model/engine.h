@@ -50,18 +50,18 @@ struct engine_pass {
 	struct event_builder *events;
 
 	struct tally *tallies;
-	size_t n_tallies;
+	size_t n_tallies, tallies_capacity;
 	uint64_t waves, n_launches, ends_without_start, starts_without_end;
 
 	/* Area i is taken `i * area_step` after the first span's start, but the last at the last
 	 * span's end. */
 	struct area *areas;
-	size_t n_areas;
+	size_t n_areas, areas_capacity;
 	uint64_t area_step;
 
 	/* When at least one wave was resident. Gaps below `min_gap` have been closed. */
 	struct busy_span *spans;
-	size_t n_spans;
+	size_t n_spans, spans_capacity;
 	uint64_t min_gap;
 
 	struct engine_clock clock;

@@ -37,6 +37,10 @@ struct event_builder {
 	bool closed, overflowed;
 	struct queue queues[TOKEN_QUEUES];
 	uint32_t *event_of_launch;
+	size_t launches_capacity;
+	struct logged_list lists[LIST_COUNT];
+	/* Those of the model's arrays. */
+	size_t capacities[LIST_COUNT];
 };
 
 void event_builder_restart(struct event_builder *builder) {
@@ -69,11 +73,17 @@ void event_builder_free(struct event_builder *builder) {
 		return;
 	shader_table_free(builder->shaders);
 	free(builder->event_of_launch);
+	FOREACH_ARRAY (list, builder->lists, LIST_COUNT)
+		free(list->items);
 	free(builder);
 }
 
 void event_builder_close(struct event_builder *builder) {
 	builder->closed = builder->overflowed = true;
+}
+
+struct logged_list *event_builder_list(struct event_builder *builder, enum event_list list) {
+	return &builder->lists[list];
 }
 
 uint32_t event_builder_event(const struct event_builder *builder, uint64_t launch_number) {
@@ -89,6 +99,21 @@ static bool has_room(struct event_builder *builder, size_t count) {
 	return count < builder->limit;
 }
 
+static bool log_entry(struct event_builder *builder, enum event_list which,
+		      const struct queue *queue, uint64_t time) {
+	struct logged_list *list = &builder->lists[which];
+
+	if (!ARRAY_GROW(list->items, list->capacity, list->count + 1))
+		return false;
+	list->items[list->count++] = (struct logged){time, time, queue - builder->queues};
+	return true;
+}
+
+/* Makes room in one of the model's arrays, and logs the entry to come. False when out of memory. */
+#define ADD_ENTRY(builder, which, array, queue, time)                                              \
+	(ARRAY_GROW(array, (builder)->capacities[which], (builder)->lists[which].count + 1) &&     \
+	 log_entry(builder, which, queue, time))
+
 static uint32_t command_buffer(const struct queue *queue) {
 	return queue->n_command_buffers > 0 ? queue->command_buffers[queue->n_command_buffers - 1]
 					    : MODEL_NONE;
@@ -103,15 +128,13 @@ static int add_event(struct event_builder *builder, struct queue *queue, uint64_
 	queue->by_kernel = true;
 	if (!has_room(builder, model->n_events))
 		return 0;
-	if (!ARRAY_RESERVE(model->events, model->n_events + 1))
+	if (!ADD_ENTRY(builder, LIST_EVENTS, model->events, queue, time))
 		return -ENOMEM;
 
 	queue->event = model->n_events++;
 	model->events[queue->event] = (struct model_event){
 		.shaders = no_shaders,
-		.start_ns = time,
 		.shader = MODEL_NONE,
-		.queue = queue - builder->queues,
 		.command_buffer = command_buffer(queue),
 		.label = queue->label,
 		.pipeline = MODEL_NONE,
@@ -171,7 +194,7 @@ static int describe_event(struct event_builder *builder, struct queue *queue,
 		return r;
 
 	set_kind(event, launch->kind == LAUNCH_DRAW);
-	event->start_ns = launch->time;
+	builder->lists[LIST_EVENTS].items[queue->event].start = launch->time;
 	if (launch->kind == LAUNCH_DRAW) {
 		event->has_num_groups = false;
 		return 0;
@@ -205,7 +228,7 @@ int event_builder_launch(struct event_builder *builder, const struct launch *lau
 	struct queue *queue = &builder->queues[launch->queue];
 	bool marked = belongs_to_marked(builder, queue, launch);
 
-	if (!ARRAY_RESERVE(builder->event_of_launch, launch->number + 1) ||
+	if (!ARRAY_GROW(builder->event_of_launch, builder->launches_capacity, launch->number + 1) ||
 	    (!marked && add_event(builder, queue, launch->time) < 0))
 		return -ENOMEM;
 	builder->event_of_launch[launch->number] = queue->event;
@@ -231,28 +254,24 @@ static int start_command_buffer(struct event_builder *builder, struct queue *que
 		MIN(queue->n_command_buffers, ELEMENTSOF(queue->command_buffers) - 1);
 	if (!has_room(builder, model->n_command_buffers))
 		return 0;
-	if (!ARRAY_RESERVE(model->command_buffers, model->n_command_buffers + 1))
+	if (!ADD_ENTRY(builder, LIST_COMMAND_BUFFERS, model->command_buffers, queue, marker->time))
 		return -ENOMEM;
 
 	queue->command_buffers[queue->n_command_buffers++] = model->n_command_buffers;
 	model->command_buffers[model->n_command_buffers++] = (struct model_command_buffer){
 		.id = marker_id(marker),
-		.queue = queue - builder->queues,
-		.start_ns = marker->time,
-		.duration_ns = marker->time,
 	};
 	return 0;
 }
 
-static void end_command_buffer(struct model *model, struct queue *queue,
+static void end_command_buffer(struct event_builder *builder, struct queue *queue,
 			       const struct marker *marker) {
 	queue->pipelines[LAUNCH_DRAW] = queue->pipelines[LAUNCH_DISPATCH] = 0;
 	for (unsigned i = queue->n_command_buffers; i-- > 0;) {
-		struct model_command_buffer *open =
-			&model->command_buffers[queue->command_buffers[i]];
+		uint32_t open = queue->command_buffers[i];
 
-		if (open->id == marker_id(marker)) {
-			open->duration_ns = marker->time;
+		if (builder->model->command_buffers[open].id == marker_id(marker)) {
+			builder->lists[LIST_COMMAND_BUFFERS].items[open].end = marker->time;
 			queue->n_command_buffers = i;
 			return;
 		}
@@ -266,16 +285,13 @@ static int start_barrier(struct event_builder *builder, struct queue *queue,
 	queue->barrier = MODEL_NONE;
 	if (!has_room(builder, model->n_barriers))
 		return 0;
-	if (!ARRAY_RESERVE(model->barriers, model->n_barriers + 1))
+	if (!ADD_ENTRY(builder, LIST_BARRIERS, model->barriers, queue, marker->time))
 		return -ENOMEM;
 
 	queue->barrier = model->n_barriers++;
 	model->barriers[queue->barrier] = (struct model_barrier){
-		.queue = queue - builder->queues,
 		.command_buffer = command_buffer(queue),
 		.label = queue->label,
-		.start_ns = marker->time,
-		.duration_ns = marker->time,
 		.reason = marker_barrier_reason(marker->dwords[1]),
 		.internal =
 			(marker->dwords[1] & BARRIER_INTERNAL) && marker->dwords[1] != UINT32_MAX,
@@ -283,13 +299,15 @@ static int start_barrier(struct event_builder *builder, struct queue *queue,
 	return 0;
 }
 
-static void end_barrier(struct model *model, struct queue *queue, const struct marker *marker) {
+static void end_barrier(struct event_builder *builder, struct queue *queue,
+			const struct marker *marker) {
 	if (queue->barrier == MODEL_NONE)
 		return;
 
-	struct model_barrier *barrier = &model->barriers[TAKE(queue->barrier, MODEL_NONE)];
+	builder->lists[LIST_BARRIERS].items[queue->barrier].end = marker->time;
+
+	struct model_barrier *barrier = &builder->model->barriers[TAKE(queue->barrier, MODEL_NONE)];
 	barrier->ended = true;
-	barrier->duration_ns = marker->time;
 	barrier->actions = marker_barrier_actions(marker);
 	barrier->layout_transitions = token_bits(marker->dwords[1], 25, 10);
 }
@@ -309,16 +327,13 @@ static int add_label(struct event_builder *builder, struct queue *queue,
 	}
 
 	const char *name = label_text(model, marker);
-	if (!name || !ARRAY_RESERVE(model->labels, model->n_labels + 1))
+	if (!name || !ADD_ENTRY(builder, LIST_LABELS, model->labels, queue, marker->time))
 		return -ENOMEM;
 	model->labels[model->n_labels++] = (struct model_label){
 		.name = name,
 		.parent = queue->label,
 		.depth = depth,
-		.queue = queue - builder->queues,
 		.command_buffer = command_buffer(queue),
-		.start_ns = marker->time,
-		.duration_ns = marker->time,
 		.point = point,
 	};
 	if (!point)
@@ -340,7 +355,7 @@ static int mark_label(struct event_builder *builder, struct queue *queue,
 	if (type == MARKER_LABEL_POP && queue->ignored_labels > 0)
 		queue->ignored_labels--;
 	else if (type == MARKER_LABEL_POP && queue->label != MODEL_NONE) {
-		model->labels[queue->label].duration_ns = marker->time;
+		builder->lists[LIST_LABELS].items[queue->label].end = marker->time;
 		queue->label = model->labels[queue->label].parent;
 	}
 	return 0;
@@ -363,12 +378,12 @@ int event_builder_marker(struct event_builder *builder, unsigned number,
 	case MARKER_COMMAND_BUFFER_START:
 		return start_command_buffer(builder, queue, marker);
 	case MARKER_COMMAND_BUFFER_END:
-		end_command_buffer(builder->model, queue, marker);
+		end_command_buffer(builder, queue, marker);
 		return 0;
 	case MARKER_BARRIER_START:
 		return start_barrier(builder, queue, marker);
 	case MARKER_BARRIER_END:
-		end_barrier(builder->model, queue, marker);
+		end_barrier(builder, queue, marker);
 		return 0;
 	case MARKER_LABEL:
 		return mark_label(builder, queue, marker);

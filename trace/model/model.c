@@ -9,11 +9,8 @@
 void model_free(struct model *model) {
 	if (!model)
 		return;
-	for (size_t i = 0; i < model->n_engines; i++) {
-		if (model->engines[i].clock)
-			engine_clock_done(model->engines[i].clock);
+	for (size_t i = 0; i < model->n_engines; i++)
 		free(model->engines[i].clock);
-	}
 	free(model->engines);
 	free(model->events);
 	free(model->command_buffers);
@@ -31,8 +28,10 @@ void model_free(struct model *model) {
 	free(model->capture_result);
 	rgp_code_free(model->code);
 	rgp_capture_free(model->capture);
+	bool apart = model->storage != model_storage(model);
 	model_storage_free(model->storage);
-	free(model);
+	if (apart)
+		free(model);
 }
 
 const char *model_clock_name(enum model_clock_basis basis) {
@@ -45,10 +44,21 @@ double model_event_occupancy(const struct model_event *event) {
 	return event->duration_ns > 0 ? (double)event->wave_ns / (double)event->duration_ns : NAN;
 }
 
+unsigned model_engine_cus(const struct rgp_asic *asic, unsigned engine) {
+	static const uint16_t none[GFX_MAX_ENGINES][2];
+
+	if (engine >= GFX_MAX_ENGINES)
+		return 0;
+	if (memcmp(asic->cu_mask, none, sizeof(none)) == 0)
+		return engine < asic->engines ? asic->cus_per_engine : 0;
+	return __builtin_popcount(asic->cu_mask[engine][0]) +
+	       __builtin_popcount(asic->cu_mask[engine][1]);
+}
+
 uint64_t model_engine_time(const struct model_engine *engine, uint64_t cycles) {
 	size_t hint = 0;
 
-	return clock_round(engine_clock_read(engine->clock, cycles, &hint));
+	return clock_round(clock_points_read(engine->clock, engine->n_clock_points, cycles, &hint));
 }
 
 uint32_t model_engine_event(const struct model_engine *engine, uint64_t launch_number) {

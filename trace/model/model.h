@@ -76,8 +76,10 @@ struct model_engine {
 	 * waves. */
 	uint64_t ends_without_start, starts_without_end;
 
-	/* Private. */
-	struct engine_clock *clock;
+	/* Its cycles as model times, in straight pieces: see model_engine_time(). */
+	struct clock_point *clock;
+	size_t n_clock_points;
+	/* By the number of a launch in its stream: see model_engine_event(). */
 	uint32_t *event_of_launch;
 	size_t n_launches;
 };
@@ -254,8 +256,8 @@ struct model_counter {
 	/* Where the first sample's interval begins. */
 	uint64_t start_ns;
 
-	/* Private. */
-	struct counter_data *data;
+	/* The samples and their running totals, which the functions below read. */
+	const struct counter_data *data;
 };
 
 /* NAN for a ratio over zero. */
@@ -379,6 +381,9 @@ int model_from_memory(const void *data, size_t size, json_object *result,
 		      const struct model_options *options, struct model **ret, struct error *error);
 void model_free(struct model *model);
 DEFINE_CLEANUP(struct model *, model_free)
+
+/* The compute units that an engine has. */
+unsigned model_engine_cus(const struct rgp_asic *asic, unsigned engine);
 
 /* A moment in an engine's own cycles as a model time. */
 uint64_t model_engine_time(const struct model_engine *engine, uint64_t cycles);

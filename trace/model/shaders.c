@@ -24,6 +24,8 @@ struct shader_table {
 	/* The values that bits 40 to 47 have among the addresses of the capture's code. */
 	uint8_t regions[256];
 	size_t n_regions;
+	/* Those of the model's arrays. */
+	size_t shaders_capacity, pipelines_capacity;
 };
 
 const uint32_t no_shaders[RGP_STAGE_COUNT] = {MODEL_NONE, MODEL_NONE, MODEL_NONE, MODEL_NONE,
@@ -205,7 +207,7 @@ static int find_shader(struct shader_table *table, const struct launch *launch,
 	if (!node)
 		return -ENOMEM;
 	if (node->index == MODEL_NONE) {
-		if (!ARRAY_RESERVE(model->shaders, model->n_shaders + 1))
+		if (!ARRAY_GROW(model->shaders, table->shaders_capacity, model->n_shaders + 1))
 			return -ENOMEM;
 		describe_shader(table, &shader, launch);
 		node->index = model->n_shaders;
@@ -223,7 +225,7 @@ static int find_pipeline(struct shader_table *table, uint64_t api_hash, uint32_t
 		return -ENOMEM;
 	if (node->index == MODEL_NONE) {
 		struct model_pipeline *pipeline =
-			ARRAY_APPEND(model->pipelines, model->n_pipelines);
+			ARRAY_PUSH(model->pipelines, model->n_pipelines, table->pipelines_capacity);
 		const struct rgp_shader *const *bound;
 
 		if (!pipeline)
@@ -245,11 +247,13 @@ static int fill_binding(struct shader_table *table, const struct launch *launch,
 		return -ENOMEM;
 	binding->shaders = memcpy(shaders, no_shaders, sizeof(no_shaders));
 
-	int r = api_hash != 0 ? find_pipeline(table, api_hash, &binding->index) : 0;
-	for (unsigned stage = 0; r == 0 && stage < RGP_STAGE_COUNT; stage++)
-		if ((stage == RGP_STAGE_CS) == (launch->kind == LAUNCH_DISPATCH))
-			r = find_shader(table, launch, stage, api_hash, &shaders[stage]);
-	return r;
+	if (api_hash != 0 && find_pipeline(table, api_hash, &binding->index) < 0)
+		return -ENOMEM;
+	for (unsigned stage = 0; stage < RGP_STAGE_COUNT; stage++)
+		if ((stage == RGP_STAGE_CS) == (launch->kind == LAUNCH_DISPATCH) &&
+		    find_shader(table, launch, stage, api_hash, &shaders[stage]) < 0)
+			return -ENOMEM;
+	return 0;
 }
 
 int shader_table_assign(struct shader_table *table, const struct launch *launch, uint64_t api_hash,

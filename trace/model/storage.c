@@ -9,6 +9,16 @@
 #include "spm/derived.h"
 #include "trace/model/storage.h"
 
+struct model *model_create(void) {
+	struct model_storage *storage = calloc(1, sizeof(*storage));
+
+	if (!storage)
+		return NULL;
+	storage->model = (struct model){
+		.instructions_requested = -1, .target = MODEL_NONE, .storage = storage};
+	return &storage->model;
+}
+
 void model_storage_free(struct model_storage *storage) {
 	if (!storage)
 		return;
@@ -26,7 +36,8 @@ void model_storage_free(struct model_storage *storage) {
 }
 
 void *model_allocate(struct model *model, size_t count, size_t size) {
-	void **block = ARRAY_APPEND(model->storage->blocks, model->storage->n_blocks);
+	struct model_storage *storage = model->storage;
+	void **block = ARRAY_PUSH(storage->blocks, storage->n_blocks, storage->blocks_capacity);
 
 	return block ? *block = calloc(MAX(count, 1), size) : NULL;
 }

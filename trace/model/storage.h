@@ -3,8 +3,10 @@
 
 #include "trace/model/model.h"
 
-/* What a model owns besides its arrays. */
+/* A model, and what it owns besides its arrays. */
 struct model_storage {
+	struct model model;
+
 	/* The input, if the model loaded it. */
 	void *mapping, *buffer;
 	size_t mapping_size;
@@ -14,8 +16,15 @@ struct model_storage {
 	/* A tree of tsearch(3). */
 	void *strings;
 	void **blocks;
-	size_t n_blocks;
+	size_t n_blocks, blocks_capacity;
 };
+
+/* An empty model, for model_free(). NULL when out of memory. */
+struct model *model_create(void);
+
+static inline struct model_storage *model_storage(struct model *model) {
+	return (struct model_storage *)model;
+}
 
 void model_storage_free(struct model_storage *storage);
 

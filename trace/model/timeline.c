@@ -179,9 +179,10 @@ void build_place_clocks(struct build *build) {
 		struct engine_clock *clock = &build->passes[i].clock;
 		size_t hint = 0;
 
-		clock->shift_ns = shift - all.start;
-		if (build->first_sampled && clock->n_anchors == 0)
-			clock->shift_ns += traced.start;
+		engine_clock_shift(
+			clock,
+			shift - all.start +
+				(build->first_sampled && clock->n_anchors == 0 ? traced.start : 0));
 		if (build->passes[i].format)
 			model->duration_ns =
 				MAX(model->duration_ns,

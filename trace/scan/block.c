@@ -34,7 +34,8 @@ static struct filler begin_piece(struct block *block, struct piece *piece) {
 }
 
 static int end_run(struct filler *filler, uint64_t time, uint64_t reset) {
-	struct run *run = ARRAY_APPEND(filler->block->runs, filler->block->n_runs);
+	struct run *run = ARRAY_PUSH(filler->block->runs, filler->block->n_runs,
+				     filler->block->runs_capacity);
 
 	if (!run)
 		return -ENOMEM;
@@ -130,16 +131,16 @@ static int review(struct filler *filler, const struct reader *reader) {
 	const struct token_format *format = block->stream->format;
 	struct scan_batch batch = {filler->next, reader->next - filler->next, block->base,
 				   .data = block->stream->data};
-	int r = 0;
 
-	for (size_t i = 0; r == 0 && i < batch.count; i++) {
+	for (size_t i = 0; i < batch.count; i++) {
 		struct token token = scan_token(format, &batch, i);
 
 		if (token.kind == TOKEN_WAVE_START && token_matches(token.bits, format->irregular))
 			return -EAGAIN;
-		r = take_token(filler, &token);
+		if (take_token(filler, &token) < 0)
+			return -ENOMEM;
 	}
-	return r;
+	return 0;
 }
 
 static int fill_piece(struct block *block, struct piece *piece, const struct reader *reader) {
@@ -195,16 +196,16 @@ static void guess_starts(struct block *block, struct piece *pieces, unsigned cou
 
 static int frame_pieces(struct block *block, struct piece *pieces, unsigned count) {
 	struct reader readers[GROUP];
-	int r = 0;
 
 	guess_starts(block, pieces, count);
 	for (unsigned i = 0; i < count; i++)
 		readers[i] =
 			make_reader(block, pieces[i].start, pieces[i].limit, pieces[i].records);
 	readers_run(block->table, block->stream->data + block->base / 2, readers, count);
-	for (unsigned i = 0; r == 0 && i < count; i++)
-		r = fill_piece(block, &pieces[i], &readers[i]);
-	return r;
+	for (unsigned i = 0; i < count; i++)
+		if (fill_piece(block, &pieces[i], &readers[i]) < 0)
+			return -ENOMEM;
+	return 0;
 }
 
 static bool is_sparse(const struct block *block, size_t tokens, uint64_t nibbles) {
@@ -216,7 +217,6 @@ static int frame_by_vector(struct block *block) {
 	uint64_t length = pieces->limit - pieces->first;
 	struct reader readers[VECTOR_READERS];
 	uint32_t starts[VECTOR_READERS];
-	int r = 0;
 
 	for (unsigned i = 0; i < VECTOR_READERS; i++)
 		readers[i] = (struct reader){.next = pieces[i].records};
@@ -226,11 +226,12 @@ static int frame_by_vector(struct block *block) {
 	if (!is_sparse(block, singles, length * VECTOR_READERS))
 		block->vector_pause = VECTOR_PAUSE;
 
-	for (unsigned i = 0; r == 0 && i < VECTOR_READERS; i++) {
+	for (unsigned i = 0; i < VECTOR_READERS; i++) {
 		pieces[i].start = block->base + starts[i];
-		r = fill_piece(block, &pieces[i], &readers[i]);
+		if (fill_piece(block, &pieces[i], &readers[i]) < 0)
+			return -ENOMEM;
 	}
-	return r;
+	return 0;
 }
 
 /* With `at_restarts`, a piece ends at a restart, and the one after it needs no guess. */
@@ -240,7 +241,8 @@ static int cut_pieces(struct block *block, uint64_t first, uint64_t limit, unsig
 
 	block->n_pieces = block->n_runs = 0;
 	for (uint64_t at = first; at < limit; at = block->pieces[block->n_pieces - 1].limit) {
-		struct piece *piece = ARRAY_APPEND(block->pieces, block->n_pieces);
+		struct piece *piece =
+			ARRAY_PUSH(block->pieces, block->n_pieces, block->pieces_capacity);
 
 		if (!piece)
 			return -ENOMEM;
@@ -256,7 +258,8 @@ static int cut_pieces(struct block *block, uint64_t first, uint64_t limit, unsig
 
 	/* There is room for a record a nibble, of which little is ever touched. The odd spare
 	 * ones also keep the pieces out of each other's cache sets. */
-	if (!ARRAY_RESERVE(block->records, limit - first + block->n_pieces * SCAN_SPARE_RECORDS))
+	if (!ARRAY_GROW(block->records, block->records_capacity,
+			limit - first + block->n_pieces * SCAN_SPARE_RECORDS))
 		return -ENOMEM;
 	for (size_t i = 0; i < block->n_pieces; i++)
 		block->pieces[i].records =
@@ -265,11 +268,12 @@ static int cut_pieces(struct block *block, uint64_t first, uint64_t limit, unsig
 }
 
 static int frame_in_turns(struct block *block, uint64_t first, uint64_t limit, bool at_restarts) {
-	int r = cut_pieces(block, first, limit, at_restarts ? 3 * READERS : READERS, at_restarts);
-
-	for (size_t i = 0; r == 0 && i < block->n_pieces; i += GROUP)
-		r = frame_pieces(block, block->pieces + i, MIN(block->n_pieces - i, GROUP));
-	return r;
+	if (cut_pieces(block, first, limit, at_restarts ? 3 * READERS : READERS, at_restarts) < 0)
+		return -ENOMEM;
+	for (size_t i = 0; i < block->n_pieces; i += GROUP)
+		if (frame_pieces(block, block->pieces + i, MIN(block->n_pieces - i, GROUP)) < 0)
+			return -ENOMEM;
+	return 0;
 }
 
 static size_t count_records(const struct block *block) {
@@ -364,13 +368,14 @@ static void thin_registers(struct block *block) {
 int block_frame(struct block *block, uint64_t first, uint64_t limit) {
 	block->base = first - MIN(first, WARM_UP_NIBBLES);
 
-	int r = frame(block, first, limit);
+	if (frame(block, first, limit) < 0)
+		return -ENOMEM;
 	block->n_records = count_records(block);
 	if (block->thinning_pause > 0)
 		block->thinning_pause--;
-	else if (r == 0 && block->registers)
+	else if (block->registers)
 		thin_registers(block);
-	return r;
+	return 0;
 }
 
 void block_done(struct block *block) {

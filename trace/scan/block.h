@@ -46,6 +46,7 @@ struct block {
 	struct run *runs;
 	size_t n_pieces, n_runs, n_records;
 	struct scan_record *records;
+	size_t pieces_capacity, runs_capacity, records_capacity;
 };
 
 void block_done(struct block *block);

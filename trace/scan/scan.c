@@ -71,16 +71,20 @@ static int deliver_piece(struct scan *scan, struct engine *engine, struct block 
 			 struct piece *piece) {
 	const struct scan_request *request = scan->request;
 	uint64_t *time = &engine->summary->cycles;
-	int r = piece->start == engine->position ? 0
-						 : block_reframe(block, piece, engine->position);
 
-	for (size_t i = 0; r >= 0 && i < piece->n_runs; i++) {
+	if (piece->start != engine->position && block_reframe(block, piece, engine->position) < 0)
+		return -ENOMEM;
+	for (size_t i = 0; i < piece->n_runs; i++) {
 		const struct run *run = &block->runs[piece->first_run + i];
 		struct scan_batch batch = {run->records, run->count, block->base, *time,
 					   engine->stream->data};
 
-		if (request->consume && run->count > 0)
-			r = request->consume(request->userdata, engine - scan->engines, &batch);
+		int r = request->consume && run->count > 0
+				? request->consume(request->userdata, engine - scan->engines,
+						   &batch)
+				: 0;
+		if (r < 0)
+			return r;
 		*time += run->duration;
 		if (run->reset)
 			*time = token_reset_time(engine->stream, &engine->resets, run->reset,
@@ -88,7 +92,16 @@ static int deliver_piece(struct scan *scan, struct engine *engine, struct block 
 	}
 	engine->position = piece->end;
 	add_summary(engine->summary, &piece->summary, engine->stream->prefix);
-	return r;
+	return 0;
+}
+
+static int deliver_block(struct scan *scan, struct engine *engine, struct block *block) {
+	FOREACH_ARRAY (piece, block->pieces, block->n_pieces) {
+		int r = deliver_piece(scan, engine, block, piece);
+		if (r < 0)
+			return r;
+	}
+	return 0;
 }
 
 static struct slot *find_next_framed(struct scan *scan, const struct engine *engine) {
@@ -101,22 +114,22 @@ static struct slot *find_next_framed(struct scan *scan, const struct engine *eng
 /* Delivers the engine's blocks for as long as the next is framed, unless another thread does. */
 static int deliver_blocks(struct scan *scan, struct engine *engine) {
 	struct slot *slot;
-	int r = 0;
 
-	while (r >= 0 && !engine->delivering && (slot = find_next_framed(scan, engine))) {
+	while (!engine->delivering && (slot = find_next_framed(scan, engine))) {
 		engine->delivering = true;
 		(void)pthread_mutex_unlock(&scan->lock);
-		for (size_t i = 0; r >= 0 && i < slot->block.n_pieces; i++)
-			r = deliver_piece(scan, engine, &slot->block, &slot->block.pieces[i]);
+		int r = deliver_block(scan, engine, &slot->block);
 		(void)pthread_mutex_lock(&scan->lock);
+		if (r < 0)
+			return r;
 
 		engine->seen_instructions = engine->summary->has_instructions;
-		engine->delivering = r < 0;
+		engine->delivering = false;
 		engine->delivered++;
 		slot->engine = NULL;
 		(void)pthread_cond_signal(&scan->changed);
 	}
-	return r;
+	return 0;
 }
 
 /* A thread does best with an engine to itself, and with the one that it had before. */
@@ -164,7 +177,7 @@ static void await_turn(struct scan *scan, const struct slot *slot) {
 	(void)pthread_mutex_lock(&scan->lock);
 }
 
-static int frame_next_block(struct scan *scan, struct engine *engine, struct slot *slot) {
+static int take_next_block(struct scan *scan, struct engine *engine, struct slot *slot) {
 	uint64_t first = engine->taken * scan->block_nibbles;
 	uint64_t limit = MIN(first + scan->block_nibbles, engine->stream->size * 2);
 
@@ -179,9 +192,11 @@ static int frame_next_block(struct scan *scan, struct engine *engine, struct slo
 	(void)pthread_mutex_unlock(&scan->lock);
 	int r = block_frame(&slot->block, first, limit);
 	(void)pthread_mutex_lock(&scan->lock);
+	if (r < 0)
+		return r;
 	await_turn(scan, slot);
-	slot->framed = r >= 0;
-	return r;
+	slot->framed = true;
+	return deliver_blocks(scan, engine);
 }
 
 static int work(void *userdata, size_t thread) {
@@ -196,9 +211,7 @@ static int work(void *userdata, size_t thread) {
 			(void)pthread_cond_wait(&scan->changed, &scan->lock);
 			continue;
 		}
-		int r = frame_next_block(scan, engine, slot);
-		if (r >= 0)
-			r = deliver_blocks(scan, engine);
+		int r = take_next_block(scan, engine, slot);
 		if (r < 0)
 			scan->result = r;
 	}
