@@ -295,7 +295,8 @@ static void encode(struct sim_gpu *gpu, struct stream *stream, const struct curs
 		return;
 	switch (cursor->kind) {
 	case CURSOR_FILLER:
-		if (stream->resident > 0)
+		/* Filler is lost like any token, so that a loss leaves a gap. */
+		if (stream->resident > 0 && stream->to_lose == 0)
 			fill(gpu, stream, time);
 		break;
 	case CURSOR_STALL_MARK:

@@ -65,6 +65,16 @@ def test_every_engine_loses_a_burst_now_and_then(truth):
 
 
 @pytest.mark.slow
+def test_nothing_is_written_while_tokens_are_lost(truth):
+    capture(truth, "--chip vangogh --rate 300 --fault lost-bursts", "--duration", "50ms")
+    (stream,), losses = truth.of_last_capture("stream"), truth.of_last_capture("loss")
+    lost_us = sum(busy_us(truth, loss["end_ns"]) - busy_us(truth, loss["start_ns"])
+                  for loss in losses)
+    missing_us = busy_us(truth, stream["end_ns"]) - stream["bytes"] / 100
+    assert missing_us > lost_us / 2 > 0
+
+
+@pytest.mark.slow
 def test_a_copy_takes_its_time_on_a_slow_link(truth):
     capture(truth, "--chip navi21 --link-speed 200", "--duration", "20ms", "--buffer-size", "1MiB")
     copies = truth["copy"]
