@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Real data rates: how fast buffers fill, what is lost, and how long a copy takes."""
+"""Real data rates: how fast buffers fill, what is lost or stalls, and how long a copy takes."""
 
 import pytest
 
@@ -86,3 +86,14 @@ def test_a_copy_takes_its_time_on_a_slow_link(truth):
 def test_a_replay_has_no_rate():
     done = run("sqttd-sim", "--rate", 100, "--replay", "x.rgp", "--", "true", code=2)
     assert "--replay writes its streams as they are" in done.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("chip, causes", [("raven", {"trace"}), ("vangogh", {"trace", "power"})])
+def test_stalls_and_restored_waves_are_in_the_truth(truth, chip, causes):
+    capture(truth, f"--chip {chip} --fault stalls --fault preemption", "--duration", "30ms")
+    (stream,), stalls = truth.of_last_capture("stream"), truth.of_last_capture("stall")
+    assert {stall["cause"] for stall in stalls} == causes
+    assert all(stall["end_ns"] - stall["start_ns"] == pytest.approx(100e3, abs=2)
+               for stall in stalls)
+    assert 0 < stream["restored"] < stream["waves"] / 10
