@@ -254,7 +254,20 @@ struct rgp_chunk {
 struct rgp_problem {
 	char chunk[17];
 	uint64_t offset;
-	char reason[160];
+	char reason[256];
+	/* The file is as it was written, and this is the driver's own report of a failure. */
+	bool reported;
+};
+
+/* The result that a capture of sqttd carries. */
+struct rgp_result {
+	/* JSON without a terminator; NULL if the file has none. */
+	const char *text;
+	size_t size;
+	/* The chunk that holds it. */
+	uint64_t chunk_offset, chunk_size;
+	/* Classic only: the length of the whole file as its first chunk states it, or 0. */
+	uint64_t file_size;
 };
 
 struct rgp_capture {
@@ -287,6 +300,10 @@ struct rgp_capture {
 
 	struct rgp_raw_counters raw;
 	struct rgp_derived_counters derived;
+
+	struct rgp_result result;
+	/* For rgp_write(): rgp_append_result() will follow, and write the magic. */
+	bool awaits_result;
 
 	struct rgp_chunk *chunks;
 	struct rgp_problem *problems;

@@ -22,6 +22,8 @@ enum chunk_type {
 	CHUNK_CORRELATIONS = 11,
 	CHUNK_FABRIC_COUNTERS = 13,
 	CHUNK_DERIVED_COUNTERS = 128,
+	/* Our own. AMD's drivers count up from 0, and its tools from 128. */
+	CHUNK_RESULT = 240,
 };
 
 #define ON_DISK(name, size) static_assert(sizeof(struct name) == (size), "file format")
@@ -35,12 +37,22 @@ ON_DISK(classic_header, 56);
 /* Semaphore timing "comes from ETW", which is what every writer on Linux says. */
 #define CLASSIC_DEFAULT_FLAGS 1
 
+/* The format leaves `mark` and `file_size` unused. In the first chunk of a file that ends with a
+ * result, they hold RESULT_MARK and the file's length. */
 struct chunk_header {
 	uint8_t type, ordinal;
-	uint16_t reserved, minor, major;
-	uint32_t size, padding;
+	uint16_t mark, minor, major;
+	uint32_t size, file_size;
 };
 ON_DISK(chunk_header, 16);
+
+/* The letters "sq". */
+#define RESULT_MARK 0x7173
+/* What precedes the JSON in a result's chunk, in case someone else uses the same type. */
+#define RESULT_TAG "sqttd result"
+#define RESULT_TAG_SIZE (sizeof(RESULT_TAG) - 1)
+/* In the RDF container it is the chunk's id, and the JSON is the chunk's data. */
+#define RESULT_CHUNK_NAME "SqttdResult"
 
 /* Each of the following comes after a chunk's header. */
 

@@ -18,6 +18,7 @@ rgp_sources = files(
   'shader.c',
   'sink.c',
   'write.c',
+  'write_result.c',
 )
 
 rgp_deps = [spm_dep, zstd, msgpack]

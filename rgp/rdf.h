@@ -1,9 +1,31 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* Between the framing of the RDF container and the meaning of its chunks. */
+/* The framing of the RDF container, and what its reader shares with the readers of its chunks. */
 
 #include "rgp/reader.h"
+
+#define RDF_VERSION 3
+
+enum rdf_compression {
+	RDF_STORED,
+	RDF_ZSTD,
+};
+
+struct rdf_header {
+	char magic[8];
+	uint32_t version, reserved;
+	uint64_t index_offset, index_size;
+};
+ON_DISK(rdf_header, 32);
+
+struct rdf_entry {
+	char name[16];
+	uint8_t compression, reserved[3];
+	uint32_t version;
+	uint64_t header_offset, header_size, data_offset, data_size, expanded_size;
+};
+ON_DISK(rdf_entry, 64);
 
 struct rdf_reader {
 	struct reader *reader;

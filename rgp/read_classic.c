@@ -246,7 +246,7 @@ static int read_stream(struct classic_reader *classic, struct span body, bool cu
 		};
 	}
 	if (record.size > body.size && !cut)
-		(void)reader_damage(reader, "it claims a trace of %" PRIu32 " bytes and holds %zu",
+		(void)reader_damage(reader, "it states a trace of %" PRIu32 " bytes and holds %zu",
 				    record.size, body.size);
 	return reader_add_stream(reader,
 				 &(struct rgp_stream){
@@ -298,6 +298,14 @@ static void enter_chunk(struct reader *reader, const struct chunk_header *header
 	chunk->size = header->size;
 }
 
+static int read_result(struct reader *reader, struct span body) {
+	struct rgp_chunk *chunk = &reader->chunk;
+
+	(void)snprintf(chunk->name, sizeof(chunk->name), RESULT_CHUNK_NAME);
+	return reader_add_result(
+		reader, (struct span){body.data + RESULT_TAG_SIZE, body.size - RESULT_TAG_SIZE});
+}
+
 static int read_body(struct classic_reader *classic, struct span body) {
 	struct reader *reader = classic->reader;
 	struct rgp_chunk *chunk = &reader->chunk;
@@ -307,6 +315,9 @@ static int read_body(struct classic_reader *classic, struct span body) {
 		return read_stream_info(classic, body);
 	if (chunk->type == CHUNK_STREAM)
 		return read_stream(classic, body, false);
+	if (chunk->type == CHUNK_RESULT && body.size >= RESULT_TAG_SIZE &&
+	    memcmp(body.data, RESULT_TAG, RESULT_TAG_SIZE) == 0)
+		return read_result(reader, body);
 	if (!kind->read) {
 		chunk->foreign = reader->file.data + chunk->offset;
 		return 0;
@@ -364,6 +375,8 @@ static int read_chunks(struct classic_reader *classic, uint64_t offset) {
 					     rest.size, sizeof(header));
 		}
 		enter_chunk(reader, &header, offset);
+		if (reader->capture->n_chunks == 0 && header.mark == RESULT_MARK)
+			reader->capture->result.file_size = header.file_size;
 		if (header.size < sizeof(header))
 			return reader_damage(reader,
 					     "its size, %" PRIu32
@@ -388,6 +401,43 @@ static int read_chunks(struct classic_reader *classic, uint64_t offset) {
 		offset -= early;
 	}
 	return 0;
+}
+
+/* Mesa copies the CPU's name with its newline, which no other writer does. It traces every engine
+ * that has compute units, in order. */
+static int check_engines_of_mesa(struct reader *reader) {
+	const struct rgp_capture *capture = reader->capture;
+	const struct rgp_chunk *cpu = capture->chunks;
+
+	if (capture->n_streams == 0 || cpu->type != CHUNK_CPU ||
+	    capture->chunks[capture->n_chunks - 1].type != CHUNK_STREAM)
+		return 0;
+
+	const char *model = (const char *)reader->file.data + cpu->offset +
+			    sizeof(struct chunk_header) + offsetof(struct classic_cpu, model);
+	if (!memchr(model, '\n', strnlen(model, sizeof(capture->cpu.model) - 1)))
+		return 0;
+	for (uint32_t engine = capture->streams[capture->n_streams - 1].engine + 1;
+	     engine < MIN(capture->asic.engines, GFX_MAX_ENGINES); engine++)
+		if (capture->asic.cu_mask[engine][0] != 0)
+			return reader_damage(reader,
+					     "it ends before the trace of shader engine %" PRIu32
+					     ", which Mesa always writes",
+					     engine);
+	return 0;
+}
+
+/* The format has no count of chunks, so a cut between two shows only by other signs. */
+static int check_end(struct reader *reader) {
+	const struct rgp_result *result = &reader->capture->result;
+
+	reader_locate(reader, "", reader->file.size);
+	if (reader->file.size < result->file_size)
+		return reader_damage(reader, "it has only %zu of its %" PRIu64 " bytes",
+				     reader->file.size, result->file_size);
+	if (result->file_size > 0 && !result->text)
+		return reader_damage(reader, "it lacks the result that it was written with");
+	return check_engines_of_mesa(reader);
 }
 
 int read_classic(struct reader *reader) {
@@ -417,5 +467,5 @@ int read_classic(struct reader *reader) {
 		return r;
 	for (size_t i = 0; i < ELEMENTSOF(classic.descriptions); i++)
 		note_missing_stream(&classic, i);
-	return 0;
+	return capture->n_problems == 0 ? check_end(reader) : 0;
 }

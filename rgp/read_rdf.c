@@ -5,28 +5,6 @@
 #include "common/util/units.h"
 #include "rgp/rdf.h"
 
-#define RDF_VERSION 3
-
-enum rdf_compression {
-	RDF_STORED,
-	RDF_ZSTD,
-};
-
-struct rdf_header {
-	char magic[8];
-	uint32_t version, reserved;
-	uint64_t index_offset, index_size;
-};
-ON_DISK(rdf_header, 32);
-
-struct rdf_entry {
-	char name[16];
-	uint8_t compression, reserved[3];
-	uint32_t version;
-	uint64_t header_offset, header_size, data_offset, data_size, expanded_size;
-};
-ON_DISK(rdf_entry, 64);
-
 DEFINE_CLEANUP(ZSTD_DCtx *, ZSTD_freeDCtx)
 
 static struct rdf_entry enter_chunk(struct reader *reader, struct span index, size_t number) {
@@ -96,10 +74,10 @@ static int decompress(struct reader *reader, ZSTD_DCtx *zstd, size_t size, struc
 	size_t result = ZSTD_decompressDCtx(zstd, bytes, size, data->data, data->size);
 	if (ZSTD_isError(result))
 		return reader_damage(reader,
-				     "it does not decompress to the %zu bytes it claims: %s", size,
+				     "it does not decompress to the %zu bytes it states: %s", size,
 				     ZSTD_getErrorName(result));
 	if (result != size)
-		return reader_damage(reader, "it decompresses to %zu bytes and claims %zu", result,
+		return reader_damage(reader, "it decompresses to %zu bytes and states %zu", result,
 				     size);
 
 	*data = (struct span){rgp_capture_keep(reader->capture, TAKE_PTR(bytes)), size};

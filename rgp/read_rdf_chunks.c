@@ -46,6 +46,17 @@ struct rdf_queue_event {
 };
 ON_DISK(rdf_queue_event, 72);
 
+/* A chunk that the driver failed to produce. */
+struct rdf_trace_error {
+	char chunk[16];
+	uint32_t index;
+	int32_t code;
+	uint32_t payload;
+};
+ON_DISK(rdf_trace_error, 28);
+
+#define RDF_ERROR_HAS_TEXT 1
+
 #define RDF_ASIC_IP_VERSION 104
 
 static enum gfx_level level_from_version(unsigned major, unsigned minor) {
@@ -269,6 +280,27 @@ static int read_raw_counter(struct rdf_reader *rdf, struct span header, struct s
 						       record.value_size, values.data});
 }
 
+static int read_trace_error(struct rdf_reader *rdf, struct span header, struct span data) {
+	struct rgp_capture *capture = rdf->reader->capture;
+	struct rdf_trace_error record;
+	char chunk[sizeof(record.chunk) + 1], text[sizeof(capture->problems->reason)] = "";
+
+	if (!SPAN_READ(&header, record))
+		return reader_too_short(rdf->reader);
+	copy_text_field(chunk, record.chunk, sizeof(record.chunk));
+	if (record.payload == RDF_ERROR_HAS_TEXT)
+		copy_text_field(text, (const char *)data.data, MIN(data.size, sizeof(text) - 1));
+	(void)reader_damage(rdf->reader,
+			    "the driver could not write %s %" PRIu32 " (error %" PRId32 ")%s%s",
+			    chunk, record.index, record.code, text[0] ? ": " : "", text);
+	capture->problems[capture->n_problems - 1].reported = true;
+	return 0;
+}
+
+static int read_result(struct rdf_reader *rdf, struct span header, struct span data) {
+	return reader_add_result(rdf->reader, data);
+}
+
 /* Reads members, name and description into entry `index` of a list that grows as needed. */
 static int read_series(struct reader *reader, struct span data, const uint32_t sizes[static 3],
 		       struct rgp_series series, size_t index, struct rgp_series **list,
@@ -400,6 +432,8 @@ const struct rdf_kind *rdf_kind_find(const char *name) {
 		{"SpmCounterData", 2, 2, true, read_raw_counter},
 		{"DerivedSpmCtr", 1, 1, true, read_derived_counter},
 		{"DerivedSpmGroup", 1, 1, true, read_derived_group},
+		{"TraceError", 1, 1, false, read_trace_error},
+		{RESULT_CHUNK_NAME, 1, 1, false, read_result},
 	};
 
 	for (size_t i = 0; i < ELEMENTSOF(kinds); i++)

@@ -112,6 +112,18 @@ int reader_add_raw_counter(struct reader *reader, const struct rgp_raw_counter *
 		   sizeof(*counter), RGP_MAX_COUNTERS, "counters");
 }
 
+int reader_add_result(struct reader *reader, struct span text) {
+	struct rgp_result *result = &reader->capture->result;
+
+	if (result->text)
+		return reader_damage(reader, "a capture has only one such chunk");
+	result->text = (const char *)text.data;
+	result->size = text.size;
+	result->chunk_offset = reader->chunk.offset;
+	result->chunk_size = reader->chunk.size;
+	return 0;
+}
+
 static const char *keep_text(struct reader *reader, struct span text) {
 	return rgp_capture_keep(reader->capture,
 				text_dup_sanitized(text.data, MIN(text.size, RGP_MAX_TEXT)));

@@ -35,6 +35,8 @@ int reader_add_queue(struct reader *reader, const struct rgp_queue *queue);
 int reader_add_queue_event(struct reader *reader, const struct rgp_queue_event *event);
 int reader_add_calibration(struct reader *reader, uint64_t cpu_time, uint64_t gpu_time);
 int reader_add_raw_counter(struct reader *reader, const struct rgp_raw_counter *counter);
+/* The current chunk holds this JSON. */
+int reader_add_result(struct reader *reader, struct span text);
 
 /* Gives a series copies of its text and of its members, which are 32-bit numbers. */
 int reader_fill_series(struct reader *reader, struct rgp_series *series, struct span name,

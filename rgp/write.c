@@ -327,7 +327,8 @@ int rgp_write(int fd, const struct rgp_capture *capture, const struct rgp_stream
 	PUT(&sink, header);
 	write_chunks(&sink, capture, source);
 	(void)rgp_sink_flush(&sink);
-	patch_u32(&sink, offsetof(struct classic_header, magic), CLASSIC_MAGIC);
+	if (!capture->awaits_result)
+		patch_u32(&sink, offsetof(struct classic_header, magic), CLASSIC_MAGIC);
 
 	if (sink.failure == -EFBIG)
 		return error_set(error, -EFBIG,

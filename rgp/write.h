@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
+#include "common/util/json.h"
 #include "rgp/capture.h"
 #include "rgp/sink.h"
 
@@ -19,3 +20,12 @@ struct rgp_stream_source {
  * chunks are carried over. `source` and `ret_size` may be NULL. */
 int rgp_write(int fd, const struct rgp_capture *capture, const struct rgp_stream_source *source,
 	      uint64_t *ret_size, struct error *error);
+
+/* Finishes a file that rgp_write() wrote with `awaits_result`, and whose length is the result's
+ * "bytes". Adds the result, with "bytes" set to the new length, and then writes the magic. */
+int rgp_append_result(int fd, json_object *result, struct error *error);
+
+/* Copies the file that `capture` was read from, in either container, with `result` in place of the
+ * one that it may have, or with none if that is NULL. Sets the result's "bytes". A file that was
+ * cut is copied as it is, so that the cut still shows. */
+int rgp_copy(int fd, const struct rgp_capture *capture, json_object *result, struct error *error);
