@@ -22,6 +22,7 @@ struct job_tracepoint {
 	enum job_source source;
 };
 
+/* In rows of three, one for each step. Any one row is enough for a recording. */
 #define JOB_TRACEPOINTS 9
 extern const struct job_tracepoint job_tracepoints[JOB_TRACEPOINTS];
 
@@ -55,18 +56,35 @@ struct job_events {
 	size_t count, capacity;
 	/* The latest of the CPUs' first events, of any kind. */
 	uint64_t last_cpu_began_ns;
+	/* How many events the kernel lost, and the times in which they lay. */
 	uint64_t lost;
+	struct job_span *losses;
+	size_t n_losses, losses_capacity;
 };
 
 void job_events_done(struct job_events *events);
 int job_events_add(struct job_events *events, const struct job_event *event, struct error *error);
+/* Notes events that a CPU lost between two of its own. Without an earlier one `from_ns` is 0, and
+ * without a later one `to_ns` is JOB_MAX_TIME. */
+int job_events_add_loss(struct job_events *events, uint64_t count, uint64_t from_ns, uint64_t to_ns,
+			struct error *error);
 
 /* Pairs the events, which it reorders and changes. A process is named after the thread of its first
  * submit. */
 int job_events_pair(struct job_events *events, struct job_trace **ret, struct error *error);
+/* The same for a recording that someone else made, which may lack events. -ENODATA, with the events
+ * to record in the message, if it has no job. */
+int job_events_pair_recording(struct job_events *events, struct job_trace **ret,
+			      struct error *error);
 
 /* For those who build a trace: sorts the jobs and strays, and works out every total. */
 void job_trace_settle(struct job_trace *trace);
+/* Adds an unknown span. job_trace_limit_unknown() must follow before the spans are used. */
+int job_trace_add_unknown(struct job_trace *trace, uint64_t start_ns, uint64_t end_ns);
+/* Sorts and joins the unknown spans, and keeps their parts between the two times. */
+void job_trace_limit_unknown(struct job_trace *trace, uint64_t from_ns, uint64_t to_ns);
+/* Adds the times beside an unknown span in which a job may have run whose other end was lost. */
+int job_trace_widen_unknown(struct job_trace *trace);
 /* Sets a ring's type from its name. */
 void job_ring_classify(struct job_ring *ring);
 

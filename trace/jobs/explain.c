@@ -147,7 +147,8 @@ int job_trace_gaps(const struct job_trace *trace, uint32_t process, struct job_g
 	find_runs(trace, runs);
 
 	for (size_t i = 0; i < n_own; i++) {
-		if (i > 0 && own[i]->start_ns > busy_until) {
+		if (i > 0 && own[i]->start_ns > busy_until &&
+		    job_trace_unknown_ns(trace, busy_until, own[i]->start_ns) == 0) {
 			if (!ARRAY_GROW(gaps, capacity, n_gaps + 1))
 				return -ENOMEM;
 			gaps[n_gaps++] = explain_gap(runs[own[i]->ring], busy_until, own[i]);

@@ -16,6 +16,7 @@ void job_trace_free(struct job_trace *trace) {
 	free(trace->processes);
 	free(trace->jobs);
 	free(trace->strays);
+	free(trace->unknown);
 	free(trace);
 }
 
@@ -174,6 +175,9 @@ int job_trace_narrow(struct job_trace *trace, const char *device, uint64_t from_
 	}
 	trace->n_jobs = n_jobs;
 	trace->n_strays = n_strays;
+	job_trace_limit_unknown(trace, from_ns, to_ns);
+	if (trace->n_unknown == 0)
+		trace->lost_events = 0;
 	return drop_unused(trace);
 }
 

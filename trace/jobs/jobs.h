@@ -67,6 +67,13 @@ struct job_stray {
 	uint32_t ring;
 };
 
+/* A time of which it is not known what the GPU did, because events are missing. */
+struct job_span {
+	uint64_t start_ns, end_ns;
+	/* Private: the length of all earlier spans together. */
+	uint64_t earlier_ns;
+};
+
 struct job_trace {
 	/* By device and name; by pid. */
 	struct job_ring *rings;
@@ -86,6 +93,11 @@ struct job_trace {
 	/* Events that the kernel's buffers lost (at least), and jobs that a result had no room for.
 	 */
 	uint64_t lost_events, omitted_jobs;
+	/* By time, and not overlapping. They count as neither idle nor busy. */
+	struct job_span *unknown;
+	size_t n_unknown, unknown_capacity;
+	/* By step: the event that someone else's recording lacks altogether, or NULL. */
+	const char *missing_events[JOB_DONE + 1];
 };
 
 void job_trace_free(struct job_trace *trace);
@@ -96,6 +108,13 @@ DEFINE_CLEANUP(struct job_trace *, job_trace_free)
 bool job_text_recognise(const void *data, size_t size);
 /* Reads such text. -ENODATA, with the events to record in the message, if it has no job. */
 int job_trace_from_text(const void *data, size_t size, struct job_trace **ret, struct error *error);
+
+/* The same for trace-cmd's own file, trace.dat. It is parsed in a child process. */
+bool job_dat_recognise(const void *data, size_t size);
+int job_trace_from_dat(const void *data, size_t size, struct job_trace **ret, struct error *error);
+
+/* How much of the time from `from_ns` to `to_ns` is unknown. Logarithmic time. */
+uint64_t job_trace_unknown_ns(const struct job_trace *trace, uint64_t from_ns, uint64_t to_ns);
 
 /* Keeps what touches the window, on the rings of this PCI device and on those that name none. */
 int job_trace_narrow(struct job_trace *trace, const char *device, uint64_t from_ns, uint64_t to_ns);
@@ -139,7 +158,7 @@ struct job_gap {
 	uint32_t other;
 };
 
-/* All gaps of a process, longest first, in a malloc'ed array. */
+/* All gaps of a process that touch no unknown time, longest first, in a malloc'ed array. */
 int job_trace_gaps(const struct job_trace *trace, uint32_t process, struct job_gap **ret,
 		   size_t *ret_count);
 

@@ -1,9 +1,16 @@
 # SPDX-License-Identifier: MIT
 trace_sources += files(
+  'dat.c',
   'explain.c',
   'jobs.c',
   'owners.c',
   'pair.c',
+  'record.c',
   'store.c',
   'text.c',
+  'unknown.c',
 )
+trace_deps += [
+  dependency('libtracecmd', include_type: 'system'),
+  dependency('libtraceevent', include_type: 'system'),
+]

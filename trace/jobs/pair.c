@@ -23,6 +23,7 @@ const struct job_tracepoint job_tracepoints[JOB_TRACEPOINTS] = {
 
 void job_events_done(struct job_events *events) {
 	free(events->items);
+	free(events->losses);
 	*events = (struct job_events){0};
 }
 
@@ -39,6 +40,18 @@ int job_events_add(struct job_events *events, const struct job_event *event, str
 	text_sanitize(copy->ring);
 	text_sanitize(copy->device);
 	text_sanitize(copy->comm);
+	return 0;
+}
+
+int job_events_add_loss(struct job_events *events, uint64_t count, uint64_t from_ns, uint64_t to_ns,
+			struct error *error) {
+	struct job_span *loss =
+		ARRAY_PUSH(events->losses, events->n_losses, events->losses_capacity);
+
+	if (!loss)
+		return error_oom(error);
+	*loss = (struct job_span){MIN(from_ns, JOB_MAX_TIME), MIN(to_ns, JOB_MAX_TIME)};
+	events->lost += CLAMP(count, 1, UINT32_MAX);
 	return 0;
 }
 
@@ -374,6 +387,49 @@ int job_events_pair(struct job_events *events, struct job_trace **ret, struct er
 	job_trace_settle(trace);
 	trace->covered_from_ns = find_coverage(trace, events->last_cpu_began_ns);
 	trace->lost_events = events->lost;
+	trace->unknown = TAKE_PTR(events->losses);
+	trace->n_unknown = TAKE(events->n_losses, 0);
+	trace->unknown_capacity = TAKE(events->losses_capacity, 0);
+	if (job_trace_widen_unknown(trace) < 0)
+		return error_oom(error);
+	*ret = TAKE_PTR(trace);
+	return 0;
+}
+
+/* Of each step that no job has, names the event in the row of those that were recorded. */
+static void find_missing_events(struct job_trace *trace, const struct job_events *events) {
+	const struct job_tracepoint *row = job_tracepoints;
+	bool seen[JOB_DONE + 1] = {0};
+
+	FOREACH_ARRAY (event, events->items, events->count)
+		if (event->tracepoint->step != JOB_DONE)
+			row = event->tracepoint - event->tracepoint->step;
+	FOREACH_ARRAY (job, trace->jobs, trace->n_jobs) {
+		seen[JOB_SUBMIT] |= job->submit_ns != JOB_NO_TIME;
+		seen[JOB_RUN] |= job->run_ns != JOB_NO_TIME;
+		seen[JOB_DONE] |= job->done_ns != JOB_NO_TIME;
+	}
+	for (enum job_step step = JOB_SUBMIT; step <= JOB_DONE; step++)
+		trace->missing_events[step] = seen[step] ? NULL : row[step].name;
+}
+
+int job_events_pair_recording(struct job_events *events, struct job_trace **ret,
+			      struct error *error) {
+	_cleanup_(job_trace_freep) struct job_trace *trace = NULL;
+
+	int r = job_events_pair(events, &trace, error);
+	if (r < 0)
+		return r;
+	if (trace->n_jobs == 0)
+		return error_set(error, -ENODATA,
+				 "a kernel trace without GPU jobs; record the events "
+				 "amdgpu:amdgpu_cs_ioctl, "
+				 "amdgpu:amdgpu_sched_run_job and dma_fence:dma_fence_signaled");
+	find_missing_events(trace, events);
+	if ((trace->missing_events[JOB_RUN] || trace->missing_events[JOB_DONE]) &&
+	    job_trace_add_unknown(trace, trace->start_ns, trace->end_ns) < 0)
+		return error_oom(error);
+	job_trace_limit_unknown(trace, trace->start_ns, trace->end_ns);
 	*ret = TAKE_PTR(trace);
 	return 0;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Jobs in a capture's two files: the container's queue timings, and the result beside it. */
+/* Jobs in a capture: as the container's queue timings, and in its result. */
 #include <stdio.h>
 
 #include "common/util/array.h"
@@ -114,6 +114,13 @@ static uint64_t find_cut(const struct job_trace *trace) {
 	return low;
 }
 
+static void add_span(json_object *list, uint64_t start_ns, uint64_t end_ns) {
+	json_object *span = json_set_object(list, NULL);
+
+	json_set_u64(span, "start_ns", start_ns);
+	json_set_u64(span, "end_ns", end_ns);
+}
+
 void job_trace_to_json(const struct job_trace *trace, json_object *result) {
 	json_object *jobs = json_set_object(result, "jobs");
 	json_object *rings = json_set_array(jobs, "rings");
@@ -141,6 +148,12 @@ void job_trace_to_json(const struct job_trace *trace, json_object *result) {
 	for (size_t i = 0; i < trace->n_strays; i++)
 		if (trace->strays[i].time_ns < cut_ns)
 			stray_to_json(&trace->strays[i], json_set_object(strays, NULL));
+
+	json_object *unknown = json_set_array(jobs, "unknown");
+	FOREACH_ARRAY (span, trace->unknown, trace->n_unknown)
+		add_span(unknown, span->start_ns, span->end_ns);
+	if (cut_ns <= trace->end_ns)
+		add_span(unknown, cut_ns, trace->end_ns);
 
 	json_set_u64(jobs, "covered_from_ns", trace->covered_from_ns);
 	json_set_u64(jobs, "lost_events", trace->lost_events);
@@ -235,6 +248,29 @@ static bool trace_from_json(struct job_trace *trace, json_object *jobs) {
 	return trace->n_rings <= JOB_MAX_RINGS;
 }
 
+/* A result of 0.1.0 only counts what was lost. A full buffer gives up its oldest events, and the
+ * omitted jobs are the last. */
+static int infer_unknown(struct job_trace *trace) {
+	if (trace->lost_events > 0 &&
+	    job_trace_add_unknown(trace, trace->start_ns, trace->covered_from_ns) < 0)
+		return -ENOMEM;
+	return trace->omitted_jobs > 0 ? job_trace_add_unknown(trace, trace->end_ns, JOB_MAX_TIME)
+				       : 0;
+}
+
+static int unknown_from_json(struct job_trace *trace, json_object *list) {
+	json_object *item;
+
+	if (!list && infer_unknown(trace) < 0)
+		return -ENOMEM;
+	JSON_FOREACH (item, list)
+		if (job_trace_add_unknown(trace, json_get_u64(item, "start_ns", 0),
+					  json_get_u64(item, "end_ns", 0)) < 0)
+			return -ENOMEM;
+	job_trace_limit_unknown(trace, 0, JOB_MAX_TIME);
+	return 0;
+}
+
 static void *allocate_for(json_object *jobs, const char *key, size_t item_size) {
 	return calloc(json_length(json_get(jobs, key, json_type_array)) + 1, item_size);
 }
@@ -258,6 +294,8 @@ int job_trace_from_json(json_object *result, struct job_trace **ret, struct erro
 		return error_oom(error);
 	if (!trace_from_json(trace, jobs))
 		return error_set(error, -EBADMSG, "its kernel jobs are malformed");
+	if (unknown_from_json(trace, json_get(jobs, "unknown", json_type_array)) < 0)
+		return error_oom(error);
 	*ret = TAKE_PTR(trace);
 	return 0;
 }

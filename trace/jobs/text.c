@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Reads the three text forms of a kernel trace. Their lines differ only ahead of the event's name:
  *
- *   trace-cmd report   COMM-TID [CPU] TIME: EVENT: FIELDS
+ *   trace-cmd report   COMM-TID [CPU] TIME: (+DIFFERENCE) EVENT: FIELDS
  *   the kernel's own   COMM-TID (PID) [CPU] FLAGS TIME: EVENT: FIELDS
  *   perf script        COMM PID/TID [CPU] TIME: PERIOD SYSTEM:EVENT: FIELDS
  *
@@ -15,6 +15,8 @@
 /* No line of a job event comes near this, and the rest of a longer one is not looked at. */
 #define MAX_LINE 512
 #define MAX_CPUS 8192
+/* Stands for the CPU of a line that names none. */
+#define NO_CPU MAX_CPUS
 #define RECOGNISE_BYTES (64 * KIB)
 #define DIGITS "0123456789"
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_:-" DIGITS
@@ -76,7 +78,7 @@ static bool split_line(char *text, struct line *line) {
 				     : NULL;
 		if (!name)
 			continue;
-		name += strspn(name, " " DIGITS);
+		name += strspn(name, " (+-)" DIGITS);
 
 		char *end = name + strspn(name, NAME_LETTERS);
 		if (end - name < 2 || end[-1] != ':')
@@ -102,18 +104,18 @@ static char *find_cpu(char *task, int *ret_cpu) {
 	char *bracket = strrchr(task, '[');
 	size_t digits = bracket ? strspn(bracket + 1, DIGITS) : 0;
 
-	*ret_cpu = -1;
+	*ret_cpu = NO_CPU;
 	/* A bracket in a name is followed by the thread's id, and the CPU's by flags at most. */
 	if (digits >= 3 && digits <= 4 && bracket[1 + digits] == ']' && bracket > task &&
 	    bracket[-1] == ' ') {
-		*ret_cpu = strtol(bracket + 1, NULL, 10);
+		*ret_cpu = strtoul(bracket + 1, NULL, 10) % MAX_CPUS;
 		return trim_end(task, bracket, " ");
 	}
 
 	/* The latency format joins the CPU and the flags, as in "3d.h1.". */
 	char *word = memrchr(task, ' ', end - task);
 	if (word && isdigit((unsigned char)word[1]) && memchr(word, '.', end - word)) {
-		*ret_cpu = strtol(word, NULL, 10) % MAX_CPUS;
+		*ret_cpu = strtoul(word, NULL, 10) % MAX_CPUS;
 		return trim_end(task, word, " ");
 	}
 	return end;
@@ -222,16 +224,20 @@ static const struct job_tracepoint *find_tracepoint(const char *name) {
 }
 
 /* "CPU:1 [LOST 12 EVENTS]" from the kernel, "CPU:1 [12 EVENTS DROPPED]" from trace-cmd, and
- * "PERF_RECORD_LOST lost 12" from perf. The number can be missing. */
-static uint64_t count_lost(const char *text) {
-	const char *mark = strstr(text, "PERF_RECORD_LOST");
+ * "... [001] ... PERF_RECORD_LOST lost 12" from perf. Gives 0 for any other line, and 1 where the
+ * number is missing. */
+static uint64_t count_lost(const char *text, int *ret_cpu) {
+	const char *mark = strstr(text, "PERF_RECORD_LOST"), *cpu = strstr(text, "CPU:");
 
-	if (!mark && startswith(text + strspn(text, " "), "CPU:") && strstr(text, "EVENTS"))
-		mark = strchr(text, '[');
+	if (mark)
+		cpu = strstr(text, " [");
+	else if (cpu && strstr(cpu, "EVENTS"))
+		mark = strchr(cpu, '[');
 	if (!mark)
 		return 0;
 
 	uint64_t count = strtoull(mark + strcspn(mark, DIGITS), NULL, 10);
+	*ret_cpu = cpu ? (int)(strtoul(cpu + strcspn(cpu, DIGITS), NULL, 10) % MAX_CPUS) : NO_CPU;
 	return CLAMP(count, 1, UINT32_MAX);
 }
 
@@ -248,65 +254,68 @@ bool job_text_recognise(const void *data, size_t size) {
 	return false;
 }
 
-static int read_events(struct reader *reader, struct job_events *events, struct error *error) {
-	_cleanup_free_ uint64_t *cpu_began = calloc(MAX_CPUS, sizeof(*cpu_began));
-	struct line line;
-	int cpu;
+/* The times of a CPU's first event and of the one that was read last, of any kind. */
+struct cpu_times {
+	uint64_t first_ns, latest_ns;
+};
 
-	if (!cpu_began)
+static int read_event(const struct reader *reader, const struct line *line, char *task_end,
+		      struct job_events *events, struct error *error) {
+	struct job_event event = {find_tracepoint(line->name), line->time_ns};
+
+	if (!event.tracepoint)
+		return 0;
+	if (parse_fields(line->fields, &event)) {
+		parse_task(line->task, task_end, &event);
+		return job_events_add(events, &event, error);
+	}
+	/* A last line without its newline may have been cut short. */
+	if (reader->next == reader->end && reader->end[-1] != '\n')
+		return job_events_add_loss(events, 1, line->time_ns, JOB_MAX_TIME, error);
+	return error_set(error, -EBADMSG, "line %zu: this %s event lacks its fence or its ring",
+			 reader->number, line->name);
+}
+
+/* A mark of lost events stands where they ended, so its span runs up to the next line's time. */
+static int read_events(struct reader *reader, struct job_events *events, struct error *error) {
+	_cleanup_free_ struct cpu_times *cpus = calloc(NO_CPU + 1, sizeof(*cpus));
+	size_t ended_losses = 0;
+	struct line line;
+	int cpu, r;
+
+	if (!cpus)
 		return error_oom(error);
 	while (read_line(reader)) {
 		if (!split_line(reader->text, &line)) {
-			events->lost += count_lost(reader->text);
+			uint64_t lost = count_lost(reader->text, &cpu);
+
+			r = lost > 0 ? job_events_add_loss(events, lost, cpus[cpu].latest_ns,
+							   JOB_MAX_TIME, error)
+				     : 0;
+			if (r < 0)
+				return r;
 			continue;
 		}
+		for (; ended_losses < events->n_losses; ended_losses++)
+			events->losses[ended_losses].end_ns = MIN(line.time_ns, JOB_MAX_TIME);
 
 		char *task_end = find_cpu(line.task, &cpu);
-		if (cpu >= 0 && cpu < MAX_CPUS &&
-		    (cpu_began[cpu] == 0 || line.time_ns < cpu_began[cpu]))
-			cpu_began[cpu] = line.time_ns;
-
-		struct job_event event = {find_tracepoint(line.name), line.time_ns};
-		if (!event.tracepoint)
-			continue;
-		/* A last line without its newline may have been cut short. */
-		if (!parse_fields(line.fields, &event)) {
-			if (reader->next < reader->end || reader->end[-1] == '\n')
-				return error_set(
-					error, -EBADMSG,
-					"line %zu: this %s event lacks its fence or its ring",
-					reader->number, line.name);
-			events->lost++;
-			break;
-		}
-		parse_task(line.task, task_end, &event);
-
-		int r = job_events_add(events, &event, error);
+		cpus[cpu].first_ns = MIN(cpus[cpu].first_ns ?: line.time_ns, line.time_ns);
+		cpus[cpu].latest_ns = line.time_ns;
+		r = read_event(reader, &line, task_end, events, error);
 		if (r < 0)
 			return r;
 	}
 	for (size_t i = 0; i < MAX_CPUS; i++)
-		events->last_cpu_began_ns = MAX(events->last_cpu_began_ns, cpu_began[i]);
+		events->last_cpu_began_ns = MAX(events->last_cpu_began_ns, cpus[i].first_ns);
 	return 0;
 }
 
 int job_trace_from_text(const void *data, size_t size, struct job_trace **ret,
 			struct error *error) {
 	_cleanup_(job_events_done) struct job_events events = {0};
-	_cleanup_(job_trace_freep) struct job_trace *trace = NULL;
 	struct reader reader = {data, (const char *)data + size};
 
 	int r = read_events(&reader, &events, error);
-	if (r < 0)
-		return r;
-	r = job_events_pair(&events, &trace, error);
-	if (r < 0)
-		return r;
-	if (trace->n_jobs == 0)
-		return error_set(error, -ENODATA,
-				 "a kernel trace without GPU jobs; record the events "
-				 "amdgpu:amdgpu_cs_ioctl, "
-				 "amdgpu:amdgpu_sched_run_job and dma_fence:dma_fence_signaled");
-	*ret = TAKE_PTR(trace);
-	return 0;
+	return r < 0 ? r : job_events_pair_recording(&events, ret, error);
 }

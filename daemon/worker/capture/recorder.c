@@ -11,7 +11,7 @@
 #include "common/util/io.h"
 #include "common/util/text.h"
 #include "daemon/worker/capture/recorder.h"
-#include "trace/jobs/events.h"
+#include "trace/jobs/record.h"
 
 /* Per CPU. A job takes about 400 bytes, so each second of it holds 2,500 jobs on one CPU alone. */
 #define BUFFER_KIB_PER_SECOND 1024
@@ -25,17 +25,9 @@
 DEFINE_CLEANUP(struct tracefs_instance *, tracefs_instance_free)
 DEFINE_CLEANUP(struct kbuffer *, kbuffer_free)
 
-/* One tracepoint's layout on this kernel. What it lacks is NULL. */
-struct format {
-	const struct job_tracepoint *tracepoint;
-	struct tep_event *event;
-	struct tep_format_field *context, *seqno, *ring, *device, *client;
-};
-
 struct recorder {
 	struct tep_handle *tep;
-	struct format formats[JOB_TRACEPOINTS];
-	size_t n_formats;
+	struct job_formats formats;
 	int switch_fd, tgids_fd, comms_fd;
 	int *cpu_fds;
 	size_t n_cpus, cpus_capacity;
@@ -56,11 +48,6 @@ void recorder_free(struct recorder *recorder) {
 	free(recorder);
 }
 
-static struct tep_format_field *find_field(struct tep_event *event, const char *name,
-					   const char *other) {
-	return tep_find_field(event, name) ?: tep_find_field(event, other);
-}
-
 /* The old scheduler's events add nothing to amdgpu's, and hold kernel addresses. */
 static void load_format(struct recorder *recorder, struct tracefs_instance *top,
 			const struct job_tracepoint *tracepoint) {
@@ -72,25 +59,13 @@ static void load_format(struct recorder *recorder, struct tracefs_instance *top,
 
 	_cleanup_free_ char *text =
 		tracefs_event_file_read(top, tracepoint->system, tracepoint->name, "format", &size);
-	if (!text || tep_parse_format(recorder->tep, &event, text, size, tracepoint->system) != 0)
-		return;
-
-	struct format format = {
-		.tracepoint = tracepoint,
-		.event = event,
-		.context = find_field(event, "fence_context", "context"),
-		.seqno = find_field(event, "fence_seqno", "seqno"),
-		.ring = find_field(event, "timeline", "name"),
-		.device = tep_find_field(event, "dev"),
-		.client = tep_find_field(event, "client_id"),
-	};
-	if (format.context && format.seqno && (format.ring || tracepoint->step == JOB_DONE))
-		recorder->formats[recorder->n_formats++] = format;
+	if (text && tep_parse_format(recorder->tep, &event, text, size, tracepoint->system) == 0)
+		job_formats_add(&recorder->formats, tracepoint, event);
 }
 
 static bool has_step(const struct recorder *recorder, enum job_step step) {
-	for (size_t i = 0; i < recorder->n_formats; i++)
-		if (recorder->formats[i].tracepoint->step == step)
+	for (size_t i = 0; i < recorder->formats.count; i++)
+		if (recorder->formats.items[i].tracepoint->step == step)
 			return true;
 	return false;
 }
@@ -207,8 +182,8 @@ static int set_up(struct recorder *recorder, struct tracefs_instance *instance, 
 	/* Without it, only threads that are still alive at the end get their process. */
 	(void)tracefs_instance_file_write(instance, "options/record-tgid", "1");
 
-	for (size_t i = 0; i < recorder->n_formats; i++) {
-		const struct job_tracepoint *tracepoint = recorder->formats[i].tracepoint;
+	for (size_t i = 0; i < recorder->formats.count; i++) {
+		const struct job_tracepoint *tracepoint = recorder->formats.items[i].tracepoint;
 
 		if (tracefs_event_file_write(instance, tracepoint->system, tracepoint->name,
 					     "enable", "1") < 0)
@@ -262,54 +237,6 @@ int recorder_stop(struct recorder *recorder, struct error *error) {
 	return 0;
 }
 
-static bool field_fits(const struct tep_format_field *field, const struct tep_record *record) {
-	return field && field->offset + field->size <= record->size;
-}
-
-static uint64_t get_number(struct tep_format_field *field, const struct tep_record *record) {
-	unsigned long long value = 0;
-
-	if (field_fits(field, record))
-		(void)tep_read_number_field(field, record->data, &value);
-	return value;
-}
-
-static void get_text(struct tep_format_field *field, struct tep_record *record, char *text,
-		     size_t size) {
-	int length;
-
-	if (!field_fits(field, record) || !(field->flags & TEP_FIELD_IS_STRING))
-		return;
-
-	const char *value = tep_get_field_raw(NULL, field->event, field->name, record, &length, 0);
-	if (value && value + length <= (const char *)record->data + record->size)
-		snprintf(text, size, "%.*s", length, value);
-}
-
-static int add_record(const struct recorder *recorder, struct tep_record *record,
-		      struct job_events *events, struct error *error) {
-	int id = tep_data_type(recorder->tep, record);
-
-	FOREACH_ARRAY (format, recorder->formats, recorder->n_formats) {
-		if (format->event->id != id)
-			continue;
-
-		struct job_event event = {
-			.tracepoint = format->tracepoint,
-			.time_ns = record->ts,
-			.context = get_number(format->context, record),
-			.seqno = get_number(format->seqno, record),
-			.tid = tep_data_pid(recorder->tep, record),
-			.from_kernel = format->client &&
-				       job_client_is_kernel(get_number(format->client, record)),
-		};
-		get_text(format->ring, record, event.ring, sizeof(event.ring));
-		get_text(format->device, record, event.device, sizeof(event.device));
-		return job_events_add(events, &event, error);
-	}
-	return 0;
-}
-
 /* Gives -1 for a page that is cut short. kbuffer cannot serve: if a page begins with a time extend,
  * it reports no loss, and counts the extend both as header and as data. */
 static int64_t count_lost(struct tep_handle *tep, const char *page, size_t size) {
@@ -332,7 +259,7 @@ static int read_cpu(const struct recorder *recorder, int fd, struct job_events *
 
 	if (!kbuffer || !page)
 		return error_oom(error);
-	for (bool first = true;;) {
+	for (struct job_cpu cpu = {0};;) {
 		ssize_t size = read(fd, page, page_size);
 		if (size < 0 && errno == EINTR)
 			continue;
@@ -344,17 +271,15 @@ static int read_cpu(const struct recorder *recorder, int fd, struct job_events *
 		int64_t lost = count_lost(recorder->tep, page, size);
 		if (lost < 0 || kbuffer_load_subbuffer(kbuffer, page) < 0)
 			return error_set(error, -EBADMSG, "tracefs gave a page that is cut short");
-		events->lost += lost;
+		cpu.lost += lost;
 
 		struct tep_record record = {0};
 		for (record.data = kbuffer_read_event(kbuffer, &record.ts); record.data;
 		     record.data = kbuffer_next_event(kbuffer, &record.ts)) {
-			if (TAKE(first, false))
-				events->last_cpu_began_ns =
-					MAX(events->last_cpu_began_ns, record.ts);
 			record.size = kbuffer_event_size(kbuffer);
 
-			int r = add_record(recorder, &record, events, error);
+			int r = job_events_add_record(events, &recorder->formats, &cpu, &record,
+						      error);
 			if (r < 0)
 				return r;
 		}

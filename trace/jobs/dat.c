@@ -1,0 +1,169 @@
+/* SPDX-License-Identifier: MIT */
+/* Reads trace-cmd's file through libtracecmd. That library trusts the sizes and offsets in a file,
+ * and crashes on a damaged one, so it runs in a child process that hands the events back. */
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <trace-cmd.h>
+
+#include "common/util/io.h"
+#include "trace/jobs/record.h"
+
+#define DAT_MAGIC "\x17\x08\x44tracing"
+/* The child's processor time. A sound file takes a small part of it. */
+#define BASE_SECONDS 5
+#define BYTES_PER_SECOND (256 * KIB)
+
+#define DAMAGED "a trace-cmd recording that is cut short or damaged, or too new for libtracecmd"
+
+/* What the child writes. The events follow it, and then the losses. */
+struct answer {
+	int code;
+	struct error error;
+	struct job_events events;
+};
+
+bool job_dat_recognise(const void *data, size_t size) {
+	return size >= strlen(DAT_MAGIC) && memcmp(data, DAT_MAGIC, strlen(DAT_MAGIC)) == 0;
+}
+
+static int read_cpu(struct tracecmd_input *input, int number, const struct job_formats *formats,
+		    struct job_events *events, struct error *error) {
+	struct job_cpu cpu = {0};
+
+	for (struct tep_record *record = tracecmd_read_cpu_first(input, number); record;
+	     record = tracecmd_read_data(input, number)) {
+		/* It is negative where the kernel had no room for the number. */
+		cpu.lost += record->missed_events < 0 ? 1 : record->missed_events;
+
+		int r = job_events_add_record(events, formats, &cpu, record, error);
+		tracecmd_free_record(record);
+		if (r < 0)
+			return r;
+	}
+	return 0;
+}
+
+static int read_buffer(struct tracecmd_input *input, const struct job_formats *formats,
+		       struct job_events *events, struct error *error) {
+	for (int cpu = 0; cpu < tep_get_cpus(tracecmd_get_tep(input)); cpu++) {
+		int r = read_cpu(input, cpu, formats, events, error);
+		if (r < 0)
+			return r;
+	}
+	return 0;
+}
+
+/* It frees nothing, since its process ends. */
+static int read_file(int fd, struct job_events *events, struct error *error) {
+	struct tracecmd_input *input = tracecmd_open_fd(fd, TRACECMD_FL_LOAD_NO_PLUGINS);
+	struct job_formats formats = {0};
+
+	if (!input)
+		return error_set(error, -EBADMSG, DAMAGED);
+
+	struct tep_handle *tep = tracecmd_get_tep(input);
+	FOREACH_ARRAY (tracepoint, job_tracepoints, JOB_TRACEPOINTS) {
+		struct tep_event *event =
+			tep_find_event_by_name(tep, tracepoint->system, tracepoint->name);
+
+		if (event)
+			job_formats_add(&formats, tracepoint, event);
+	}
+
+	int r = read_buffer(input, &formats, events, error);
+	if (r < 0)
+		return r;
+	/* 'trace-cmd record -B' records in instances. Two of them would give each job twice. */
+	for (int i = 0; events->count == 0 && i < tracecmd_buffer_instances(input); i++) {
+		struct tracecmd_input *instance = tracecmd_buffer_instance_handle(input, i);
+
+		if (!instance)
+			return error_set(error, -EBADMSG, DAMAGED);
+		job_events_done(events);
+		r = read_buffer(instance, &formats, events, error);
+		if (r < 0)
+			return r;
+	}
+	FOREACH_ARRAY (event, events->items, events->count)
+		snprintf(event->comm, sizeof(event->comm), "%s",
+			 tep_data_comm_from_pid(tep, (int)event->tid));
+	return 0;
+}
+
+static _Noreturn void run_child(int input_fd, size_t size, int answer_fd) {
+	rlim_t seconds = BASE_SECONDS + size / BYTES_PER_SECOND;
+	int null_fd = open("/dev/null", O_WRONLY | O_CLOEXEC);
+	struct answer answer = {0};
+
+	/* The library prints its complaints. */
+	(void)dup2(null_fd, STDOUT_FILENO);
+	(void)dup2(null_fd, STDERR_FILENO);
+	(void)signal(SIGBUS, SIG_DFL);
+	(void)setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+	(void)setrlimit(RLIMIT_CPU, &(struct rlimit){seconds, seconds});
+
+	const struct job_events *events = &answer.events;
+	answer.code = read_file(input_fd, &answer.events, &answer.error);
+	_exit(write_all(answer_fd, &answer, sizeof(answer)) < 0 ||
+	      write_all(answer_fd, events->items, events->count * sizeof(*events->items)) < 0 ||
+	      write_all(answer_fd, events->losses, events->n_losses * sizeof(*events->losses)) < 0);
+}
+
+static void *read_array(FILE *file, size_t count, size_t size) {
+	_cleanup_free_ void *array = calloc(count + 1, size);
+
+	return array && fread(array, size, count, file) == count ? TAKE_PTR(array) : NULL;
+}
+
+/* The events' tracepoints have the same addresses in both processes. */
+static int read_answer(FILE *file, struct job_events *events, struct error *error) {
+	struct answer answer;
+
+	if (fread(&answer, sizeof(answer), 1, file) != 1)
+		return error_set(error, -EBADMSG, DAMAGED);
+	if (answer.code < 0)
+		return error_set(error, answer.code, "%s", answer.error.message);
+	*events = answer.events;
+	events->items = read_array(file, events->count, sizeof(*events->items));
+	events->capacity = events->count;
+	events->losses = read_array(file, events->n_losses, sizeof(*events->losses));
+	events->losses_capacity = events->n_losses;
+	return events->items && events->losses ? 0 : error_oom(error);
+}
+
+static int read_in_child(int fd, size_t size, struct job_events *events, struct error *error) {
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return error_errno(error, -errno, "cannot make a pipe");
+
+	pid_t child = fork();
+	if (child == 0) {
+		safe_close(ends[0]);
+		run_child(fd, size, ends[1]);
+	}
+	safe_close(ends[1]);
+
+	FILE *file = child > 0 ? fdopen(ends[0], "r") : NULL;
+	int r = file ? read_answer(file, events, error)
+		     : error_errno(error, -errno, "cannot start a process to read it");
+	(void)(file ? fclose(file) : close(ends[0]));
+	if (child > 0)
+		(void)waitpid(child, NULL, 0);
+	return r;
+}
+
+int job_trace_from_dat(const void *data, size_t size, struct job_trace **ret, struct error *error) {
+	_cleanup_(job_events_done) struct job_events events = {0};
+	/* The library needs a file in which it can seek, and the bytes may be a pipe's. */
+	_cleanup_close_ int fd = memfd_create("trace.dat", MFD_CLOEXEC);
+
+	int r = fd < 0 ? -errno : pwrite_all(fd, data, size, 0);
+	if (r < 0)
+		return error_errno(error, r, "cannot hold it in memory");
+	r = read_in_child(fd, size, &events, error);
+	return r < 0 ? r : job_events_pair_recording(&events, ret, error);
+}

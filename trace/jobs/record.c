@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: MIT */
+#include <stdio.h>
+
+#include "trace/jobs/record.h"
+
+static struct tep_format_field *find_field(struct tep_event *event, const char *name,
+					   const char *other) {
+	return tep_find_field(event, name) ?: tep_find_field(event, other);
+}
+
+void job_formats_add(struct job_formats *formats, const struct job_tracepoint *tracepoint,
+		     struct tep_event *event) {
+	bool old = tracepoint->source == JOB_SOURCE_OLD_SCHEDULER;
+	struct job_format format = {
+		.tracepoint = tracepoint,
+		.event = event,
+		.context = find_field(event, "fence_context", "context"),
+		.seqno = find_field(event, "fence_seqno", "seqno"),
+		.id = find_field(event, "sched_job_id", "id"),
+		.fence = old ? tep_find_field(event, "fence") : NULL,
+		.ring = find_field(event, "timeline", "name"),
+		.device = tep_find_field(event, "dev"),
+		.client = tep_find_field(event, "client_id"),
+	};
+
+	/* Before Linux 5.19 the scheduler logs only the address of its ring's name. */
+	if (format.ring && !(format.ring->flags & TEP_FIELD_IS_DYNAMIC))
+		format.ring = NULL;
+	if ((format.fence || (format.context && format.seqno)) &&
+	    (format.ring || tracepoint->step == JOB_DONE))
+		formats->items[formats->count++] = format;
+}
+
+static bool field_fits(const struct tep_format_field *field, const struct tep_record *record) {
+	return field && field->offset + field->size <= record->size;
+}
+
+static uint64_t get_number(struct tep_format_field *field, const struct tep_record *record) {
+	unsigned long long value = 0;
+
+	if (field_fits(field, record))
+		(void)tep_read_number_field(field, record->data, &value);
+	return value;
+}
+
+static void get_text(struct tep_format_field *field, struct tep_record *record, char *text,
+		     size_t size) {
+	int length;
+
+	if (!field_fits(field, record) || !(field->flags & TEP_FIELD_IS_STRING))
+		return;
+
+	const char *value = tep_get_field_raw(NULL, field->event, field->name, record, &length, 0);
+	if (value && value + length <= (const char *)record->data + record->size)
+		snprintf(text, size, "%.*s", length, value);
+}
+
+static struct job_event decode(const struct job_format *format, struct tep_record *record) {
+	struct job_event event = {
+		.tracepoint = format->tracepoint,
+		.time_ns = record->ts,
+		.context = get_number(format->context, record),
+		.seqno = get_number(format->seqno, record),
+		.id = get_number(format->id, record),
+		.fence = get_number(format->fence, record),
+		.tid = tep_data_pid(format->event->tep, record),
+		.from_kernel =
+			format->client && job_client_is_kernel(get_number(format->client, record)),
+	};
+
+	get_text(format->ring, record, event.ring, sizeof(event.ring));
+	get_text(format->device, record, event.device, sizeof(event.device));
+	return event;
+}
+
+int job_events_add_record(struct job_events *events, const struct job_formats *formats,
+			  struct job_cpu *cpu, struct tep_record *record, struct error *error) {
+	uint64_t previous_ns = TAKE(cpu->latest_ns, record->ts), lost = TAKE(cpu->lost, 0);
+
+	if (previous_ns == 0)
+		events->last_cpu_began_ns = MAX(events->last_cpu_began_ns, record->ts);
+
+	int r = lost > 0 ? job_events_add_loss(events, lost, previous_ns, record->ts, error) : 0;
+	if (r < 0)
+		return r;
+	FOREACH_ARRAY (format, formats->items, formats->count)
+		if (format->event->id == tep_data_type(format->event->tep, record)) {
+			struct job_event event = decode(format, record);
+
+			return job_events_add(events, &event, error);
+		}
+	return 0;
+}
