@@ -4,48 +4,93 @@
 #include "cli/input.h"
 #include "cli/output.h"
 #include "common/util/io.h"
+#include "rgp/write.h"
 #include "trace/annotate/annotate.h"
+#include "trace/model/result.h"
 
-static int write_stream(struct annotation *annotation, int fd, struct error *error) {
+struct arguments {
+	const char *path;
+	bool plain;
+};
+
+static int write_streams(struct annotation *annotation, size_t count, struct output *output,
+			 struct error *error) {
 	_cleanup_(rgp_sink_done) struct rgp_sink sink = {0};
 
-	if (rgp_sink_init(&sink, fd, UINT64_MAX) < 0)
+	if (rgp_sink_init(&sink, output->fd, UINT64_MAX) < 0)
 		return error_oom(error);
-	annotation_put_stream(annotation, 0, &sink);
+	for (size_t i = 0; i < count; i++)
+		annotation_put_stream(annotation, i, &sink);
 
 	int r = rgp_sink_flush(&sink);
-	return r < 0 ? error_errno(error, r, "cannot write the stream") : 0;
+	if (r < 0)
+		return error_errno(error, r, "cannot write the stream");
+	return output_commit(output, error);
 }
 
-/* What gets no markers is copied byte for byte. */
-static int write_capture(struct annotation *annotation, const struct rgp_capture *capture, int fd,
-			 uint64_t *ret_size, struct error *error) {
-	if (!annotation_result(annotation)->unmarked)
-		return annotation_write(annotation, fd, true, ret_size, error);
+/* The input's result, with all that reading it has shown. It borrows from the model. */
+static struct result describe(const struct model *model, const struct annotation_result *found) {
+	struct result result = model->capture_result ? *model->capture_result : (struct result){0};
+
+	result.verdict = model->verdict;
+	result.jobs.trace = model->jobs;
+	if (!found->unmarked)
+		result.events.count = KNOWN(found->draws + found->dispatches);
+	return result;
+}
+
+static int write_marked(struct annotation *annotation, const struct model *model, int fd,
+			bool plain, json_object *json, struct error *error) {
+	uint64_t size;
+
+	model->capture->awaits_result = !plain;
+	int r = annotation_write(annotation, fd, true, &size, error);
+	if (r < 0)
+		return r;
+
+	struct result result = describe(model, annotation_result(annotation));
+	result.bytes = KNOWN(size);
+	result_to_json(&result, json);
+	return plain ? 0 : rgp_append_result(fd, json, error);
+}
+
+/* A file that gets no markers stays the same, but for a result that is put in or taken out. */
+static int write_unmarked(struct annotation *annotation, const struct model *model, int fd,
+			  bool plain, json_object *json, struct error *error) {
+	const struct rgp_capture *capture = model->capture;
+	struct result result = describe(model, annotation_result(annotation));
+	bool has_inner = capture->result.text, has_outer = model->capture_result && !has_inner;
+
+	result.bytes = KNOWN(capture->file_size);
+	result_to_json(&result, json);
+	if (plain ? has_inner : has_outer) {
+		int r = rgp_copy(fd, capture, plain ? NULL : json, error);
+		if (r < 0)
+			return r;
+		json_set_i64(json, "bytes", lseek(fd, 0, SEEK_END));
+		return 0;
+	}
 
 	int r = write_all(fd, capture->file, capture->file_size);
-	if (r < 0)
-		return error_errno(error, r, "cannot write the capture");
-	*ret_size = capture->file_size;
-	return 0;
+	return r < 0 ? error_errno(error, r, "cannot write the capture") : 0;
 }
 
-/* The container cannot say that a capture is not complete, so the result file goes along. */
-static int commit_with_result(struct output *output, const char *path, const struct model *model,
-			      const struct annotation_result *result, uint64_t size,
-			      struct error *error) {
-	_cleanup_json_ json_object *json =
-		json_object_get(model->result) ?: json_object_new_object();
+static int write_capture(struct annotation *annotation, const struct model *model,
+			 struct output *output, const struct arguments *arguments,
+			 struct error *error) {
+	_cleanup_json_ json_object *json = json_object_new_object();
 
 	if (!json)
 		return error_oom(error);
-	json_set_u64(json, "schema", 1);
-	json_set_u64(json, "bytes", size);
-	verdict_to_json(&model->verdict, json);
-	if (!result->unmarked)
-		json_set_u64(json_set_object(json, "events"), "count",
-			     result->draws + result->dispatches);
-	return output_commit_with_result(output, path, json, error);
+
+	int r = (annotation_result(annotation)->unmarked ? write_unmarked : write_marked)(
+		annotation, model, output->fd, arguments->plain, json, error);
+	if (r < 0)
+		return r;
+	if (output->temporary &&
+	    (model->capture_result || model->verdict.state != VERDICT_COMPLETE))
+		return output_commit_with_result(output, arguments->path, json, error);
+	return output_commit(output, error);
 }
 
 static void print_summary(const char *path, const struct annotation_result *result) {
@@ -57,62 +102,68 @@ static void print_summary(const char *path, const struct annotation_result *resu
 			 result->draws == 1 ? "" : "s");
 }
 
-/* `capture` is the model's, or stands in for a raw stream. */
-static int annotate(const struct model *model, struct rgp_capture *capture, const char *path,
-		    struct error *error) {
+/* `capture` is the model's, or stands in for raw streams. */
+static int annotate(const struct model *model, struct rgp_capture *capture,
+		    const struct arguments *arguments, struct error *error) {
 	_cleanup_(annotation_freep) struct annotation *annotation = NULL;
 	_cleanup_(output_done) struct output output = OUTPUT_NONE;
-	uint64_t size = 0;
 
 	int r = annotation_scan(capture, &annotation, error);
-	if (r >= 0)
-		r = output_open(&output, path, error);
+	if (r < 0)
+		return r;
+	r = output_open(&output, arguments->path, error);
 	if (r < 0)
 		return r;
 	if (lseek(output.fd, 0, SEEK_CUR) != 0)
 		return error_set(error, -ESPIPE, "%s: the output must be an empty, regular file",
-				 path);
+				 arguments->path);
 
-	const struct annotation_result *result = annotation_result(annotation);
-	r = model->capture ? write_capture(annotation, capture, output.fd, &size, error)
-			   : write_stream(annotation, output.fd, error);
-	if (r >= 0 && model->capture && output.temporary &&
-	    (model->result || model->verdict.state != VERDICT_COMPLETE))
-		r = commit_with_result(&output, path, model, result, size, error);
-	else if (r >= 0)
-		r = output_commit(&output, error);
-	if (r >= 0)
-		print_summary(path, result);
-	return r;
+	r = model->capture ? write_capture(annotation, model, &output, arguments, error)
+			   : write_streams(annotation, capture->n_streams, &output, error);
+	if (r < 0)
+		return r;
+	print_summary(arguments->path, annotation_result(annotation));
+	return 0;
 }
 
-static int annotate_stream(const struct model *model, const char *path, struct error *error) {
-	const struct token_stream *tokens = &model->engines->stream;
-	struct rgp_stream stream = {
-		.level = tokens->level,
-		.data = tokens->data - tokens->prefix,
-		.size = tokens->size + tokens->prefix,
-	};
+static int annotate_streams(const struct model *model, const struct arguments *arguments,
+			    struct error *error) {
+	_cleanup_free_ struct rgp_stream *streams = calloc(model->n_engines, sizeof(*streams));
 
-	return annotate(model, &(struct rgp_capture){.streams = &stream, .n_streams = 1}, path,
-			error);
+	if (!streams)
+		return error_oom(error);
+	for (size_t i = 0; i < model->n_engines; i++) {
+		const struct token_stream *tokens = &model->engines[i].stream;
+
+		streams[i] = (struct rgp_stream){
+			.level = tokens->level,
+			.data = tokens->data - tokens->prefix,
+			.size = tokens->size + tokens->prefix,
+		};
+	}
+	return annotate(model, &(struct rgp_capture){.streams = streams, .n_streams = model->n_engines},
+			arguments, error);
 }
 
 static int run_annotate(int argc, char **argv) {
 	static const struct option options[] = {
 		{"output", required_argument, NULL, 'o'},
+		{"plain", no_argument, NULL, OPTION_OWN},
 		{0},
 	};
 	_cleanup_(input_done) struct input input = {0};
-	const char *path = NULL;
+	struct arguments arguments = {0};
 	struct error error;
 
 	for (int option; (option = getopt_long(argc, argv, ":o:", options, NULL)) >= 0;) {
-		if (option != 'o')
+		if (option == 'o')
+			arguments.path = optarg;
+		else if (option == OPTION_OWN)
+			arguments.plain = true;
+		else
 			return cli_bad_option(option, argv);
-		path = optarg;
 	}
-	if (!path || !*path)
+	if (!arguments.path || !*arguments.path)
 		return cli_usage("an output is needed: -o OUT");
 
 	int code = input_open_argument(&input, argc, argv, &(struct input_options){0});
@@ -120,8 +171,8 @@ static int run_annotate(int argc, char **argv) {
 		return code;
 
 	const struct model *model = input.model;
-	if ((model->capture ? annotate(model, model->capture, path, &error)
-			    : annotate_stream(model, path, &error)) < 0)
+	if ((model->capture ? annotate(model, model->capture, &arguments, &error)
+			    : annotate_streams(model, &arguments, &error)) < 0)
 		return cli_fail("%s", error.message);
 	return input_warn_incomplete(&input);
 }
@@ -129,13 +180,14 @@ static int run_annotate(int argc, char **argv) {
 const struct verb verb_annotate = {
 	.name = "annotate",
 	.summary = "Insert markers for a trace's draws and dispatches",
-	.help = "Usage: sqttctl annotate FILE -o OUT\n\n"
+	.help = "Usage: sqttctl annotate [OPTIONS] FILE -o OUT\n\n"
 		"Find the draws and dispatches in a trace that has no markers, such as one from\n"
 		"'sqttctl capture --raw', and insert those that a driver would have written. No\n"
 		"wave's time moves. A trace that has markers is copied unchanged. A .rgp gives a\n"
 		".rgp, and a raw stream gives a raw stream. OUT may be FILE itself.\n\n"
 		"Options:\n"
-		"  -o, --output OUT       The file to write\n\n"
+		"  -o, --output OUT       The file to write\n"
+		"      --plain            Leave sqttd's result out of OUT, and save it as OUT.json\n\n"
 		"Exit codes: 0 done, 3 written but FILE is not complete, 1 failed.\n",
 	.run = run_annotate,
 };

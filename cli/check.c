@@ -1,26 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 #include "cli/input.h"
-#include "export/facts.h"
+#include "export/check/check.h"
 
 enum {
 	OPTION_JSON = OPTION_OWN,
 	OPTION_CHUNKS,
 };
-
-static int write_json(const struct model *model) {
-	struct emitter json = {.out = stdout};
-	bool decoded = model->verdict.waves_known;
-
-	emit_object(&json, NULL);
-	int r = facts_emit(&json, model);
-	if (r < 0)
-		return r;
-	EMIT_IF(decoded, emit_u64, &json, "waves", model->verdict.waves);
-	EMIT_IF(decoded, emit_u64, &json, "event_count", model->n_events + model->unlisted_events);
-	facts_emit_chunks(&json, model);
-	emit_end(&json);
-	return 0;
-}
 
 static int run_check(int argc, char **argv) {
 	static const struct option options[] = {
@@ -43,7 +28,7 @@ static int run_check(int argc, char **argv) {
 	int code = input_open_argument(&input, argc, argv, &(struct input_options){0});
 	if (code != EXIT_DONE)
 		return code;
-	if ((json ? write_json(input.model) : facts_print_all(stdout, input.model, chunks)) < 0)
+	if ((json ? check_write_json(input.model, stdout) : check_write_text(input.model, chunks, stdout)) < 0)
 		return cli_fail("out of memory");
 	return input_exit_code(&input);
 }

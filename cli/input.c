@@ -1,6 +1,17 @@
 /* SPDX-License-Identifier: MIT */
+#include <fcntl.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+
 #include "cli/input.h"
+#include "cli/output.h"
+#include "common/util/io.h"
 #include "common/util/text.h"
+
+#define CHANGED "it changed while it was being read"
+
+static struct input *watched_inputs;
 
 static int parse_bound(struct input_options *options, const char *name, uint64_t *ret) {
 	const char *unit = strcasestr(optarg, "cycles");
@@ -58,12 +69,73 @@ int input_option(struct input_options *options, int option, char **argv) {
 	}
 }
 
-static int load(const char *path, bool accept_jobs, struct model **ret) {
+static bool has_changed(const struct input *input) {
+	struct stat now;
+
+	return input->watched && fstat(input->fd, &now) == 0 &&
+	       (now.st_size != input->status.st_size ||
+		now.st_mtim.tv_sec != input->status.st_mtim.tv_sec ||
+		now.st_mtim.tv_nsec != input->status.st_mtim.tv_nsec);
+}
+
+/* A page of a mapped file raises SIGBUS if the file has shrunk, or if its disk fails. */
+static void on_missing_page(int number) {
+	static atomic_flag entered = ATOMIC_FLAG_INIT;
+	const struct input *input = watched_inputs;
+
+	/* Several threads read, and the first to get here ends the process. */
+	while (atomic_flag_test_and_set(&entered))
+		(void)pause();
+	while (input && !has_changed(input))
+		input = input->next;
+
+	const char *words[] = {"sqttctl: ", input ? input->shown_path : "a file", ": ",
+			       input ? CHANGED : "it cannot be read any more", "\n"};
+	FOREACH_ARRAY (word, words, ELEMENTSOF(words))
+		(void)write_all(STDERR_FILENO, *word, strlen(*word));
+	output_abandon();
+	_exit(EXIT_FAILED);
+}
+
+static void watch(struct input *input) {
+	const char *path = streq(input->path, "-") ? "/dev/stdin" : input->path;
+
+	(void)signal(SIGBUS, on_missing_page);
+	(void)snprintf(input->shown_path, sizeof(input->shown_path), "%s", input->path);
+	text_sanitize(input->shown_path);
+	input->fd = open(path, O_PATH | O_CLOEXEC);
+	input->watched = input->fd >= 0 && fstat(input->fd, &input->status) == 0 &&
+			 S_ISREG(input->status.st_mode);
+	if (input->watched)
+		input->next = TAKE(watched_inputs, input);
+	else
+		safe_close(input->fd);
+}
+
+static void stop_watching(struct input *input) {
+	struct input **link = &watched_inputs;
+
+	if (!TAKE(input->watched, false))
+		return;
+	while (*link != input)
+		link = &(*link)->next;
+	*link = input->next;
+	safe_close(input->fd);
+}
+
+static int load(struct input *input, const char *path, bool accept_jobs) {
 	struct error error;
 
-	if (model_load(path, NULL, ret, &error) < 0)
-		return cli_fail("%s: %s", path, error.message);
-	if ((*ret)->source == MODEL_JOBS && !accept_jobs)
+	input->path = path;
+	watch(input);
+	if (model_load(path, NULL, &input->model, &error) < 0)
+		return cli_fail("%s: %s", path, has_changed(input) ? CHANGED : error.message);
+	if (input->model->source != MODEL_JOBS)
+		return has_changed(input) ? cli_fail("%s: " CHANGED, path) : EXIT_DONE;
+
+	/* A job trace is not looked at again, and may still be growing. */
+	stop_watching(input);
+	if (!accept_jobs)
 		return cli_fail("%s: not a capture: it is a kernel job trace, which 'report', "
 				"'export' and 'view' read",
 				path);
@@ -71,13 +143,13 @@ static int load(const char *path, bool accept_jobs, struct model **ret) {
 }
 
 static int borrow_names(struct model *model, const char *path) {
-	_cleanup_(model_freep) struct model *donor = NULL;
+	_cleanup_(input_done) struct input donor = {0};
 
-	int code = load(path, false, &donor);
+	int code = load(&donor, path, false);
 	if (code != EXIT_DONE)
 		return code;
 
-	int named = model_borrow_names(model, donor);
+	int named = model_borrow_names(model, donor.model);
 	if (named < 0)
 		return cli_fail("out of memory");
 	if (named == 0)
@@ -101,8 +173,7 @@ static int check_window_unit(const struct input *input, const struct input_optio
 int input_open(struct input *input, const char *path, const struct input_options *options) {
 	struct error error;
 
-	input->path = path;
-	int code = load(path, options->accept_jobs, &input->model);
+	int code = load(input, path, options->accept_jobs);
 	if (code != EXIT_DONE)
 		return code;
 	code = check_window_unit(input, options);
@@ -127,12 +198,18 @@ int input_open_argument(struct input *input, int argc, char **argv,
 }
 
 void input_done(struct input *input) {
+	stop_watching(input);
 	selection_done(&input->selection);
 	model_freep(&input->model);
 	*input = (struct input){0};
 }
 
 int input_exit_code(const struct input *input) {
+	/* The command's output is out, so cli_fail() must not add to it. */
+	if (has_changed(input)) {
+		cli_warn("%s: " CHANGED ", so the output may be wrong", input->path);
+		return EXIT_FAILED;
+	}
 	return input->model->verdict.state == VERDICT_COMPLETE ? EXIT_DONE : EXIT_INCOMPLETE;
 }
 

@@ -5,6 +5,7 @@
  * printed why, unless that is EXIT_DONE. */
 
 #include <getopt.h>
+#include <sys/stat.h>
 
 #include "cli/cli.h"
 #include "trace/query/filter.h"
@@ -56,17 +57,25 @@ struct input {
 	const char *path;
 	struct model *model;
 	struct selection selection;
+
+	/* Private. A mapped file is watched for changes, in a list of all that are. */
+	bool watched;
+	int fd;
+	struct stat status;
+	char shown_path[256];
+	struct input *next;
 };
 
 /* Loads a file, or "-", by its content, borrows names and applies the filter. A damaged file is
- * EXIT_DONE here. Use as: _cleanup_(input_done) struct input input = {0}; */
+ * EXIT_DONE here. The input must not move until input_done(). Use as: _cleanup_(input_done) struct input input = {0}; */
 int input_open(struct input *input, const char *path, const struct input_options *options);
 /* input_open() on the one argument that is left after the options. */
 int input_open_argument(struct input *input, int argc, char **argv,
 			const struct input_options *options);
 void input_done(struct input *input);
 
-/* EXIT_DONE if the verdict is "complete", else EXIT_INCOMPLETE. Prints nothing. */
+/* EXIT_DONE if the verdict is "complete", else EXIT_INCOMPLETE, without a word. EXIT_FAILED if the
+ * file has changed since it was opened. */
 int input_exit_code(const struct input *input);
 
 /* The same for a command whose output does not show the verdict: names the faults on stderr. */

@@ -18,7 +18,7 @@ static bool take_length(struct span *bytes, size_t width, uint64_t *ret) {
 	return true;
 }
 
-/* msgpack-c allocates for as many items as a list claims, so first see that they are all there. */
+/* msgpack-c allocates for as many items as a list states, so first see that they are all there. */
 static bool is_whole(struct span bytes) {
 	/* For leading bytes from 0xc0: the width of the length, and the bytes that always follow.
 	 */
@@ -127,6 +127,25 @@ static struct rgp_shader *describe(struct elf_object *object, const msgpack_obje
 	return shader;
 }
 
+static const char *find_api_stage(const msgpack_object *shaders, const char *hardware_key) {
+	static const struct {
+		const char *key, *name;
+	} stages[] = {
+		{".compute", "cs"}, {".pixel", "ps"},  {".mesh", "ms"}, {".task", "ts"},
+		{".geometry", "gs"}, {".domain", "ds"}, {".hull", "hs"}, {".vertex", "vs"},
+	};
+
+	FOREACH_ARRAY (stage, stages, ELEMENTSOF(stages)) {
+		msgpack_object_array mapping =
+			as_array(member(member(shaders, stage->key), ".hardware_mapping"));
+
+		FOREACH_ARRAY (item, mapping.ptr, mapping.size)
+			if (as_text(item) && compare_text(as_text(item), hardware_key) == 0)
+				return stage->name;
+	}
+	return NULL;
+}
+
 static void apply_pipeline(struct elf_object *object, const msgpack_object *pipeline) {
 	msgpack_object_array hash = as_array(member(pipeline, ".internal_pipeline_hash"));
 	msgpack_object_map functions = as_map(member(pipeline, ".shader_functions"));
@@ -146,8 +165,10 @@ static void apply_pipeline(struct elf_object *object, const msgpack_object *pipe
 		struct rgp_shader *shader = describe(
 			object, member(map, ".entry_point_symbol") ?: member(map, ".entry_point"),
 			map);
-		if (shader)
-			shader->stage = stage;
+		if (!shader)
+			continue;
+		shader->stage = stage;
+		shader->api_stage = find_api_stage(member(pipeline, ".shaders"), key);
 	}
 }
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include <inttypes.h>
 
-#include "export/facts.h"
+#include "export/check/check.h"
 #include "export/header.h"
 #include "export/table.h"
 #include "export/verdict.h"
@@ -107,7 +107,7 @@ int check_write_text(const struct model *model, bool chunks, FILE *out) {
 	return chunks && model->capture ? print_chunks(out, model->capture) : 0;
 }
 
-void check_emit_chunks(struct emitter *json, const struct model *model) {
+static void emit_chunks(struct emitter *json, const struct model *model) {
 	const struct rgp_capture *capture = model->capture;
 
 	emit_array(json, "chunks");
@@ -143,7 +143,7 @@ int check_write_json(const struct model *model, FILE *out) {
 		return r;
 	EMIT_IF(decoded, emit_u64, &json, "waves", model->verdict.waves);
 	EMIT_IF(decoded, emit_u64, &json, "event_count", model->n_events + model->unlisted_events);
-	check_emit_chunks(&json, model);
+	emit_chunks(&json, model);
 	emit_end(&json);
 	return 0;
 }

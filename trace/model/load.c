@@ -1,20 +1,28 @@
 /* SPDX-License-Identifier: MIT */
-#include <ctype.h>
+/* Tells what an input is by its content, and has the model built from it. */
 #include <fcntl.h>
-#include <inttypes.h>
 #include <limits.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
+#include <stdio.h>
 
-#include "common/util/io.h"
-#include "common/util/units.h"
+#include "common/util/array.h"
+#include "common/util/text.h"
 #include "rgp/read.h"
 #include "trace/jobs/jobs.h"
 #include "trace/model/build.h"
+#include "trace/model/evidence.h"
+#include "trace/model/mapping.h"
+#include "trace/model/result_file.h"
 
-/* Files are mapped, whatever their size. This is for what has to be held in memory. */
-#define MAX_PIPED_BYTES (4 * GIB)
-#define MAX_RESULT_BYTES (32 * MIB)
+/* The fields of ROCm's header for a GFX9 stream that differ between engines: the CU and the SE. */
+#define HEADER_PLACE_BITS UINT64_C(0xfff00000)
+
+struct input {
+	const void *data;
+	size_t size;
+	/* For result_file_load(). */
+	json_object *result;
+	const char *paths[3];
+};
 
 static struct model *model_new(void) {
 	_cleanup_free_ struct model *model = malloc(sizeof(*model));
@@ -29,86 +37,16 @@ static struct model *model_new(void) {
 	return model->storage ? TAKE_PTR(model) : NULL;
 }
 
-static int ignore_result(struct model *model, const char *reason) {
-	return verdict_add_note(&model->verdict,
-				"The result file beside the capture was not used: %s.", reason);
-}
-
-static int read_settings(struct model *model) {
-	json_object *settings = json_get(model->result, "settings", json_type_object);
-	json_object *clocks = json_get(model->result, "clocks", json_type_object);
-	const char *mode =
-		json_get_string(clocks, "mode", json_get_string(settings, "clocks", NULL));
-	char lowered[32] = "";
-
-	if (json_get(settings, "instructions", json_type_boolean))
-		model->instructions_requested = json_get_bool(settings, "instructions");
-	if (!mode)
-		return 0;
-	for (size_t i = 0; mode[i] && i < sizeof(lowered); i++)
-		lowered[i] = (char)tolower((unsigned char)mode[i]);
-	model->clock_mode = model_intern(model, lowered, sizeof(lowered));
-	return model->clock_mode ? 0 : -ENOMEM;
-}
-
-static int adopt_result(struct model *model, json_object *result) {
-	uint64_t bytes = json_get_u64(result, "bytes", model->file_size);
-	struct error why;
-
-	if (!json_get_string(result, "verdict", NULL))
-		return ignore_result(model,
-				     "it has no key \"verdict\", in lower case, with a string");
-	if (json_get_u64(result, "schema", 1) != 1)
-		return ignore_result(model, "it is from a later release");
-	if (bytes != model->file_size) {
-		error_format(&why,
-			     "it describes a file of %" PRIu64 " bytes, and this one has %" PRIu64,
-			     bytes, model->file_size);
-		return ignore_result(model, why.message);
-	}
-
-	model->result = json_object_get(result);
-	int r = verdict_add_json(&model->verdict, result) ?: read_settings(model)
-		?: job_trace_from_json(result, &model->jobs, &why);
-	if (r == -EBADMSG)
-		return verdict_add_note(&model->verdict,
-					"The kernel jobs in the result file were not used: %s.",
-					why.message);
-	return r;
-}
-
-static int load_result(struct model *model, const char *capture_path) {
-	_cleanup_json_ json_object *result = NULL;
-	_cleanup_free_ char *text = NULL;
-	char path[PATH_MAX + sizeof(".json")];
-	struct stat status;
-	struct error why;
-	size_t size;
-
-	(void)snprintf(path, sizeof(path), "%s.json", capture_path);
-	if (stat(path, &status) < 0)
-		return 0;
-	if (!S_ISREG(status.st_mode))
-		return ignore_result(model, "it is no regular file");
-
-	int r = read_file_at(AT_FDCWD, path, MAX_RESULT_BYTES, &text, &size);
-	if (r == -EFBIG)
-		error_format(&why, "it is over the limit of %s",
-			     format_size(MAX_RESULT_BYTES).text);
-	else if (r < 0)
-		error_format_errno(&why, r, "it cannot be read");
-	else
-		r = json_parse(text, size, &result, &why);
-	return r < 0 ? ignore_result(model, why.message) : adopt_result(model, result);
-}
-
-static int read_jobs(struct model *model, const void *data, size_t size, struct error *error) {
-	int r = job_trace_from_text(data, size, &model->jobs, error);
-
+static int read_jobs(struct model *model, const struct input *input, struct error *error) {
+	int r = job_dat_recognise(input->data, input->size)
+			? job_trace_from_dat(input->data, input->size, &model->jobs, error)
+			: job_trace_from_text(input->data, input->size, &model->jobs, error);
 	if (r < 0)
 		return r;
+
 	model->source = MODEL_JOBS;
-	model->duration_ns = model->jobs->end_ns - model->jobs->start_ns;
+	model->window.duration_ns = model->duration_ns =
+		model->jobs->end_ns - model->jobs->start_ns;
 	model->clock = (struct model_clock){
 		.basis = MODEL_CLOCK_MEASURED,
 		.description = "Times are the kernel's timestamps.",
@@ -116,61 +54,115 @@ static int read_jobs(struct model *model, const void *data, size_t size, struct 
 		.has_monotonic = true,
 		.monotonic_offset_ns = (int64_t)model->jobs->start_ns,
 	};
-	return build_processes(model) < 0 ? error_oom(error) : 0;
+	if (verdict_add_jobs(&model->verdict, model->jobs) < 0 || build_processes(model) < 0)
+		return error_oom(error);
+	return 0;
 }
 
-static int read_stream(struct model *model, const void *data, size_t size,
-		       const struct model_options *options, struct error *error) {
+static int build_and_judge(struct model *model, const struct rgp_stream *sources, size_t count,
+			   const struct model_options *options, struct error *error) {
+	if (build_model(model, sources, count, options) < 0 || evidence_judge(model) < 0)
+		return error_oom(error);
+	return 0;
+}
+
+/* The first of the streams that were joined in these bytes. Only GFX9's header names an engine, so
+ * later generations are taken for one engine's successive traces. */
+static struct rgp_stream first_part(const uint8_t *data, size_t size) {
 	struct token_stream stream;
 
 	token_stream_init(&stream, data, size, GFX_UNKNOWN);
-	model->source = MODEL_STREAM;
-
-	struct rgp_stream source = {.engine = MAX(stream.engine, 0), .data = data, .size = size};
-	return build_model(model, &source, 1, options) < 0 ? error_oom(error) : 0;
+	for (size_t at = stream.prefix; at > 0 && at + stream.prefix <= size; at += stream.prefix)
+		if (((rgp_load_u64(data + at) ^ stream.header) & ~HEADER_PLACE_BITS) == 0)
+			size = at;
+	return (struct rgp_stream){.engine = MAX(stream.engine, 0), .data = data, .size = size};
 }
 
-/* The result is at hand, or beside `path`, or there is none. */
-struct input {
-	const void *data;
-	size_t size;
-	const char *path;
-	json_object *result;
-};
+/* Puts the parts of one engine together, under the header of the first. */
+static int join_parts(struct model *model, struct rgp_stream *engine, const struct input *input) {
+	const uint8_t *end = (const uint8_t *)input->data + input->size;
+	uint8_t *joined = model_allocate(model, engine->size, 1);
+	size_t size = 0;
+
+	if (!joined)
+		return -ENOMEM;
+	for (struct rgp_stream part = {.data = engine->data}; size < engine->size;) {
+		size_t header = size > 0 ? sizeof(uint64_t) : 0;
+
+		part = first_part(part.data + part.size, end - part.data - part.size);
+		if (part.engine != engine->engine)
+			continue;
+		memcpy(joined + size, part.data + header, part.size - header);
+		size += part.size - header;
+	}
+	engine->data = joined;
+	return 0;
+}
+
+static int read_streams(struct model *model, const struct input *input,
+			const struct model_options *options, struct error *error) {
+	/* The header has six bits for the engine. */
+	struct rgp_stream engines[64];
+	bool has_parts[ELEMENTSOF(engines)] = {0};
+	size_t count = 0;
+
+	model->source = MODEL_STREAM;
+	for (size_t at = 0; at < input->size;) {
+		struct rgp_stream part = first_part((const uint8_t *)input->data + at, input->size - at);
+		size_t index = 0;
+
+		at += part.size;
+		while (index < count && engines[index].engine != part.engine)
+			index++;
+		has_parts[index] = index < count;
+		if (has_parts[index])
+			engines[index].size += part.size - sizeof(uint64_t);
+		else
+			engines[count++] = part;
+	}
+	for (size_t i = 0; i < count; i++)
+		if (has_parts[i] && join_parts(model, &engines[i], input) < 0)
+			return error_oom(error);
+	return build_and_judge(model, engines, count, options, error);
+}
+
+static int note_code(struct model *model) {
+	if (model->code->n_unreadable == 0)
+		return 0;
+	return verdict_add_note(&model->verdict, "%zu of the code objects cannot be read: %s.",
+				model->code->n_unreadable, model->code->unreadable.message);
+}
 
 static int read_capture(struct model *model, const struct input *input,
 			const struct model_options *options, struct error *error) {
 	int r = rgp_read(input->data, input->size, &model->capture, error);
-
-	if (r >= 0)
-		r = rgp_code_load(model->capture, &model->code, error);
+	if (r < 0)
+		return r;
+	r = rgp_code_load(model->capture, &model->code, error);
 	if (r < 0)
 		return r;
 
 	model->source = MODEL_CAPTURE;
-	r = input->result ? adopt_result(model, input->result)
-	    : input->path ? load_result(model, input->path)
-			  : 0;
-	if (r >= 0)
-		r = verdict_add_container(&model->verdict, model->capture);
-	if (r >= 0 && model->code->n_unreadable > 0)
-		r = verdict_add_note(&model->verdict, "%zu of the code objects cannot be read: %s.",
-				     model->code->n_unreadable, model->code->unreadable.message);
-	if (r >= 0)
-		r = build_model(model, model->capture->streams, model->capture->n_streams, options);
-	return r < 0 ? error_oom(error) : 0;
+	if (result_file_load(model, input->result, input->paths) < 0 ||
+	    verdict_add_container(&model->verdict, model->capture) < 0 ||
+	    verdict_add_jobs(&model->verdict, model->jobs) < 0 || note_code(model) < 0)
+		return error_oom(error);
+	return build_and_judge(model, model->capture->streams, model->capture->n_streams, options,
+			       error);
 }
 
 static int read_input(struct model *model, const struct input *input,
 		      const struct model_options *options, struct error *error) {
 	model->file_size = input->size;
-	if (!rgp_has_magic(input->data, input->size)) {
-		if (token_stream_detect(input->data, input->size))
-			return read_stream(model, input->data, input->size, options, error);
-		if (job_text_recognise(input->data, input->size))
-			return read_jobs(model, input->data, input->size, error);
-	}
-	return read_capture(model, input, options, error);
+	if (rgp_has_magic(input->data, input->size))
+		return read_capture(model, input, options, error);
+	if (token_stream_detect(input->data, input->size))
+		return read_streams(model, input, options, error);
+	if (job_dat_recognise(input->data, input->size) ||
+	    job_text_recognise(input->data, input->size))
+		return read_jobs(model, input, error);
+	return error_set(error, -EMEDIUMTYPE, "not a capture: it seems to be %s",
+			 rgp_guess_content(input->data, input->size));
 }
 
 int model_from_memory(const void *data, size_t size, json_object *result,
@@ -188,47 +180,28 @@ int model_from_memory(const void *data, size_t size, json_object *result,
 	return 0;
 }
 
-static int map_or_read(struct model_storage *storage, int fd, struct input *input,
-		       struct error *error) {
-	struct stat status;
-	char *buffer;
-
-	if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0) {
-		void *mapping = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
-
-		if (mapping != MAP_FAILED) {
-			input->data = storage->mapping = mapping;
-			input->size = storage->mapping_size = status.st_size;
-			return 0;
-		}
-	}
-
-	int r = read_all(fd, MAX_PIPED_BYTES, &buffer, &input->size);
-	if (r == -EFBIG)
-		return error_set(error, r,
-				 "input from a pipe is limited to %s; save it to a file first",
-				 format_size(MAX_PIPED_BYTES).text);
-	if (r < 0)
-		return error_errno(error, r, "cannot read it");
-	input->data = storage->buffer = buffer;
-	return 0;
-}
-
 int model_load(const char *path, const struct model_options *options, struct model **ret,
 	       struct error *error) {
 	_cleanup_(model_freep) struct model *model = model_new();
-	struct input input = {.path = strcmp(path, "-") == 0 ? NULL : path};
+	bool standard = streq(path, "-");
 
 	if (!model)
 		return error_oom(error);
 
-	_cleanup_close_ int fd = input.path ? open(path, O_RDONLY | O_CLOEXEC) : -EBADF;
-	if (input.path && fd < 0)
+	_cleanup_close_ int fd = standard ? -EBADF : open(path, O_RDONLY | O_CLOEXEC);
+	if (!standard && fd < 0)
 		return error_errno(error, -errno, "cannot open it");
 
-	int r = map_or_read(model->storage, input.path ? fd : STDIN_FILENO, &input, error);
-	if (r >= 0)
-		r = read_input(model, &input, options, error);
+	/* A result lies beside the name that was given, or beside the file that it leads to. */
+	const char *given = standard ? "/dev/stdin" : path;
+	_cleanup_free_ char *resolved = realpath(given, NULL);
+	struct input input = {.paths = {given, resolved}};
+
+	int r = mapping_load(model->storage, standard ? STDIN_FILENO : fd, &input.data, &input.size,
+			     error);
+	if (r < 0)
+		return r;
+	r = read_input(model, &input, options, error);
 	if (r < 0)
 		return r;
 	*ret = TAKE_PTR(model);

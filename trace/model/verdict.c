@@ -6,10 +6,14 @@
 
 #include "common/util/array.h"
 #include "common/util/text.h"
+#include "common/util/units.h"
+#include "trace/jobs/jobs.h"
 #include "trace/model/verdict.h"
 
 /* More say nothing new, and each one is compared with all before it. */
 #define MAX_ENTRIES 256
+/* From GFX10 on, the write pointer stops one line short of the end of a full buffer. */
+#define LINE_BYTES 32
 
 const char *verdict_name(enum verdict_state state) {
 	static const char *const names[] = {"complete", "lossy", "truncated", "empty"};
@@ -35,7 +39,7 @@ int verdict_add_fault(struct verdict *verdict, enum verdict_state state,
 	if (verdict->n_faults == MAX_ENTRIES)
 		return 0;
 
-	struct fault *copy = ARRAY_APPEND(verdict->faults, verdict->n_faults);
+	struct fault *copy = ARRAY_PUSH(verdict->faults, verdict->n_faults, verdict->faults_capacity);
 	if (!copy)
 		return -ENOMEM;
 	*copy = *fault;
@@ -63,10 +67,85 @@ int verdict_add_note(struct verdict *verdict, const char *format, ...) {
 			return 0;
 	if (verdict->n_notes == MAX_ENTRIES)
 		return 0;
-	if (!ARRAY_RESERVE(verdict->notes, verdict->n_notes + 1))
+	if (!ARRAY_GROW(verdict->notes, verdict->notes_capacity, verdict->n_notes + 1))
 		return -ENOMEM;
 	verdict->notes[verdict->n_notes++] = TAKE_PTR(note);
 	return 0;
+}
+
+int verdict_merge(struct verdict *verdict, const struct verdict *other) {
+	verdict->state = MAX(verdict->state, other->state);
+	FOREACH_ARRAY (fault, other->faults, other->n_faults)
+		if (verdict_add_fault(verdict, other->state, fault) < 0)
+			return -ENOMEM;
+	FOREACH_ARRAY (note, other->notes, other->n_notes)
+		if (verdict_add_note(verdict, "%s", *note) < 0)
+			return -ENOMEM;
+	return 0;
+}
+
+bool verdict_fills_buffer(uint64_t size, uint64_t buffer_size) {
+	return size > 0 && size <= buffer_size && buffer_size - size <= LINE_BYTES;
+}
+
+int verdict_add_full_buffer(struct verdict *verdict, uint32_t engine, uint64_t buffer_size) {
+	struct fault fault = {
+		.cause = "buffer-full",
+		.remedy = VERDICT_USE_LARGER_BUFFER,
+		.engine = (int)engine,
+		.available_bytes = buffer_size,
+	};
+
+	SET_TEXT(fault.where, "engine %" PRIu32, engine);
+	SET_TEXT(fault.message, "The stream fills a buffer of %s, so what came later is missing.",
+		 format_size(buffer_size).text);
+	return verdict_add_fault(verdict, VERDICT_TRUNCATED, &fault);
+}
+
+static int add_lost_events(struct verdict *verdict, const struct job_trace *trace) {
+	struct fault fault = {
+		.cause = "lost-events",
+		.where = "kernel jobs",
+		.remedy = "Record for a shorter time, or with trace-cmd a larger buffer (-b).",
+		.engine = -1,
+	};
+
+	if (trace->lost_events == 0)
+		return 0;
+	SET_TEXT(fault.message,
+		 "At least %" PRIu64 " kernel event%s lost. For %s it is unknown what the GPU did, "
+		 "and that time counts as neither idle nor busy.",
+		 trace->lost_events, trace->lost_events == 1 ? " was" : "s were",
+		 format_duration(job_trace_unknown_ns(trace, 0, JOB_NO_TIME)).text);
+	return verdict_add_fault(verdict, VERDICT_LOSSY, &fault);
+}
+
+static int add_missing_event(struct verdict *verdict, const char *name, const char *when) {
+	struct fault fault = {.cause = "missing-event", .engine = -1};
+
+	if (!name)
+		return 0;
+	SET_TEXT(fault.where, "%s", name);
+	SET_TEXT(fault.message,
+		 "No job has the event %s, so it is unknown when any %s, and how busy the GPU was.",
+		 name, when);
+	SET_TEXT(fault.remedy, "Record again, with -e %s.", name);
+	return verdict_add_fault(verdict, VERDICT_LOSSY, &fault);
+}
+
+int verdict_add_jobs(struct verdict *verdict, const struct job_trace *trace) {
+	if (!trace)
+		return 0;
+	if (add_lost_events(verdict, trace) < 0 ||
+	    add_missing_event(verdict, trace->missing_events[JOB_RUN], "began") < 0 ||
+	    add_missing_event(verdict, trace->missing_events[JOB_DONE], "ended") < 0)
+		return -ENOMEM;
+	/* The kernel's own jobs have no submit, so a whole recording can be without one. */
+	if (!trace->missing_events[JOB_SUBMIT])
+		return 0;
+	return verdict_add_note(verdict,
+				"No job has the event %s, so it is unknown whose they are.",
+				trace->missing_events[JOB_SUBMIT]);
 }
 
 static int add_losses(struct verdict *verdict, uint32_t engine,
@@ -91,7 +170,7 @@ static int add_invalid(struct verdict *verdict, const struct rgp_stream *engine,
 		       const struct stream_summary *summary) {
 	struct fault fault = {
 		.cause = "damaged",
-		.remedy = "Use another copy of the file, or capture again.",
+		.remedy = VERDICT_USE_ANOTHER_COPY,
 		.engine = (int)engine->engine,
 	};
 
@@ -107,6 +186,26 @@ static int add_invalid(struct verdict *verdict, const struct rgp_stream *engine,
 		SET_TEXT(fault.where, "engine %" PRIu32 ", SqttData at offset %" PRIu64,
 			 engine->engine, engine->offset + summary->first_invalid);
 	return verdict_add_fault(verdict, VERDICT_LOSSY, &fault);
+}
+
+/* GFX8's tokens are opaque to us too, but its traces are taken and judged like any other. */
+static int add_undecoded(struct verdict *verdict, const struct rgp_stream *engine,
+			 const struct stream_summary *summary) {
+	static const struct fault fault = {
+		.cause = "unreadable",
+		.where = "thread trace",
+		.message = "Its tokens are in a format that this release cannot read, such as "
+			   "gfx1250's, so waves and events are not known.",
+		.remedy = "Open it with the tool that recorded it.",
+		.engine = -1,
+	};
+
+	if (summary->decoded)
+		return 0;
+	if (engine->level != GFX8)
+		return summary->blank ? 0 : verdict_add_fault(verdict, VERDICT_LOSSY, &fault);
+	return verdict_add_note(verdict, "No public source describes the trace tokens of GFX8, so "
+					 "waves and events are not known.");
 }
 
 static int add_no_waves(struct verdict *verdict, bool blank) {
@@ -125,33 +224,39 @@ static int add_no_waves(struct verdict *verdict, bool blank) {
 
 int verdict_add_streams(struct verdict *verdict, const struct rgp_stream *engines,
 			const struct stream_summary *summaries, size_t count) {
-	bool blank = true, cut = false;
-	int r = 0;
+	bool blank = true, cut = false, executed = false;
 
 	if (count == 0)
 		return 0;
 	verdict->waves_known = true;
 	verdict->waves = 0;
-	for (size_t i = 0; r >= 0 && i < count; i++) {
+	for (size_t i = 0; i < count; i++) {
 		verdict->waves_known &= summaries[i].decoded;
 		verdict->waves += summaries[i].waves;
 		blank &= summaries[i].blank;
+		executed |= summaries[i].has_instructions;
 		cut |= engines[i].cut;
-
-		r = add_losses(verdict, engines[i].engine, &summaries[i]);
-		if (r >= 0)
-			r = add_invalid(verdict, &engines[i], &summaries[i]);
-		if (r >= 0 && !summaries[i].decoded)
-			r = verdict_add_note(
-				verdict,
-				"No public source describes the trace tokens of %s, so "
-				"waves and events are not known.",
-				engines[i].level == GFX8 ? "GFX8" : "this GPU");
+		if (add_losses(verdict, engines[i].engine, &summaries[i]) < 0 ||
+		    add_invalid(verdict, &engines[i], &summaries[i]) < 0 ||
+		    add_undecoded(verdict, &engines[i], &summaries[i]) < 0)
+			return -ENOMEM;
 	}
-	/* The waves may be in the part of a cut file that is missing. */
-	if (r >= 0 && !cut && (blank || (verdict->waves_known && verdict->waves == 0)))
-		r = add_no_waves(verdict, blank);
-	return r;
+	/* The waves may be in the part of a cut file that is missing. One that outlasts the trace
+	 * shows only by its instructions. */
+	if (cut || executed || !(blank || (verdict->waves_known && verdict->waves == 0)))
+		return 0;
+	return add_no_waves(verdict, blank);
+}
+
+static int add_problem(struct verdict *verdict, const struct rgp_problem *problem) {
+	struct fault fault = {.engine = -1};
+
+	SET_TEXT(fault.cause, problem->reported ? "trace-error" : "damaged");
+	SET_TEXT(fault.where, "%s at offset %" PRIu64, problem->chunk[0] ? problem->chunk : "file",
+		 problem->offset);
+	SET_TEXT(fault.message, "%s", problem->reason);
+	SET_TEXT(fault.remedy, problem->reported ? "Capture again." : VERDICT_USE_ANOTHER_COPY);
+	return verdict_add_fault(verdict, VERDICT_TRUNCATED, &fault);
 }
 
 int verdict_add_container(struct verdict *verdict, const struct rgp_capture *capture) {
@@ -163,21 +268,13 @@ int verdict_add_container(struct verdict *verdict, const struct rgp_capture *cap
 		.engine = -1,
 	};
 
-	for (size_t i = 0; i < capture->n_problems; i++) {
-		const struct rgp_problem *problem = &capture->problems[i];
-		struct fault fault = {
-			.cause = "damaged",
-			.remedy = "Use another copy of the file, or capture again.",
-			.engine = -1,
-		};
-
-		SET_TEXT(fault.where, "%s at offset %" PRIu64,
-			 problem->chunk[0] ? problem->chunk : "file", problem->offset);
-		SET_TEXT(fault.message, "%s", problem->reason);
-		int r = verdict_add_fault(verdict, VERDICT_TRUNCATED, &fault);
-		if (r < 0)
-			return r;
-	}
+	FOREACH_ARRAY (problem, capture->problems, capture->n_problems)
+		if (add_problem(verdict, problem) < 0)
+			return -ENOMEM;
+	FOREACH_ARRAY (stream, capture->streams, capture->n_streams)
+		if (verdict_fills_buffer(stream->size, stream->buffer_size) &&
+		    verdict_add_full_buffer(verdict, stream->engine, stream->buffer_size) < 0)
+			return -ENOMEM;
 	if (capture->n_problems == 0 && capture->n_streams == 0 &&
 	    capture->raw.samples.count == 0 && capture->derived.samples.count == 0)
 		return verdict_add_fault(verdict, VERDICT_EMPTY, &nothing);
@@ -252,26 +349,28 @@ int verdict_add_json(struct verdict *verdict, json_object *result) {
 	json_object *notes = json_get(result, "notes", json_type_array);
 	enum verdict_state state = VERDICT_COMPLETE;
 	json_object *item;
-	int r = 0;
 
 	while (state <= VERDICT_EMPTY && strcasecmp(name, verdict_name(state)) != 0)
 		state++;
 	/* One that a later release has added is at least not complete. */
 	if (state > VERDICT_EMPTY) {
 		state = VERDICT_LOSSY;
-		r = verdict_add_note(verdict, "The result file has the unknown verdict \"%.40s\".",
-				     name);
+		if (verdict_add_note(verdict, "The result file has the unknown verdict \"%.40s\".",
+				     name) < 0)
+			return -ENOMEM;
 	}
 	verdict->state = MAX(verdict->state, state);
 
-	JSON_FOREACH (item, faults)
-		if (r >= 0 && json_object_is_type(item, json_type_object)) {
-			struct fault fault = fault_from_json(item);
+	JSON_FOREACH (item, faults) {
+		struct fault fault = fault_from_json(item);
 
-			r = verdict_add_fault(verdict, state, &fault);
-		}
+		if (json_object_is_type(item, json_type_object) &&
+		    verdict_add_fault(verdict, state, &fault) < 0)
+			return -ENOMEM;
+	}
 	JSON_FOREACH (item, notes)
-		if (r >= 0 && json_object_is_type(item, json_type_string))
-			r = verdict_add_note(verdict, "%s", json_object_get_string(item));
-	return r;
+		if (json_object_is_type(item, json_type_string) &&
+		    verdict_add_note(verdict, "%s", json_object_get_string(item)) < 0)
+			return -ENOMEM;
+	return 0;
 }

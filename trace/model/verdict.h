@@ -28,14 +28,17 @@ struct fault {
 /* For the texts of a fault. */
 #define SET_TEXT(field, ...) ((void)snprintf(field, sizeof(field), __VA_ARGS__))
 
+#define VERDICT_USE_ANOTHER_COPY "Use another copy of the file, or capture again."
+#define VERDICT_USE_LARGER_BUFFER "Capture again with a larger buffer, or for a shorter time."
+
 /* Zeroed, it is complete. */
 struct verdict {
 	enum verdict_state state;
 	struct fault *faults;
-	size_t n_faults;
+	size_t n_faults, faults_capacity;
 	/* Sentences on what else the reader should know. */
 	char **notes;
-	size_t n_notes;
+	size_t n_notes, notes_capacity;
 	/* In all engines. Not known on GFX8. */
 	bool waves_known;
 	uint64_t waves;
@@ -47,13 +50,24 @@ void verdict_done(struct verdict *verdict);
  * is there. These fail only with -ENOMEM. */
 int verdict_add_fault(struct verdict *verdict, enum verdict_state state, const struct fault *fault);
 int verdict_add_note(struct verdict *verdict, const char *format, ...) _printf_(2, 3);
+/* Adds another verdict's state, faults and notes. */
+int verdict_merge(struct verdict *verdict, const struct verdict *other);
+
+/* Whether a stream is as long as its buffer lets it be, and the fault for one that is. */
+bool verdict_fills_buffer(uint64_t size, uint64_t buffer_size);
+int verdict_add_full_buffer(struct verdict *verdict, uint32_t engine, uint64_t buffer_size);
+
+/* Adds the kernel events that were lost or not recorded. `trace` may be NULL. */
+struct job_trace;
+int verdict_add_jobs(struct verdict *verdict, const struct job_trace *trace);
 
 /* Adds what scanned streams show: waves, lost packets, broken framing, emptiness. `engines` has the
  * same length as `summaries`. With no stream at all, nothing is added. */
 int verdict_add_streams(struct verdict *verdict, const struct rgp_stream *engines,
 			const struct stream_summary *summaries, size_t count);
 
-/* Adds the container's problems, and that it is empty if it has neither streams nor samples. */
+/* Adds the container's problems and full buffers, and that it is empty if it has neither streams
+ * nor samples. */
 int verdict_add_container(struct verdict *verdict, const struct rgp_capture *capture);
 
 /* Scans the capture's streams and does both. `summaries` is NULL, or has room for one a stream. */
