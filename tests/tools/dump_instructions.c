@@ -9,7 +9,7 @@
 #include "common/util/io.h"
 #include "common/util/text.h"
 #include "rgp/instruction.h"
-#include "trace/disasm/llvm.h"
+#include "trace/isa/disasm/llvm.h"
 
 static void dump(const struct llvm *llvm, void *context, enum gfx_level level,
 		 const uint8_t *code) {

@@ -206,7 +206,7 @@ static int search_batch(void *userdata, size_t stream, const struct scan_batch *
 		struct token_register write;
 		int r = 0;
 
-		if (!(SCAN_KIND(token.kind) & LAUNCH_KINDS))
+		if (!(TOKEN_BIT(token.kind) & LAUNCH_KINDS))
 			continue;
 
 		const struct launch *launch = launch_tracker_feed(engine->tracker, &token);
@@ -265,7 +265,7 @@ int annotation_find_launches(struct annotation *annotation) {
 		.engines = calloc(annotation->n_streams + 1, sizeof(struct engine)),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 	};
-	_cleanup_free_ struct scan_registers *registers = calloc(1, sizeof(*registers));
+	_cleanup_free_ struct register_set *registers = calloc(1, sizeof(*registers));
 
 	if (!search.engines || !registers)
 		return -ENOMEM;

@@ -24,19 +24,6 @@ struct input {
 	const char *paths[3];
 };
 
-static struct model *model_new(void) {
-	_cleanup_free_ struct model *model = malloc(sizeof(*model));
-
-	if (!model)
-		return NULL;
-	*model = (struct model){
-		.instructions_requested = -1,
-		.target = MODEL_NONE,
-		.storage = calloc(1, sizeof(*model->storage)),
-	};
-	return model->storage ? TAKE_PTR(model) : NULL;
-}
-
 static int read_jobs(struct model *model, const struct input *input, struct error *error) {
 	int r = job_dat_recognise(input->data, input->size)
 			? job_trace_from_dat(input->data, input->size, &model->jobs, error)
@@ -168,7 +155,7 @@ static int read_input(struct model *model, const struct input *input,
 int model_from_memory(const void *data, size_t size, json_object *result,
 		      const struct model_options *options, struct model **ret,
 		      struct error *error) {
-	_cleanup_(model_freep) struct model *model = model_new();
+	_cleanup_(model_freep) struct model *model = model_create();
 
 	if (!model)
 		return error_oom(error);
@@ -182,7 +169,7 @@ int model_from_memory(const void *data, size_t size, json_object *result,
 
 int model_load(const char *path, const struct model_options *options, struct model **ret,
 	       struct error *error) {
-	_cleanup_(model_freep) struct model *model = model_new();
+	_cleanup_(model_freep) struct model *model = model_create();
 	bool standard = streq(path, "-");
 
 	if (!model)
@@ -197,7 +184,7 @@ int model_load(const char *path, const struct model_options *options, struct mod
 	_cleanup_free_ char *resolved = realpath(given, NULL);
 	struct input input = {.paths = {given, resolved}};
 
-	int r = mapping_load(model->storage, standard ? STDIN_FILENO : fd, &input.data, &input.size,
+	int r = mapping_load(model_storage(model), standard ? STDIN_FILENO : fd, &input.data, &input.size,
 			     error);
 	if (r < 0)
 		return r;

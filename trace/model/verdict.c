@@ -9,6 +9,7 @@
 #include "common/util/units.h"
 #include "trace/jobs/jobs.h"
 #include "trace/model/verdict.h"
+#include "trace/scan/scan.h"
 
 /* More say nothing new, and each one is compared with all before it. */
 #define MAX_ENTRIES 256
@@ -152,7 +153,7 @@ static int add_losses(struct verdict *verdict, uint32_t engine,
 		      const struct stream_summary *summary) {
 	struct fault fault = {
 		.cause = "lost-packets",
-		.remedy = "Capture without --instructions, or trace fewer engines with --engines.",
+		.remedy = "Capture again without instruction timing, or with fewer engines.",
 		.engine = (int)engine,
 	};
 
@@ -212,8 +213,7 @@ static int add_no_waves(struct verdict *verdict, bool blank) {
 	struct fault fault = {
 		.cause = "no-waves",
 		.where = "all engines",
-		.remedy = "Capture while the program keeps the GPU busy, or with a longer "
-			  "--duration.",
+		.remedy = "Capture while the program keeps the GPU busy, or for a longer time.",
 		.engine = -1,
 	};
 

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
+#include <stdio.h>
+
 #include "common/util/json.h"
 #include "rgp/capture.h"
-#include "trace/scan/scan.h"
+#include "trace/tokens/summary.h"
 
 /* From best to worst; a verdict is the worst that its faults call for. */
 enum verdict_state {
