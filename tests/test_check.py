@@ -10,7 +10,7 @@ import pytest
 
 import containers
 from helpers import sqttctl, sqttctl_json
-from scene import BYTES, Scene
+from made_up import BYTES, MadeUpCapture
 
 READERS = [["check"], ["report"], ["report", "--json"], ["waves"],
            ["export", "--format=csv", "-o", "-"]]
@@ -18,14 +18,14 @@ READERS = [["check"], ["report"], ["report", "--json"], ["waves"],
 
 @pytest.fixture
 def capture(tmp_path):
-    scene = Scene()
+    made_up = MadeUpCapture()
     for start in range(100, 2100, 100):
-        scene.push(start, b"pass")
-        scene.dispatch(start, start + 50, 0x10000)
-        scene.barrier(start + 50, start + 60)
-        scene.pop(start + 60)
-    scene.counter(b"Fetch size", BYTES, 100, [64] * 20)
-    return scene.save(tmp_path / "x.rgp")
+        made_up.push(start, b"pass")
+        made_up.dispatch(start, start + 50, 0x10000)
+        made_up.barrier(start + 50, start + 60)
+        made_up.pop(start + 60)
+    made_up.counter(b"Fetch size", BYTES, 100, [64] * 20)
+    return made_up.save(tmp_path / "x.rgp")
 
 
 def chunk_of_the_stream(capture):
@@ -50,13 +50,14 @@ def test_content_decides_and_not_the_name(capture, tmp_path):
 
 
 def test_a_capture_without_events_gets_a_warning(tmp_path):
-    scene = Scene()
-    scene.waves(100, 200, 4)
-    assert "No events are marked" in sqttctl("check", scene.save(tmp_path / "x.rgp")).stdout
+    made_up = MadeUpCapture()
+    made_up.waves(100, 200, 4)
+    assert "No events are marked" in sqttctl("check", made_up.save(tmp_path / "x.rgp")).stdout
 
 
 def test_a_capture_without_waves_is_empty(tmp_path):
-    assert sqttctl_json("check", Scene().save(tmp_path / "x.rgp"), code=3)["verdict"] == "empty"
+    path = MadeUpCapture().save(tmp_path / "x.rgp")
+    assert sqttctl_json("check", path, code=3)["verdict"] == "empty"
 
 
 def test_a_cut_file_gives_what_is_there_and_says_where_it_stops(capture):
@@ -92,6 +93,7 @@ def test_no_cut_inside_a_chunk_passes(capture):
             assert sqttctl("check", capture, code=None).returncode in (1, 3), (chunk, kept)
 
 
+@pytest.mark.slow
 def test_damage_never_breaks_a_reader(capture, shared):
     real = shared / "data/captures/gfx1100/radv_exp_chain/capture.rgp"
     generator = random.Random(1)
@@ -136,6 +138,7 @@ def test_a_job_trace_is_no_capture(shared):
                                              code=1).stderr
 
 
+@pytest.mark.slow
 def test_every_file_of_radv_is_sound(shared):
     paths = sorted(shared.glob("data/radv/*/*/capture.rgp"))
     assert len(paths) > 20

@@ -3,13 +3,14 @@
 
 import json
 import random
+import re
 import shutil
 import struct
 from collections import Counter
 
 import pytest
 
-from helpers import run
+from helpers import causes, run, sqttctl, sqttctl_json
 
 STEAMVR = "steamvr-4.11.report.txt"
 TRACES = [STEAMVR, "desktop-6.x.perf-script.txt", "one-job-6.17.rendered.txt"]
@@ -135,6 +136,87 @@ def test_lost_events_are_counted():
     assert trace["lost_events"] == 43
 
 
+def job_text(seqno, run_ms, done_ms):
+    """A job that is submitted and run on CPU 0, and ends on CPU 2."""
+    return [line.replace("seqno=1", f"seqno={seqno}").replace("[001]", "[000]")
+            .replace(line.split()[2], f"{1 + ms / 1000:.6f}:")
+            for line, ms in [(SUBMIT, run_ms), (RUN, run_ms), (DONE, done_ms)]]
+
+
+@pytest.mark.parametrize("mark", ["CPU:2 [LOST 9 EVENTS]", "CPU:2 [9 EVENTS DROPPED]",
+                                  "  swapper 0 [002]  1.04: PERF_RECORD_LOST lost 9"])
+def test_a_loss_is_unknown_from_the_last_event_of_its_cpu(mark):
+    before = job_text(1, 0, 5) + job_text(2, 10, 12)[:2] + job_text(3, 20, 22)[:2]
+    trace = parse("".join(before) + f"{mark}\n" + "".join(job_text(4, 40, 45)))
+    assert trace["unknown"] == [{"start_ns": 1_005_000_000, "end_ns": 1_040_000_000}]
+
+
+def test_jobs_that_lost_one_end_widen_the_unknown_span():
+    other = "x-1 [001] 1.0{}000: sched_switch: a\n"
+    lines = (job_text(1, 0, 5) + job_text(2, 10, 25)[:2] + [other.format(20), "CPU:1 [LOST EVENTS]\n",
+             other.format(30)] + job_text(3, 26, 35)[2:] + job_text(4, 40, 45))
+    assert parse("".join(lines))["unknown"] == [{"start_ns": 1_010_000_000,
+                                                 "end_ns": 1_035_000_000}]
+
+
+def report(text, code):
+    return sqttctl_json("report", "-", input=text, code=code)
+
+
+@pytest.mark.parametrize("mark", ["CPU:1 [LOST 900 EVENTS]\n", "CPU:1 [900 EVENTS DROPPED]\n"])
+def test_a_hole_is_lossy_and_no_gap(shared, mark):
+    lines = (shared / "data/jobs" / STEAMVR).read_text().splitlines(keepends=True)
+    whole, holed = report("".join(lines), 0), report("".join(lines[:1999] + [mark] + lines[2900:]), 3)
+    assert (holed["verdict"], causes(holed)) == ("lossy", {"lost-events"})
+    assert "900 kernel events" in holed["faults"][0]["message"]
+    assert holed["jobs"]["gaps"][0]["duration_ns"] <= whole["jobs"]["gaps"][0]["duration_ns"]
+
+
+@pytest.mark.parametrize("event, code", [("dma_fence_signaled", 3), ("amdgpu_sched_run_job", 3),
+                                         ("amdgpu_cs_ioctl", 0)])
+def test_an_event_that_was_not_recorded_is_named(shared, event, code):
+    lines = (shared / "data/jobs" / STEAMVR).read_text().splitlines(keepends=True)
+    text = "".join(line for line in lines if event not in line)
+    assert f"No job has the event {event}" in sqttctl("report", "-", input=text, code=code).stdout
+
+
+def test_the_missing_event_is_of_the_family_that_was_recorded():
+    text = "w-20 [001] 1.000002: drm_sched_job_run: dev=0000:04:00.0, fence=5:1, ring=gfx_0.0.0\n"
+    assert [fault["where"] for fault in report(text, 3)["faults"]] == ["drm_sched_job_done"]
+
+
+def test_the_text_of_ts_diff(shared):
+    text = (shared / "data/faults/verdict/ts-diff.txt").read_text()
+    assert parse(text) == parse(re.sub(r"\(\+\d+\)", "", text))
+    assert len(parse(text)["list"]) >= text.count("amdgpu_cs_ioctl") > 10
+
+
+def test_trace_dat_gives_the_jobs_of_its_text(shared):
+    dat = shared / "data/jobs/steamvr-4.11.dat"
+    assert_expected(json.loads(run("dump_jobs", stdin=dat.open("rb")).stdout)["jobs"],
+                    json.loads((shared / "data/jobs/expected.json").read_text())["traces"][STEAMVR])
+    found, wanted = (sqttctl_json("report", path)["jobs"]
+                     for path in (dat, shared / "data/jobs" / STEAMVR))
+    assert found["paired"] == 641
+    assert [(process["pid"], process["name"], process["busy_ns"]) for process in found["processes"]] \
+        == [(process["pid"], process["name"], process["busy_ns"]) for process in wanted["processes"]]
+
+
+@pytest.mark.slow
+def test_a_cut_or_damaged_trace_dat_gets_a_message(shared, tmp_path):
+    data, path = (shared / "data/jobs/steamvr-4.11.dat").read_bytes(), tmp_path / "trace.dat"
+    generator = random.Random(1)
+    for size in [12, len(data) - 4096, len(data) - 1] + generator.sample(range(len(data)), 5):
+        path.write_bytes(data[:size])
+        assert "cut short or damaged" in sqttctl("report", path, code=1).stderr, size
+    for _ in range(15):
+        damaged = bytearray(data)
+        for _ in range(200):
+            damaged[generator.randrange(10, len(data))] = generator.choice([0, 0x7f, 0xff])
+        path.write_bytes(damaged)
+        assert sqttctl("report", path, code=None).returncode in (0, 1, 3)
+
+
 @pytest.mark.parametrize("text, message", [
     ("Dear diary\n", "not recognised"),
     ("sh-1 [000] 1.000001: sched_switch: a ==> b\n", "record the events amdgpu:amdgpu_cs_ioctl"),
@@ -224,7 +306,7 @@ def test_binary_pages_of_linux_6_17(build, steamvr_tree, start, length, lost):
     assert trace["rings"] == [{"name": "sdma0", "device": "0000:04:00.0"}]
     assert trace["list"] == [{"ring": 0, "process": 0, "tid": 1150, "context": 401, "seqno": 1,
                               "submit_ns": 5100, "run_ns": 5200, "start_ns": 5200, "done_ns": 5300}]
-    assert trace["lost_events"] == lost
+    assert (trace["lost_events"], trace["unknown"]) == (lost, [{"start_ns": 0, "end_ns": 5100}])
 
 
 def test_reasons_for_no_recording(build, steamvr_tree, tmp_path):

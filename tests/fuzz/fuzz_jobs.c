@@ -14,6 +14,15 @@ static void check_gaps(const struct job_trace *trace) {
 			assert(gaps[i].share_ns[cause] <= gaps[i].duration_ns);
 }
 
+static void check_unknown(const struct job_trace *trace) {
+	uint64_t middle_ns = (trace->start_ns + trace->end_ns) / 2;
+	uint64_t all_ns = job_trace_unknown_ns(trace, 0, JOB_NO_TIME);
+
+	assert(all_ns <= trace->end_ns - trace->start_ns);
+	assert(all_ns == job_trace_unknown_ns(trace, 0, middle_ns) +
+				 job_trace_unknown_ns(trace, middle_ns, JOB_NO_TIME));
+}
+
 static void check_round_trip(const struct job_trace *trace) {
 	_cleanup_json_ json_object *result = json_object_new_object();
 	_cleanup_(job_trace_freep) struct job_trace *copy = NULL;
@@ -30,6 +39,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 	if (!job_text_recognise(data, size) || job_trace_from_text(data, size, &trace, NULL) < 0)
 		return 0;
 	check_gaps(trace);
+	check_unknown(trace);
 	check_round_trip(trace);
 
 	uint64_t middle_ns = (trace->start_ns + trace->end_ns) / 2;

@@ -1,12 +1,14 @@
 # SPDX-License-Identifier: MIT
 """Takes classic files apart and builds both containers, sharing nothing with rgp/."""
 
+import json
 import struct
 import subprocess
 from collections import namedtuple
 
 ASIC, DESC, DATA, API, TIMINGS, CALIBRATION, CPU, RAW, CODE, LOADS, CORRELATIONS, DERIVED = \
     0, 1, 2, 3, 5, 6, 7, 8, 9, 10, 11, 128
+RESULT = 240
 
 Chunk = namedtuple("Chunk", "type ordinal version offset body")
 Entry = namedtuple("Entry", "name version header data")
@@ -28,6 +30,12 @@ def first(data, kind):
 
 def streams(data):
     return [chunk.body[8:] for chunk in chunks(data) if chunk.type == DATA]
+
+
+def result(data):
+    body = first(data, RESULT).body
+    assert body.startswith(b"sqttd result")
+    return json.loads(body[12:])
 
 
 def pack_chunk(kind, version, body):

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* dump_jobs < TEXT: prints the jobs of a kernel trace as a capture's result would hold them. */
+/* dump_jobs < TRACE: prints the jobs of a kernel trace as a capture's result would hold them. */
 #include "common/util/io.h"
 #include "trace/jobs/jobs.h"
 
@@ -10,8 +10,13 @@ int main(void) {
 	struct error error = {"not recognised"};
 	size_t size;
 
-	if (read_all(STDIN_FILENO, GIB, &text, &size) < 0 || !job_text_recognise(text, size) ||
-	    job_trace_from_text(text, size, &trace, &error) < 0) {
+	if (read_all(STDIN_FILENO, GIB, &text, &size) < 0)
+		return 1;
+	if (job_dat_recognise(text, size))
+		(void)job_trace_from_dat(text, size, &trace, &error);
+	else if (job_text_recognise(text, size))
+		(void)job_trace_from_text(text, size, &trace, &error);
+	if (!trace) {
 		fprintf(stderr, "%s\n", error.message);
 		return 1;
 	}
