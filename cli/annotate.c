@@ -141,7 +141,8 @@ static int annotate_streams(const struct model *model, const struct arguments *a
 			.size = tokens->size + tokens->prefix,
 		};
 	}
-	return annotate(model, &(struct rgp_capture){.streams = streams, .n_streams = model->n_engines},
+	return annotate(model,
+			&(struct rgp_capture){.streams = streams, .n_streams = model->n_engines},
 			arguments, error);
 }
 
@@ -187,7 +188,8 @@ const struct verb verb_annotate = {
 		".rgp, and a raw stream gives a raw stream. OUT may be FILE itself.\n\n"
 		"Options:\n"
 		"  -o, --output OUT       The file to write\n"
-		"      --plain            Leave sqttd's result out of OUT, and save it as OUT.json\n\n"
+		"      --plain            Leave sqttd's result out of OUT, and save it as "
+		"OUT.json\n\n"
 		"Exit codes: 0 done, 3 written but FILE is not complete, 1 failed.\n",
 	.run = run_annotate,
 };

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-#include "cli/input.h"
 #include "export/check/check.h"
+#include "cli/input.h"
 
 enum {
 	OPTION_JSON = OPTION_OWN,
@@ -28,7 +28,8 @@ static int run_check(int argc, char **argv) {
 	int code = input_open_argument(&input, argc, argv, &(struct input_options){0});
 	if (code != EXIT_DONE)
 		return code;
-	if ((json ? check_write_json(input.model, stdout) : check_write_text(input.model, chunks, stdout)) < 0)
+	if ((json ? check_write_json(input.model, stdout)
+		  : check_write_text(input.model, chunks, stdout)) < 0)
 		return cli_fail("out of memory");
 	return input_exit_code(&input);
 }

@@ -67,7 +67,8 @@ struct input {
 };
 
 /* Loads a file, or "-", by its content, borrows names and applies the filter. A damaged file is
- * EXIT_DONE here. The input must not move until input_done(). Use as: _cleanup_(input_done) struct input input = {0}; */
+ * EXIT_DONE here. The input must not move until input_done(). Use as: _cleanup_(input_done) struct
+ * input input = {0}; */
 int input_open(struct input *input, const char *path, const struct input_options *options);
 /* input_open() on the one argument that is left after the options. */
 int input_open_argument(struct input *input, int argc, char **argv,

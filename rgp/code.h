@@ -27,8 +27,8 @@ struct rgp_resources {
 
 struct rgp_shader {
 	enum rgp_stage stage;
-	/* What the API calls it: "vs", "hs", "ds", "gs", "ts", "ms", "ps" or "cs". Of two stages that
-	 * are merged, it is the later. NULL if the metadata does not say. */
+	/* What the API calls it: "vs", "hs", "ds", "gs", "ts", "ms", "ps" or "cs". Of two stages
+	 * that are merged, it is the later. NULL if the metadata does not say. */
 	const char *api_stage;
 	/* The function's symbol; empty if the code object has none. */
 	const char *symbol;

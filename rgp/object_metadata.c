@@ -131,7 +131,7 @@ static const char *find_api_stage(const msgpack_object *shaders, const char *har
 	static const struct {
 		const char *key, *name;
 	} stages[] = {
-		{".compute", "cs"}, {".pixel", "ps"},  {".mesh", "ms"}, {".task", "ts"},
+		{".compute", "cs"},  {".pixel", "ps"},  {".mesh", "ms"}, {".task", "ts"},
 		{".geometry", "gs"}, {".domain", "ds"}, {".hull", "hs"}, {".vertex", "vs"},
 	};
 

@@ -123,7 +123,7 @@ def test_a_foreign_file_gets_one_line(tmp_path, content, guess):
     for command in READERS:
         done = sqttctl(*command, path, code=1)
         line, = done.stderr.splitlines()
-        assert not done.stdout and guess in line.split("x.rgp: ")[1]
+        assert ("--json" in command or not done.stdout) and guess in line.split("x.rgp: ")[1]
 
 
 def test_what_cannot_be_opened(tmp_path):

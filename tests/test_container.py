@@ -197,7 +197,7 @@ def test_rdf_reads_amds_compressed_chunk(shared, rewrite):
     (c.LOADS, 4, 0x90000, "its version, 9.0, is newer"),
     (c.TIMINGS, 28, 0xffffffff, "too few for what it says it holds"),
     (c.TIMINGS, 32 + 24 + 16, 7, "queue 7, which is not listed"),
-    (c.DATA, 20, 0x7fffffff, "it claims a trace of 2147483647 bytes"),
+    (c.DATA, 20, 0x7fffffff, "it states a trace of 2147483647 bytes"),
     (c.DERIVED, 24, 0xffffffff, "too few for what it says it holds"),
     (c.DERIVED, 32, 0xffffffff, "too few for what it says it holds"),
 ])

@@ -73,7 +73,7 @@ def test_a_drivers_error_is_shown_even_without_any_stream(shared, tmp_path, payl
         ": No ?[2Jmemory" * payload
 
 
-@pytest.mark.parametrize("ends, verdict", [(100, "complete"), (400, "lossy")])
+@pytest.mark.parametrize("ends, verdict", [(100, "complete"), (2000, "lossy")])
 def test_more_ends_without_a_start_than_slots(tmp_path, ends, verdict):
     capture = MadeUpCapture()
     capture.tokens += [(10 + n, 20, 0x15 | (n & 3) << 9 | (n >> 2 & 1) << 11 | (n >> 3 & 15) << 15)

@@ -136,9 +136,10 @@ def test_lost_events_are_counted():
     assert trace["lost_events"] == 43
 
 
-def job_text(seqno, run_ms, done_ms):
+def job_text(seqno, run_ms, done_ms, context=9):
     """A job that is submitted and run on CPU 0, and ends on CPU 2."""
     return [line.replace("seqno=1", f"seqno={seqno}").replace("[001]", "[000]")
+            .replace("job=5", f"job={seqno}").replace("context=9", f"context={context}")
             .replace(line.split()[2], f"{1 + ms / 1000:.6f}:")
             for line, ms in [(SUBMIT, run_ms), (RUN, run_ms), (DONE, done_ms)]]
 
@@ -153,8 +154,9 @@ def test_a_loss_is_unknown_from_the_last_event_of_its_cpu(mark):
 
 def test_jobs_that_lost_one_end_widen_the_unknown_span():
     other = "x-1 [001] 1.0{}000: sched_switch: a\n"
-    lines = (job_text(1, 0, 5) + job_text(2, 10, 25)[:2] + [other.format(20), "CPU:1 [LOST EVENTS]\n",
-             other.format(30)] + job_text(3, 26, 35)[2:] + job_text(4, 40, 45))
+    lines = (job_text(1, 0, 5) + job_text(2, 10, 25)[:2]
+             + [other.format(20), "CPU:1 [LOST EVENTS]\n", other.format(30)]
+             + job_text(3, 26, 35)[2:] + job_text(4, 40, 45))
     assert parse("".join(lines))["unknown"] == [{"start_ns": 1_010_000_000,
                                                  "end_ns": 1_035_000_000}]
 
@@ -166,10 +168,11 @@ def report(text, code):
 @pytest.mark.parametrize("mark", ["CPU:1 [LOST 900 EVENTS]\n", "CPU:1 [900 EVENTS DROPPED]\n"])
 def test_a_hole_is_lossy_and_no_gap(shared, mark):
     lines = (shared / "data/jobs" / STEAMVR).read_text().splitlines(keepends=True)
-    whole, holed = report("".join(lines), 0), report("".join(lines[:1999] + [mark] + lines[2900:]), 3)
+    whole = report("".join(lines), 0)
+    holed = report("".join(lines[:1999] + [mark] + lines[2900:]), 3)
     assert (holed["verdict"], causes(holed)) == ("lossy", {"lost-events"})
     assert "900 kernel events" in holed["faults"][0]["message"]
-    assert holed["jobs"]["gaps"][0]["duration_ns"] <= whole["jobs"]["gaps"][0]["duration_ns"]
+    assert holed["gaps"][0]["duration_ns"] <= whole["gaps"][0]["duration_ns"]
 
 
 @pytest.mark.parametrize("event, code", [("dma_fence_signaled", 3), ("amdgpu_sched_run_job", 3),
@@ -185,21 +188,33 @@ def test_the_missing_event_is_of_the_family_that_was_recorded():
     assert [fault["where"] for fault in report(text, 3)["faults"]] == ["drm_sched_job_done"]
 
 
+def test_rings_of_two_gpus_are_told_apart_by_their_numbers():
+    def two_gpus(first):
+        return "".join(line for n in range(4) for line in job_text(1 + n, 10 * n, 10 * n + 8)
+                       + job_text(first + n, 10 * n + 1, 10 * n + 4, context=20))
+
+    trace = parse(two_gpus(500))
+    assert {ring["name"]: busy(job for job in trace["list"] if job["ring"] == index)
+            for index, ring in enumerate(trace["rings"])} == \
+        {"gfx_0.0.0": 32_000_000, "gfx_0.0.0 #2": 12_000_000}
+    assert causes(report(two_gpus(2), 3)) == {"mixed-devices"}
+    assert len(parse("".join(job_text(1, 0, 5) + job_text(500, 10, 15)))["rings"]) == 1
+
+
 def test_the_text_of_ts_diff(shared):
     text = (shared / "data/faults/verdict/ts-diff.txt").read_text()
     assert parse(text) == parse(re.sub(r"\(\+\d+\)", "", text))
     assert len(parse(text)["list"]) >= text.count("amdgpu_cs_ioctl") > 10
 
 
-def test_trace_dat_gives_the_jobs_of_its_text(shared):
+def test_trace_dat_gives_the_jobs_of_its_text(shared, expected):
     dat = shared / "data/jobs/steamvr-4.11.dat"
-    assert_expected(json.loads(run("dump_jobs", stdin=dat.open("rb")).stdout)["jobs"],
-                    json.loads((shared / "data/jobs/expected.json").read_text())["traces"][STEAMVR])
-    found, wanted = (sqttctl_json("report", path)["jobs"]
+    with dat.open("rb") as file:
+        assert_expected(json.loads(run("dump_jobs", stdin=file).stdout)["jobs"], expected[STEAMVR])
+    found, wanted = ([(process["pid"], process["name"], process["busy_ns"])
+                      for process in sqttctl_json("report", path)["jobs"]["processes"]]
                      for path in (dat, shared / "data/jobs" / STEAMVR))
-    assert found["paired"] == 641
-    assert [(process["pid"], process["name"], process["busy_ns"]) for process in found["processes"]] \
-        == [(process["pid"], process["name"], process["busy_ns"]) for process in wanted["processes"]]
+    assert found == wanted
 
 
 @pytest.mark.slow

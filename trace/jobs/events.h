@@ -56,6 +56,8 @@ struct job_events {
 	size_t count, capacity;
 	/* The latest of the CPUs' first events, of any kind. */
 	uint64_t last_cpu_began_ns;
+	/* If not 0, a process that submits only to the device that is of interest. */
+	uint32_t own_pid;
 	/* How many events the kernel lost, and the times in which they lay. */
 	uint64_t lost;
 	struct job_span *losses;
@@ -68,6 +70,11 @@ int job_events_add(struct job_events *events, const struct job_event *event, str
  * without a later one `to_ns` is JOB_MAX_TIME. */
 int job_events_add_loss(struct job_events *events, uint64_t count, uint64_t from_ns, uint64_t to_ns,
 			struct error *error);
+
+/* Tells apart rings of one name in events that name no device, and reorders the events. A second
+ * ring gets "#2" behind its name, or, if `own_pid` submitted to the first, a made-up device. False
+ * if their jobs are mixed beyond telling. */
+bool job_events_split_devices(struct job_events *events);
 
 /* Pairs the events, which it reorders and changes. A process is named after the thread of its first
  * submit. */

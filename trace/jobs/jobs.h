@@ -96,6 +96,8 @@ struct job_trace {
 	/* By time, and not overlapping. They count as neither idle nor busy. */
 	struct job_span *unknown;
 	size_t n_unknown, unknown_capacity;
+	/* Two GPUs' rings of one name could not be told apart, so all is unknown. */
+	bool devices_mixed;
 	/* By step: the event that someone else's recording lacks altogether, or NULL. */
 	const char *missing_events[JOB_DONE + 1];
 };

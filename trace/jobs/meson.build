@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 trace_sources += files(
   'dat.c',
+  'devices.c',
   'explain.c',
   'jobs.c',
   'owners.c',

@@ -84,6 +84,7 @@ int job_events_pair_live(struct job_events *events, const char *tgids, const cha
 		previous = event;
 	}
 
+	events->own_pid = (uint32_t)getpid();
 	int r = job_events_pair(events, &trace, error);
 	if (r < 0)
 		return r;

@@ -181,12 +181,13 @@ static int compare_ring(const void *left, const void *right) {
 	return strcmp(a->device, b->device) ?: strcmp(a->name, b->name);
 }
 
-/* A chain without a device, as at the edge of a recording, joins a ring of its name that has one.
- */
+/* A chain without a device, as at the edge of a recording, joins a ring of its name that has a PCI
+ * address. */
 static uint32_t find_ring(const struct job_trace *trace, const struct chain *chain) {
 	for (size_t i = 0; i < trace->n_rings; i++)
 		if (streq(trace->rings[i].name, chain->ring) &&
-		    (!chain->device[0] || streq(trace->rings[i].device, chain->device)))
+		    (streq(trace->rings[i].device, chain->device) ||
+		     (!chain->device[0] && strchr(trace->rings[i].device, ':'))))
 			return i;
 	return JOB_NONE;
 }
@@ -365,6 +366,7 @@ int job_events_pair(struct job_events *events, struct job_trace **ret, struct er
 		n_old += is_old(&events->items[i]);
 	if (n_old > 0)
 		name_old_fences(events);
+	trace->devices_mixed = !job_events_split_devices(events);
 	ARRAY_SORT(events->items, events->count, compare_fence);
 
 	int r = gather_rings(trace, events, true, error);
@@ -390,7 +392,8 @@ int job_events_pair(struct job_events *events, struct job_trace **ret, struct er
 	trace->unknown = TAKE_PTR(events->losses);
 	trace->n_unknown = TAKE(events->n_losses, 0);
 	trace->unknown_capacity = TAKE(events->losses_capacity, 0);
-	if (job_trace_widen_unknown(trace) < 0)
+	if ((trace->devices_mixed && job_trace_add_unknown(trace, 0, JOB_MAX_TIME) < 0) ||
+	    job_trace_widen_unknown(trace) < 0)
 		return error_oom(error);
 	*ret = TAKE_PTR(trace);
 	return 0;

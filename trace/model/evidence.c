@@ -88,8 +88,9 @@ static int judge_end(struct model *model) {
 	static const struct fault fault = {
 		.cause = "ends-early",
 		.where = "all engines",
-		.message = "The thread trace breaks off amid running waves, long before the counters "
-			   "end, as it does when its buffers are full.",
+		.message =
+			"The thread trace breaks off amid running waves, long before the counters "
+			"end, as it does when its buffers are full.",
 		.remedy = VERDICT_USE_LARGER_BUFFER,
 		.engine = -1,
 	};

@@ -95,7 +95,8 @@ static int read_streams(struct model *model, const struct input *input,
 
 	model->source = MODEL_STREAM;
 	for (size_t at = 0; at < input->size;) {
-		struct rgp_stream part = first_part((const uint8_t *)input->data + at, input->size - at);
+		struct rgp_stream part =
+			first_part((const uint8_t *)input->data + at, input->size - at);
 		size_t index = 0;
 
 		at += part.size;
@@ -184,8 +185,8 @@ int model_load(const char *path, const struct model_options *options, struct mod
 	_cleanup_free_ char *resolved = realpath(given, NULL);
 	struct input input = {.paths = {given, resolved}};
 
-	int r = mapping_load(model_storage(model), standard ? STDIN_FILENO : fd, &input.data, &input.size,
-			     error);
+	int r = mapping_load(model_storage(model), standard ? STDIN_FILENO : fd, &input.data,
+			     &input.size, error);
 	if (r < 0)
 		return r;
 	r = read_input(model, &input, options, error);

@@ -40,7 +40,8 @@ int verdict_add_fault(struct verdict *verdict, enum verdict_state state,
 	if (verdict->n_faults == MAX_ENTRIES)
 		return 0;
 
-	struct fault *copy = ARRAY_PUSH(verdict->faults, verdict->n_faults, verdict->faults_capacity);
+	struct fault *copy =
+		ARRAY_PUSH(verdict->faults, verdict->n_faults, verdict->faults_capacity);
 	if (!copy)
 		return -ENOMEM;
 	*copy = *fault;
@@ -135,8 +136,18 @@ static int add_missing_event(struct verdict *verdict, const char *name, const ch
 }
 
 int verdict_add_jobs(struct verdict *verdict, const struct job_trace *trace) {
+	static const struct fault mixed = {
+		.cause = "mixed-devices",
+		.where = "kernel jobs",
+		.message = "Two GPUs have rings of one name, and their jobs cannot be told apart.",
+		.remedy = "Record while only one is busy, or on Linux 6.17 or later.",
+		.engine = -1,
+	};
+
 	if (!trace)
 		return 0;
+	if (trace->devices_mixed && verdict_add_fault(verdict, VERDICT_LOSSY, &mixed) < 0)
+		return -ENOMEM;
 	if (add_lost_events(verdict, trace) < 0 ||
 	    add_missing_event(verdict, trace->missing_events[JOB_RUN], "began") < 0 ||
 	    add_missing_event(verdict, trace->missing_events[JOB_DONE], "ended") < 0)
