@@ -20,7 +20,6 @@ struct child_handlers {
 int child_start(struct loop *loop, const struct message *order, const struct call_log *log,
 		const struct child_handlers *handlers, void *userdata, struct child **ret,
 		struct error *error);
-#define child_spawn(loop, order, ...) child_start(loop, order, NULL, __VA_ARGS__)
 
 /* A worker that cannot be reached is about to be reported as ended. */
 void child_send(struct child *child, const struct message *message);

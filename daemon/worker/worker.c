@@ -122,7 +122,6 @@ int drop_privileges(struct error *error) {
 	if (prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0 || syscall(SYS_capset, &header, none) < 0 ||
 	    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
 		return error_errno(error, -errno, "cannot drop capabilities");
-	log_step("Dropped all capabilities");
 	return 0;
 }
 

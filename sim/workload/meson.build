@@ -3,7 +3,6 @@ sim_workload_dep = declare_dependency(
   link_with: static_library('sim-workload', 'commands.c', 'shaders.c', include_directories: root_inc),
   include_directories: root_inc,
 )
-sim_scene_dep = sim_workload_dep
 sim_workload = executable('sqttd-sim-workload', 'main.c',
   dependencies: [sim_workload_dep, libdrm_amdgpu],
   install: true,

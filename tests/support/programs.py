@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from containers import pack_chunk
-from scene import asic_chunk
+from made_up import asic_chunk
 
 LOAD_ADDRESS = 0x8000100000
 TARGETS = {9: "gfx900", 10: "gfx1030", 11: "gfx1100", 12: "gfx1201"}
