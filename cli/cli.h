@@ -17,9 +17,10 @@ enum exit_code {
 struct verb {
 	const char *name;
 	const char *summary;
-	/* main() prints this for `sqttctl NAME --help`, and then calls print_options(), if any. */
+	/* main() prints this for `sqttctl NAME --help`, and then the options of `syntax`, if any.
+	 */
 	const char *help;
-	void (*print_options)(void);
+	const struct syntax *syntax;
 	/* argv[0] is the verb's name, and getopt is reset. Returns the exit code. */
 	int (*run)(int argc, char **argv);
 };

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include <locale.h>
 
-#include "cli/cli.h"
+#include "cli/options.h"
 #include "common/util/text.h"
 
 static const struct verb *const verbs[] = {
@@ -38,8 +38,8 @@ static const struct verb *find_verb(const char *name) {
 
 static void print_verb_help(const struct verb *verb) {
 	(void)fputs(verb->help, stdout);
-	if (verb->print_options)
-		verb->print_options();
+	if (verb->syntax)
+		options_print(verb->syntax);
 }
 
 /* --json is looked for here, so that a wrong option before it is reported in JSON too. */

@@ -8,6 +8,7 @@ cli_sources = files(
   'isa.c',
   'main.c',
   'message.c',
+  'options.c',
   'output.c',
   'report.c',
   'values.c',
@@ -17,24 +18,32 @@ cli_sources = files(
 cli_deps = [export_dep, timeline_dep]
 if with_daemon
   cli_sources += files(
+    'client/agent.c',
     'client/bus.c',
+    'client/bus_values.c',
     'client/capture.c',
     'client/collector.c',
+    'client/debug_dir.c',
     'client/doctor.c',
     'client/import.c',
     'client/job.c',
     'client/launch.c',
     'client/list.c',
     'client/mesa.c',
-    'client/options.c',
+    'client/pstate.c',
     'client/run.c',
     'client/save.c',
     'client/selftest.c',
     'client/session.c',
     'client/stat.c',
     'client/stat_view.c',
+    'client/versions.c',
   )
-  cli_deps += libsystemd
+  cli_deps += [
+    libdrm,
+    libsystemd,
+    declare_dependency(compile_args: '-DSQTTD_LIBDRM_VERSION="@0@"'.format(libdrm.version())),
+  ]
 endif
 
 sqttctl = executable('sqttctl', cli_sources, dependencies: cli_deps, install: true)

@@ -17,10 +17,10 @@ const struct request_option request_options[] = {
 	 .least = 1, .most = INT32_MAX},
 	{FIELD(pidfd), KIND_DESCRIPTOR, FOR_CAPTURE},
 	{FIELD(name), KIND_TEXT, FOR_CAPTURE, GROUP_TARGET, "A process by its name",
-	 .example = "vkcube"},
+	 .example = "vkcube", .value_name = "NAME"},
 	{FIELD(all), KIND_SWITCH, FOR_CAPTURE, GROUP_TARGET,
 	 "Every process on the GPU, ROCm too (experimental)"},
-	{FIELD(gpu), KIND_GPU, FOR_GPU_WORK | FOR_COUNTER_LIST, GROUP_TARGET,
+	{FIELD(gpu), KIND_GPU, FOR_GPU_WORK | FOR_COUNTER_LIST | FOR_RUN, GROUP_TARGET,
 	 "A PCI address from 'sqttctl gpus', where there are several", .example = "0000:04:00.0"},
 	{FIELD(client), KIND_NUMBER, FOR_CAPTURE, GROUP_TARGET,
 	 "One DRM client of a process that has several", .least = 1, .most = INT64_MAX},
@@ -35,7 +35,7 @@ const struct request_option request_options[] = {
 	 "Record instruction timing, for 'sqttctl isa'",
 	 "Do not (the default, unless sqttd.conf says otherwise)"},
 	{FIELD(buffer_size), KIND_SIZE, FOR_CAPTURE | FOR_CONFIG, GROUP_TRACE,
-	 "Per engine, such as 64MiB; keep what fits in it", .example = "64MiB",
+	 "For each engine, such as 64MiB; what fits is kept", .example = "64MiB",
 	 .least = SQTT_BUFFER_ALIGNMENT, .most = 2 * GIB},
 	{FIELD(engines), KIND_ENGINES, FOR_CAPTURE, GROUP_TRACE,
 	 "Shader engines, such as 0,2-3 (default: all)", .example = "0,2-3"},
@@ -50,13 +50,13 @@ const struct request_option request_options[] = {
 	{FIELD(counters_only), KIND_SWITCH, FOR_CAPTURE, GROUP_COUNTERS,
 	 "Record no thread trace; covers the whole GPU"},
 	{FIELD(interval), KIND_TEXT, FOR_WINDOWS, GROUP_COUNTERS,
-	 "Between samples, such as 10us or 4096cycles", .example = "10us"},
+	 "Between samples, such as 10us or 4096cycles", .example = "10us", .value_name = "TIME"},
 
 	{FIELD(clocks), KIND_CLOCKS, FOR_WINDOWS | FOR_CONFIG, GROUP_MACHINE,
 	 "peak, standard, min-shader or min-memory", .example = "peak", .built_in = "peak"},
-	{FIELD(reset_clock_limits), KIND_SWITCH, FOR_GPU_WORK, GROUP_MACHINE,
+	{FIELD(reset_clock_limits), KIND_SWITCH, FOR_GPU_WORK | FOR_RUN, GROUP_MACHINE,
 	 "Go on although clock settings made by hand will be lost"},
-	{FIELD(force), KIND_SWITCH, FOR_WINDOWS, GROUP_MACHINE,
+	{FIELD(force), KIND_SWITCH, FOR_GPU_WORK, GROUP_MACHINE,
 	 "Go on although this kernel or another profiler is a risk"},
 	{FIELD(risky), KIND_SWITCH, FOR_SELF_TEST},
 
@@ -83,6 +83,12 @@ static const struct request_option *named_option(const struct request *request, 
 
 bool request_names(const struct request *request, size_t offset) {
 	return named_option(request, offset);
+}
+
+void request_add_name(struct request *request, size_t offset) {
+	for (size_t i = 0; i < n_request_options; i++)
+		if (request_options[i].offset == offset)
+			request->named |= UINT64_C(1) << i;
 }
 
 enum route request_route(const struct request *request) {
@@ -254,6 +260,47 @@ int request_store(struct request *request, const struct request_option *option,
 		return r;
 	request->named |= UINT64_C(1) << (option - request_options);
 	return 0;
+}
+
+static const char *format_engines(uint32_t mask, char *text) {
+	char *end = text;
+
+	for (unsigned engine = 0; engine < GFX_MAX_ENGINES; engine++)
+		if (mask >> engine & 1)
+			end += sprintf(end, "%s%u", end > text ? "," : "", engine);
+	*end = '\0';
+	return text;
+}
+
+struct option_value request_load(const struct request *request, const struct request_option *option,
+				 char buffer[static REQUEST_MAX_TEXT + 1]) {
+	const void *field = (const char *)request + option->offset;
+
+	switch (option->kind) {
+	case KIND_COUNTERS:
+		if (request->counters && request->counter_names[0])
+			return (struct option_value){VALUE_TEXT, .text = request->counter_names};
+		return (struct option_value){VALUE_SWITCH, request->counters};
+	case KIND_SWITCH:
+		return (struct option_value){VALUE_SWITCH, *(const bool *)field};
+	case KIND_NUMBER:
+		return (struct option_value){VALUE_NUMBER, *(const int64_t *)field};
+	case KIND_DESCRIPTOR:
+		return (struct option_value){VALUE_DESCRIPTOR, *(const int *)field};
+	case KIND_TIME:
+	case KIND_SIZE:
+		(void)sprintf(buffer, "%" PRIu64 "%s", *(const uint64_t *)field,
+			      option->kind == KIND_TIME ? "ns" : "B");
+		return (struct option_value){VALUE_TEXT, .text = buffer};
+	case KIND_ENGINES:
+		return (struct option_value){
+			VALUE_TEXT, .text = format_engines(*(const uint32_t *)field, buffer)};
+	case KIND_CLOCKS:
+		return (struct option_value){VALUE_TEXT,
+					     .text = clocks_name(*(const enum clocks *)field)};
+	default:
+		return (struct option_value){VALUE_TEXT, .text = field};
+	}
 }
 
 static int parse_switch(const char *text, bool *ret, struct error *error) {

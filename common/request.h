@@ -64,6 +64,11 @@ struct request {
 #define REQUEST_NAMES(request, field) request_names(request, offsetof(struct request, field))
 bool request_names(const struct request *request, size_t offset);
 
+/* Sets a field as if its option had been given. */
+#define REQUEST_SET(request, field, value)                                                         \
+	((request)->field = (value), request_add_name(request, offsetof(struct request, field)))
+void request_add_name(struct request *request, size_t offset);
+
 enum route request_route(const struct request *request);
 
 /* Who takes an option. */
@@ -72,8 +77,9 @@ enum option_use {
 	FOR_SELF_TEST = 1 << 1,
 	FOR_STAT = 1 << 2,
 	FOR_COUNTER_LIST = 1 << 3,
+	FOR_RUN = 1 << 4,
 	/* The section [defaults] of sqttd.conf. */
-	FOR_CONFIG = 1 << 4,
+	FOR_CONFIG = 1 << 5,
 };
 
 /* The headings of the help. */
@@ -111,8 +117,8 @@ struct request_option {
 	enum option_group group;
 	/* The help for --KEY and for --no-KEY. The command line has those that have a help. */
 	const char *help, *help_for_no;
-	/* A value such as the option takes. */
-	const char *example;
+	/* A value such as the option takes, and its name in the help if its kind does not tell. */
+	const char *example, *value_name;
 	/* The value where neither the request nor sqttd.conf has one, in sqttd.conf's words. */
 	const char *built_in;
 	/* The range in sqttd.conf. A request may not say 0 if `least` is more, nor a number past
@@ -151,6 +157,10 @@ int request_store(struct request *request, const struct request_option *option,
 		  const struct option_value *value, struct error *error);
 int request_store_setting(struct request *request, const struct request_option *option,
 			  const char *text, struct error *error);
+
+/* The reverse of request_store(). A text may lie in `buffer`. */
+struct option_value request_load(const struct request *request, const struct request_option *option,
+				 char buffer[static REQUEST_MAX_TEXT + 1]);
 
 /* Finds two named options that cannot go together. */
 bool request_find_conflict(const struct request *request, const struct request_option *ret[2]);

@@ -116,6 +116,7 @@ def test_tab_completes(shell, line, word):
     assert shell.tab(line) == word
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SHELLS)
 def test_tab_asks_the_service(name, root, build, tmp_path):
     program = tmp_path / "my $(touch x) game"

@@ -1,21 +1,55 @@
 /* SPDX-License-Identifier: MIT */
 #include "cli/client/bus.h"
 
-#include <fcntl.h>
-#include <signal.h>
-#include <stdio.h>
-#include <sys/pidfd.h>
-#include <sys/prctl.h>
-
+#include "cli/client/agent.h"
 #include "common/util/text.h"
 
-int bus_connect(sd_bus **bus, sd_bus_error *error) {
-	int r = *bus ? 0 : sd_bus_open_system(bus);
+/* Any client can send us a signal of any name. */
+static bool is_from_daemon(struct connection *connection, sd_bus_message *message) {
+	_cleanup_message_ sd_bus_message *reply = NULL;
+	const char *sender = sd_bus_message_get_sender(message) ?: "-", *owner;
 
+	if (!streq(sender, connection->daemon) &&
+	    sd_bus_call_method(connection->bus, "org.freedesktop.DBus", "/org/freedesktop/DBus",
+			       "org.freedesktop.DBus", "GetNameOwner", NULL, &reply, "s",
+			       BUS_NAME) >= 0 &&
+	    sd_bus_message_read(reply, "s", &owner) >= 0)
+		(void)snprintf(connection->daemon, sizeof(connection->daemon), "%s", owner);
+	return streq(sender, connection->daemon);
+}
+
+/* We make one call at a time, so the serial number is of no interest. */
+static int on_log(sd_bus_message *message, void *userdata, sd_bus_error *unused) {
+	struct connection *connection = userdata;
+	const char *text;
+	uint32_t serial;
+
+	if (!sd_bus_message_is_signal(message, BUS_MANAGER, "Log") ||
+	    !(connection->show_log || connection->log_copy) ||
+	    !is_from_daemon(connection, message) ||
+	    sd_bus_message_read(message, "us", &serial, &text) < 0)
+		return 0;
+	if (connection->show_log)
+		(void)fputs(text, stderr);
+	if (connection->log_copy)
+		(void)fputs(text, connection->log_copy);
+	return 0;
+}
+
+int bus_connect(struct connection *connection, sd_bus_error *error) {
+	if (connection->bus)
+		return 0;
+
+	int r = sd_bus_open_system(&connection->bus);
 	if (r < 0)
 		return sd_bus_error_setf(error, BUS_ERROR_NO_BUS,
 					 "cannot connect to the system bus: %s", strerror(-r));
-	return 0;
+	r = sd_bus_add_filter(connection->bus, NULL, on_log, connection);
+	return r < 0 ? sd_bus_error_set_errno(error, r) : 0;
+}
+
+void connection_done(struct connection *connection) {
+	connection->bus = sd_bus_flush_close_unref(connection->bus);
 }
 
 int bus_new_call(sd_bus *bus, const char *method, sd_bus_message **ret) {
@@ -24,144 +58,66 @@ int bus_new_call(sd_bus *bus, const char *method, sd_bus_message **ret) {
 	return r < 0 ? r : sd_bus_message_set_allow_interactive_authorization(*ret, true);
 }
 
-static int append_option(sd_bus_message *message, const char *key, json_object *value) {
-	/* In a container our process numbers are not the daemon's. What is no process goes by its
-	 * number, for the daemon to say so. */
-	_cleanup_close_ int pidfd =
-		streq(key, "pid") ? pidfd_open(json_object_get_int(value), 0) : -EBADF;
-
-	if (pidfd >= 0)
-		return sd_bus_message_append(message, "{sv}", "pidfd", "h", pidfd);
-	switch (json_object_get_type(value)) {
-	case json_type_boolean:
-		return sd_bus_message_append(message, "{sv}", key, "b",
-					     json_object_get_boolean(value));
-	case json_type_int:
-		return sd_bus_message_append(message, "{sv}", key, "t",
-					     json_object_get_uint64(value));
-	default:
-		return sd_bus_message_append(message, "{sv}", key, "s",
-					     json_object_get_string(value));
-	}
+static int on_reply(sd_bus_message *reply, void *ret, sd_bus_error *unused) {
+	*(sd_bus_message **)ret = sd_bus_message_ref(reply);
+	return 0;
 }
 
-int bus_append_options(sd_bus_message *message, json_object *options) {
-	int r = sd_bus_message_open_container(message, 'a', "{sv}");
+/* sd_bus_call() would hold back the log until the reply has come. */
+static int await_reply(sd_bus *bus, sd_bus_message *call, sd_bus_message **ret) {
+	_cleanup_(sd_bus_slot_unrefp) sd_bus_slot *slot = NULL;
 
-	json_object_object_foreach (options, key, value)
-		if (r >= 0)
-			r = append_option(message, key, value);
-	return r < 0 ? r : sd_bus_message_close_container(message);
-}
-
-static int read_member(sd_bus_message *message, json_object *object) {
-	json_object *value = NULL;
-	const char *key;
-
-	int r = sd_bus_message_enter_container(message, 'e', "sv");
-	if (r >= 0)
-		r = sd_bus_message_read(message, "s", &key);
-	if (r >= 0)
-		r = bus_read_json(message, &value);
+	int r = sd_bus_call_async(bus, &slot, call, on_reply, ret, BUS_TIMEOUT_USEC);
 	if (r < 0)
 		return r;
-	json_set(object, key, value);
-	return sd_bus_message_exit_container(message);
-}
-
-static int read_array(sd_bus_message *message, const char *contents, json_object **ret) {
-	bool is_object = streq(contents, "{sv}");
-	_cleanup_json_ json_object *whole =
-		is_object ? json_object_new_object() : json_object_new_array();
-
-	int r = whole ? sd_bus_message_enter_container(message, 'a', contents) : -ENOMEM;
-	while (r >= 0 && (r = sd_bus_message_at_end(message, false)) == 0) {
-		json_object *item = NULL;
-
-		r = is_object ? read_member(message, whole) : bus_read_json(message, &item);
-		if (r >= 0 && !is_object)
-			json_set(whole, NULL, item);
+	while (!*ret) {
+		r = sd_bus_process(bus, NULL);
+		if (r == 0)
+			r = sd_bus_wait(bus, UINT64_MAX);
+		if (r < 0 && r != -EINTR)
+			return r;
 	}
-	if (r < 0)
-		return r;
-	*ret = TAKE_PTR(whole);
-	return sd_bus_message_exit_container(message);
+	return 0;
 }
 
-static int read_basic(sd_bus_message *message, char type, json_object **ret) {
-	union {
-		const char *s;
-		int b;
-		uint64_t t;
-		int64_t x;
-		double d;
-	} value;
-
-	if (!strchr("sbtxd", type))
-		return sd_bus_message_skip(message, NULL);
-	int r = sd_bus_message_read_basic(message, type, &value);
-	if (r < 0)
-		return r;
-
-	if (type == 'd') {
-		/* json_set_double() knows how few digits to print. */
-		_cleanup_json_ json_object *list = json_object_new_array();
-
-		json_set_double(list, NULL, value.d);
-		*ret = json_length(list) ? json_object_get(json_object_array_get_idx(list, 0))
-					 : NULL;
-		return 0;
-	}
-	*ret = type == 's'   ? json_object_new_string(value.s)
-	       : type == 'b' ? json_object_new_boolean(value.b)
-	       : type == 't' ? json_object_new_uint64(value.t)
-			     : json_object_new_int64(value.x);
-	return *ret ? 0 : -ENOMEM;
-}
-
-int bus_read_json(sd_bus_message *message, json_object **ret) {
-	const char *contents;
-	char type;
-
-	int r = sd_bus_message_peek_type(message, &type, &contents);
-	if (r <= 0)
-		return r < 0 ? r : -EBADMSG;
-	if (type == 'a')
-		return read_array(message, contents, ret);
-	if (type != 'v')
-		return read_basic(message, type, ret);
-
-	r = sd_bus_message_enter_container(message, 'v', contents);
-	if (r >= 0)
-		r = bus_read_json(message, ret);
-	return r < 0 ? r : sd_bus_message_exit_container(message);
-}
-
-int bus_try_call(sd_bus **bus, const char *method, json_object *argument, json_object **ret,
-		 sd_bus_error *error) {
+static int exchange(sd_bus *bus, const char *method, const struct request *request,
+		    json_object **ret, sd_bus_error *error) {
 	_cleanup_message_ sd_bus_message *call = NULL, *reply = NULL;
 
-	int r = bus_connect(bus, error);
-	if (r >= 0)
-		r = bus_new_call(*bus, method, &call);
-	if (r >= 0 && argument)
-		r = json_object_is_type(argument, json_type_object)
-			    ? bus_append_options(call, argument)
-			    : sd_bus_message_append(call, "s", json_object_get_string(argument));
-	if (r >= 0)
-		r = sd_bus_call(*bus, call, BUS_TIMEOUT_USEC, error, &reply);
-	if (r >= 0)
-		r = bus_read_json(reply, ret);
+	int r = bus_new_call(bus, method, &call);
+	if (r < 0)
+		return r;
+	if (request)
+		r = streq(method, "ListCounters")
+			    ? sd_bus_message_append(call, "s", request->gpu.text)
+			    : bus_append_request(call, request);
+	if (r < 0)
+		return r;
+	r = await_reply(bus, call, &reply);
+	if (r < 0)
+		return r;
+	if (sd_bus_message_is_method_error(reply, NULL))
+		return sd_bus_error_copy(error, sd_bus_message_get_error(reply));
+	return bus_read_json(reply, ret);
+}
+
+int bus_try_call(struct connection *connection, const char *method, const struct request *request,
+		 json_object **ret, sd_bus_error *error) {
+	int r = bus_connect(connection, error);
+	if (r < 0)
+		return r;
+	r = exchange(connection->bus, method, request, ret, error);
 	if (r < 0 && !sd_bus_error_is_set(error))
 		(void)sd_bus_error_set_errnof(error, r, "cannot call %s: %m", method);
 	return r;
 }
 
-int bus_call(sd_bus **bus, const char *method, json_object *argument, json_object **ret) {
+int bus_call(struct connection *connection, const char *method, const struct request *request,
+	     json_object **ret) {
 	for (;;) {
 		_cleanup_bus_error_ sd_bus_error error = SD_BUS_ERROR_NULL;
 
-		if (bus_try_call(bus, method, argument, ret, &error) >= 0)
+		if (bus_try_call(connection, method, request, ret, &error) >= 0)
 			return EXIT_DONE;
 		if (!bus_offer_password(&error))
 			return bus_report(&error);
@@ -175,36 +131,9 @@ static bool is_unreachable(const sd_bus_error *error) {
 	       startswith(error->name, "org.freedesktop.systemd1.");
 }
 
-static void exec_agent(int ready_fd) {
-	char number[16];
-	sigset_t none;
-
-	(void)sigemptyset(&none);
-	(void)sigprocmask(SIG_SETMASK, &none, NULL);
-	(void)prctl(PR_SET_PDEATHSIG, SIGTERM);
-	(void)snprintf(number, sizeof(number), "%d", dup(ready_fd));
-	(void)execlp("pkttyagent", "pkttyagent", "--notify-fd", number, "--fallback", NULL);
-	_exit(EXIT_FAILED);
-}
-
 bool bus_offer_password(const sd_bus_error *error) {
-	static bool offered;
-	int ready[2];
-	char byte;
-
-	if (offered || !isatty(STDIN_FILENO) ||
-	    !sd_bus_error_has_name(error, SD_BUS_ERROR_INTERACTIVE_AUTHORIZATION_REQUIRED) ||
-	    pipe2(ready, O_CLOEXEC) < 0)
-		return false;
-	offered = true;
-
-	if (fork() == 0)
-		exec_agent(ready[1]);
-	(void)safe_close(ready[1]);
-	/* The agent closes its end once it has registered. */
-	bool registered = read(ready[0], &byte, 1) == 0;
-	(void)safe_close(ready[0]);
-	return registered;
+	return sd_bus_error_has_name(error, SD_BUS_ERROR_INTERACTIVE_AUTHORIZATION_REQUIRED) &&
+	       agent_start();
 }
 
 int bus_report(const sd_bus_error *error) {

@@ -1,85 +1,48 @@
 /* SPDX-License-Identifier: MIT */
-#include <inttypes.h>
-
+#include "cli/client/debug_dir.h"
 #include "cli/client/job.h"
 #include "cli/client/launch.h"
-#include "cli/client/options.h"
 #include "cli/client/save.h"
+#include "cli/options.h"
 #include "common/util/text.h"
 
-enum {
-	OPTION_COUNT = REQUEST_END,
-	OPTION_JSON,
+static const struct command_option options[] = {
+	{"count", "N", OPTION_COUNT, "Capture N times, into FILE-1.rgp, FILE-2.rgp and so on",
+	 GROUP_WINDOW},
+	{"output", "FILE", 'o', "Default: PROGRAM-TIME.rgp. The result goes to FILE.json too",
+	 GROUP_OUTPUT},
+	{"json", NULL, OPTION_JSON, "Print each result as a line of JSON", GROUP_OUTPUT},
+	DEBUG_DIR_OPTION,
+	{0},
+};
+
+static const struct syntax syntax = {
+	.use = FOR_CAPTURE,
+	.options = options,
+	.takes_program = true,
+	.has_headings = true,
+	.exit_codes = "0 complete, 3 written but not complete, 1 failed, 2 wrong usage,\n"
+		      "5 not authorised.",
 };
 
 struct capture {
-	json_object *request;
-	const char *path;
+	struct arguments arguments;
 	char **program; /* NULL unless one is to be started */
-	uint64_t count;
-	bool json;
 
-	sd_bus *bus;
+	struct connection connection;
 	struct session session;
+	struct debug_dir debug;
 };
 
 static void capture_done(struct capture *capture) {
-	json_object_put(capture->request);
-	sd_bus_flush_close_unref(capture->bus);
+	connection_done(&capture->connection);
 	session_done(&capture->session);
 }
 
-static int check_combination(const struct capture *capture) {
-	json_object *request = capture->request;
-	bool whole_gpu = request_has(request, "all") || request_has(request, "counters_only");
-	int named = request_has(request, "pid") + request_has(request, "name");
-
-	if (named + whole_gpu > 1)
-		return cli_usage("--pid, --name and --all (or --counters-only) exclude each other");
-	if (named && capture->program)
-		return cli_usage("a program to start excludes --pid and --name");
-	return EXIT_DONE;
-}
-
 static int parse_arguments(struct capture *capture, int argc, char **argv) {
-	static const struct option options[] = {
-		{"pid", required_argument, NULL, REQUEST_PID},
-		{"name", required_argument, NULL, REQUEST_NAME},
-		{"all", no_argument, NULL, REQUEST_ALL},
-		{"client", required_argument, NULL, REQUEST_CLIENT},
-		{"gpu", required_argument, NULL, REQUEST_GPU},
-		{"duration", required_argument, NULL, REQUEST_DURATION},
-		{"delay", required_argument, NULL, REQUEST_DELAY},
-		{"buffer-size", required_argument, NULL, REQUEST_BUFFER_SIZE},
-		{"engines", required_argument, NULL, REQUEST_ENGINES},
-		{"instructions", no_argument, NULL, REQUEST_INSTRUCTIONS},
-		{"no-instructions", no_argument, NULL, REQUEST_NO_INSTRUCTIONS},
-		{"counters", required_argument, NULL, REQUEST_COUNTERS},
-		{"no-counters", no_argument, NULL, REQUEST_NO_COUNTERS},
-		{"counters-only", no_argument, NULL, REQUEST_COUNTERS_ONLY},
-		{"interval", required_argument, NULL, REQUEST_INTERVAL},
-		{"clocks", required_argument, NULL, REQUEST_CLOCKS},
-		{"raw", no_argument, NULL, REQUEST_RAW},
-		{"no-jobs", no_argument, NULL, REQUEST_NO_JOBS},
-		{"force", no_argument, NULL, REQUEST_FORCE},
-		{"count", required_argument, NULL, OPTION_COUNT},
-		{"json", no_argument, NULL, OPTION_JSON},
-		{"output", required_argument, NULL, 'o'},
-		{0},
-	};
-	int code = EXIT_DONE, option;
+	const struct request *request = &capture->arguments.request;
 
-	while (code == EXIT_DONE &&
-	       (option = getopt_long(argc, argv, "+:o:", options, NULL)) >= 0) {
-		if (option == 'o')
-			capture->path = optarg;
-		else if (option == OPTION_JSON)
-			capture->json = true;
-		else if (option == OPTION_COUNT)
-			code = option_count("--count", &capture->count);
-		else
-			code = request_option(capture->request, option, argv);
-	}
+	int code = options_parse(&syntax, argc, argv, NULL, &capture->arguments);
 	if (code != EXIT_DONE)
 		return code;
 
@@ -91,46 +54,81 @@ static int parse_arguments(struct capture *capture, int argc, char **argv) {
 			argv[optind]);
 	if (dashes && optind == argc)
 		return cli_usage("a program must follow --");
+	if (dashes && (request->pid || request->name[0]))
+		return cli_usage("a program to start excludes --pid and --name");
 	capture->program = dashes ? argv + optind : NULL;
-	return check_combination(capture);
+	return EXIT_DONE;
 }
 
 /* What would make the capture fail in any case should do so before the program starts. */
 static int start_program(struct capture *capture) {
 	_cleanup_json_ json_object *gpus = NULL;
 
-	int code = bus_call(&capture->bus, "ListGpus", NULL, &gpus);
+	int code = bus_call(&capture->connection, "ListGpus", NULL, &gpus);
 	if (code != EXIT_DONE)
 		return code;
 	if (json_length(gpus) == 0)
-		return cli_fail("no AMD GPU was found");
+		return cli_fail_as("NoGpu", "no AMD GPU was found");
 	return session_launch(&capture->session, capture->program);
 }
 
+static int await_target(struct capture *capture, bool first) {
+	if (!capture->program)
+		return EXIT_DONE;
+
+	int code = first ? start_program(capture) : EXIT_DONE;
+	if (code != EXIT_DONE)
+		return code;
+	code = launch_await_work(&capture->connection, &capture->session,
+				 &capture->arguments.request);
+	capture->debug.target = (pid_t)capture->arguments.request.pid;
+	return code;
+}
+
+/* `number` is 0 for the only capture. */
 static int capture_one(struct capture *capture, uint64_t number) {
 	_cleanup_(destination_done) struct destination destination = DESTINATION_NONE;
-	_cleanup_json_ json_object *result = NULL;
+	_cleanup_(result_done) struct result result = {0};
+	_cleanup_json_ json_object *answer = NULL;
+	const struct arguments *arguments = &capture->arguments;
+	struct error error;
 
-	int code = destination_open(&destination, capture->path, capture->count > 1 ? number : 0);
-	if (code == EXIT_DONE && capture->program && number == 1)
-		code = start_program(capture);
-	if (code == EXIT_DONE && capture->program)
-		code = launch_await_work(&capture->bus, &capture->session, capture->request);
-	if (code == EXIT_DONE)
-		code = job_run(&capture->bus, &capture->session, destination.output.fd,
-			       capture->request, true, &result);
+	int code = destination_open(&destination, arguments->output, number);
+	if (code != EXIT_DONE)
+		return code;
+	code = await_target(capture, number <= 1);
+	if (code != EXIT_DONE)
+		return code;
+	code = job_run(&capture->connection, &capture->session, destination.output.fd,
+		       &arguments->request, JOB_SHOW_PROGRESS, &answer);
+	debug_dir_keep(&capture->debug, number, answer);
 	if (code != EXIT_DONE)
 		return code;
 
-	if (number > 1 && !capture->json)
+	if (result_from_json(answer, &result, &error) < 0)
+		return cli_fail("cannot read the result: %s", error.message);
+	capture->debug.target = (pid_t)result.target.pid.value;
+	if (number > 1 && !arguments->json)
 		(void)putchar('\n');
-	return destination_commit(&destination, result, capture->json, stdout);
+	return destination_commit(&destination, &result, answer, arguments->json, stdout);
+}
+
+static int capture_all(struct capture *capture) {
+	uint64_t count = capture->arguments.count ?: 1;
+	int code = EXIT_DONE;
+
+	for (uint64_t number = 1; number <= count && !capture->session.interrupts; number++) {
+		code = capture_one(capture, count > 1 ? number : 0) ?: code;
+		if (code != EXIT_DONE && code != EXIT_INCOMPLETE)
+			break;
+	}
+	return code;
 }
 
 static void await_program(struct capture *capture) {
 	struct session *session = &capture->session;
 
-	capture->bus = sd_bus_flush_close_unref(capture->bus);
+	connection_done(&capture->connection);
 	session_poll(session, NULL, 0, 0);
 	if (!session->program)
 		return;
@@ -144,22 +142,22 @@ static void await_program(struct capture *capture) {
 }
 
 static int run_capture(int argc, char **argv) {
-	_cleanup_(capture_done) struct capture capture = {
-		.request = json_object_new_object(),
-		.count = 1,
-		.session = SESSION_NONE,
-	};
+	_cleanup_(capture_done) struct capture capture = {.session = SESSION_NONE,
+							  .debug = DEBUG_DIR_NONE};
 
-	int code =
-		capture.request ? parse_arguments(&capture, argc, argv) : cli_fail("out of memory");
-	if (code == EXIT_DONE)
-		code = session_open(&capture.session);
+	int code = parse_arguments(&capture, argc, argv);
+	if (code != EXIT_DONE)
+		return code;
+	code = session_open(&capture.session);
+	if (code != EXIT_DONE)
+		return code;
+	code = debug_dir_open(&capture.debug, capture.arguments.debug_dir, &capture.connection,
+			      &capture.arguments.request);
+	if (code != EXIT_DONE)
+		return code;
 
-	for (uint64_t number = 1; number <= capture.count; number++) {
-		if ((code != EXIT_DONE && code != EXIT_INCOMPLETE) || capture.session.interrupts)
-			break;
-		code = capture_one(&capture, number) ?: code;
-	}
+	code = capture_all(&capture);
+	debug_dir_finish(&capture.debug, &capture.connection);
 	if (capture.session.program)
 		await_program(&capture);
 	return code;
@@ -171,40 +169,7 @@ const struct verb verb_capture = {
 	.help = "Usage: sqttctl capture [OPTIONS] [-- PROGRAM [ARGUMENT...]]\n\n"
 		"Record a window of thread trace and counters. With no target, take your busiest\n"
 		"GPU process that is no compositor. With a PROGRAM, start it untouched and attach\n"
-		"once it keeps the GPU busy. Ctrl-C ends the window and keeps what is there.\n\n"
-		"Target:\n"
-		"      --pid N            A process; 'sqttctl ps' lists them\n"
-		"      --name NAME        A process by its name\n"
-		"      --all              Every process on the GPU, ROCm too (experimental)\n"
-		"      --gpu ADDRESS      A PCI address from 'sqttctl gpus' (default: the "
-		"target's)\n"
-		"      --client N         One DRM client of a process that has several\n\n"
-		"Window:\n"
-		"      --duration TIME    Such as 20ms (default: 100ms)\n"
-		"      --delay TIME       Wait this long before each capture\n"
-		"      --count N          Capture N times, into FILE-1.rgp, FILE-2.rgp and so "
-		"on\n\n"
-		"Trace:\n"
-		"      --instructions     Record instruction timing, for 'sqttctl isa'\n"
-		"      --no-instructions  Do not (the default, unless sqttd.conf says otherwise)\n"
-		"      --buffer-size SIZE Per engine, such as 64MiB; keep what fits in it\n"
-		"                         (default: grow the buffer and capture again)\n"
-		"      --engines LIST     Shader engines, such as 0,2-3 (default: all)\n"
-		"      --raw              Insert no events and read no shader code\n"
-		"      --no-jobs          Do not record the kernel's jobs\n"
-		"      --clocks MODE      peak (default), standard, min-shader or min-memory\n"
-		"      --force            Go on although this kernel or another profiler makes it "
-		"a risk\n\n"
-		"Counters (GFX10 and later):\n"
-		"      --counters LIST    Names from 'sqttctl counters', or events such as "
-		"TCP:0x12\n"
-		"      --no-counters      Record none (default: all)\n"
-		"      --counters-only    Record no thread trace; covers the whole GPU\n"
-		"      --interval TIME    Between samples, such as 10us or 4096cycles\n\n"
-		"Output:\n"
-		"  -o, --output FILE      Default: PROGRAM-TIME.rgp. The result goes to FILE.json\n"
-		"      --json             Print each result as a line of JSON\n\n"
-		"Exit codes: 0 complete, 3 written but not complete, 1 failed, 2 wrong usage,\n"
-		"5 not authorised.\n",
+		"once it keeps the GPU busy. Ctrl-C ends the window and keeps what is there.\n",
+	.syntax = &syntax,
 	.run = run_capture,
 };

@@ -3,56 +3,69 @@
 
 #include <sys/mman.h>
 
-#include "common/util/io.h"
-#include "rgp/read.h"
-#include "trace/model/verdict.h"
+#include "common/util/text.h"
+#include "rgp/write.h"
+#include "trace/model/model.h"
 
-static void describe(json_object *result, const struct collected *file,
-		     const struct mesa_tracing *tracing, const struct rgp_capture *capture) {
-	json_object *gpu = json_set_object(result, "gpu");
-
-	json_set_string(gpu, "name", capture->asic.name);
-	json_set_string(gpu, "generation", gfx_level_name(capture->asic.level));
-	json_set_u64(gpu, "device_id", capture->asic.device_id);
-	json_set_stringf(json_set_object(result, "target"), "name", "%.*s",
-			 (int)mesa_program_length(file->name), file->name);
-	json_set_bool(json_set_object(result, "settings"), "instructions",
-		      !tracing->no_instructions);
-	if (tracing->per_submit)
-		json_set_u64(result, "submit", file->number);
-
-	size_t samples = MAX(capture->raw.samples.count, capture->derived.samples.count);
-	if (samples > 0)
-		json_set_u64(json_set_object(result, "counters"), "samples", samples);
+/* The verdict's remedies speak of the options of `capture`. */
+static void adapt_remedies(struct verdict *verdict, const struct mesa_tracing *tracing) {
+	FOREACH_ARRAY (fault, verdict->faults, verdict->n_faults) {
+		if (streq(fault->cause, "lost-packets"))
+			SET_TEXT(fault->remedy, "%s",
+				 tracing->no_instructions ? "Capture again."
+							  : "Use --no-instructions.");
+		else if (streq(fault->cause, "no-waves"))
+			SET_TEXT(fault->remedy, "Capture a %s that has work for the GPU.",
+				 tracing->per_submit ? "submit" : "frame");
+		else if (strstr(fault->remedy, "--"))
+			SET_TEXT(fault->remedy, "Capture again.");
+	}
 }
 
-static int judge(const struct collected *file, const struct mesa_tracing *tracing, const void *data,
-		 size_t size, json_object **ret_result, struct error *error) {
-	_cleanup_(rgp_capture_freep) struct rgp_capture *capture = NULL;
-	_cleanup_(verdict_done) struct verdict verdict = {0};
+static void describe(struct result *result, const struct collected *file,
+		     const struct mesa_tracing *tracing, struct model *model) {
+	const struct rgp_capture *capture = model->capture;
+	size_t samples = MAX(capture->raw.samples.count, capture->derived.samples.count);
 
-	int r = rgp_read(data, size, &capture, error);
-	if (r >= 0)
-		r = verdict_judge(&verdict, capture, NULL, error);
+	result->verdict = TAKE(model->verdict, (struct verdict){0});
+	adapt_remedies(&result->verdict, tracing);
+	result->route = "driver";
+	result->gpu.name = result_text(result, "%s", capture->asic.name);
+	result->gpu.generation = gfx_level_name(capture->asic.level);
+	result->gpu.device_id = KNOWN(capture->asic.device_id);
+	result->target.name =
+		result_text(result, "%.*s", (int)mesa_program_length(file->name), file->name);
+	result->settings.instructions = KNOWN(!tracing->no_instructions);
+	result->submit = KNOWN_IF(tracing->per_submit, file->number);
+	result->counters.samples = KNOWN_IF(samples > 0, samples);
+	result->waves = KNOWN_IF(result->verdict.waves_known, result->verdict.waves);
+}
+
+static int copy(const struct collected *file, const struct mesa_tracing *tracing, const void *data,
+		size_t size, int fd, struct result *result, json_object **ret_json,
+		struct error *error) {
+	_cleanup_json_ json_object *json = json_object_new_object();
+	_cleanup_(model_freep) struct model *model = NULL;
+	int r;
+
+	r = json ? model_from_memory(data, size, NULL, NULL, &model, error) : error_oom(error);
 	if (r < 0)
 		return r;
-
-	json_object *result = json_object_new_object();
-	if (!result)
-		return error_oom(error);
-	json_set_u64(result, "schema", 1);
-	verdict_to_json(&verdict, result);
-	json_set_string(result, "route", "driver");
-	describe(result, file, tracing, capture);
-	if (verdict.waves_known)
-		json_set_u64(result, "waves", verdict.waves);
-	json_set_u64(result, "bytes", size);
-	*ret_result = result;
+	if (!model->capture)
+		return error_set(error, -EBADMSG, "the driver's file is no capture");
+	describe(result, file, tracing, model);
+	result->bytes = KNOWN(size);
+	result_to_json(result, json);
+	r = rgp_copy(fd, model->capture, json, error);
+	if (r < 0)
+		return r;
+	result->bytes = KNOWN(json_get_u64(json, "bytes", size));
+	*ret_json = TAKE_PTR(json);
 	return 0;
 }
 
 int import_capture(const struct collected *file, const struct mesa_tracing *tracing, int fd,
-		   json_object **ret_result, struct error *error) {
+		   struct result *result, json_object **ret_json, struct error *error) {
 	off_t size = lseek(file->fd, 0, SEEK_END);
 
 	if (size <= 0)
@@ -63,9 +76,7 @@ int import_capture(const struct collected *file, const struct mesa_tracing *trac
 	if (data == MAP_FAILED)
 		return error_errno(error, -errno, "cannot read the driver's file");
 
-	int r = write_all(fd, data, size);
-	r = r < 0 ? error_errno(error, r, "cannot write")
-		  : judge(file, tracing, data, size, ret_result, error);
+	int r = copy(file, tracing, data, size, fd, result, ret_json, error);
 	(void)munmap(data, size);
 	return r;
 }

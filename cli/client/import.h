@@ -3,8 +3,9 @@
 
 #include "cli/client/collector.h"
 #include "cli/client/mesa.h"
-#include "common/util/json.h"
+#include "trace/model/result.h"
 
-/* Copies a driver's capture to `fd`, and makes the result that the daemon would have given. */
+/* Copies a driver's capture to `fd` with the result that the daemon would have given, and gives
+ * that too. `result` is zeroed before, and is the caller's to release in any case. */
 int import_capture(const struct collected *file, const struct mesa_tracing *tracing, int fd,
-		   json_object **ret_result, struct error *error);
+		   struct result *result, json_object **ret_json, struct error *error);

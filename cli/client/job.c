@@ -117,24 +117,26 @@ static int on_progress(sd_bus_message *reply, void *userdata, sd_bus_error *unus
 	return 0;
 }
 
-static int start(struct job *job, int fd, json_object *options) {
+static int start(struct job *job, int fd, const struct request *request) {
 	_cleanup_message_ sd_bus_message *call = NULL;
 
 	int r = sd_bus_add_filter(job->bus, &job->messages, on_finished, job);
-	if (r >= 0)
-		r = sd_bus_match_signal(job->bus, &job->owner, "org.freedesktop.DBus", NULL,
-					"org.freedesktop.DBus", "NameOwnerChanged",
-					on_owner_changed, job);
-	if (r >= 0)
-		r = bus_new_call(job->bus, "StartCapture", &call);
-	if (r >= 0)
-		r = sd_bus_message_append(call, "h", fd);
-	if (r >= 0)
-		r = bus_append_options(call, options);
-	if (r >= 0)
-		r = sd_bus_call_async(job->bus, &job->start, call, on_started, job,
-				      BUS_TIMEOUT_USEC);
-	return r;
+	if (r < 0)
+		return r;
+	r = sd_bus_match_signal(job->bus, &job->owner, "org.freedesktop.DBus", NULL,
+				"org.freedesktop.DBus", "NameOwnerChanged", on_owner_changed, job);
+	if (r < 0)
+		return r;
+	r = bus_new_call(job->bus, "StartCapture", &call);
+	if (r < 0)
+		return r;
+	r = sd_bus_message_append(call, "h", fd);
+	if (r < 0)
+		return r;
+	r = bus_append_request(call, request);
+	if (r < 0)
+		return r;
+	return sd_bus_call_async(job->bus, &job->start, call, on_started, job, BUS_TIMEOUT_USEC);
 }
 
 static void tell(struct job *job, const char *method) {
@@ -148,7 +150,7 @@ static void heed_interrupts(struct job *job, unsigned interrupts) {
 	if (!job->path || interrupts >= INTERRUPTS_TO_CANCEL) {
 		if (job->path)
 			tell(job, "Cancel");
-		(void)sd_bus_error_set(&job->error, SD_BUS_ERROR_FAILED,
+		(void)sd_bus_error_set(&job->error, BUS_ERROR_CANCELLED,
 				       "the capture was cancelled");
 	} else if (!job->stop_sent) {
 		tell(job, "Stop");
@@ -184,17 +186,18 @@ static void follow(struct job *job, struct session *session) {
 	}
 }
 
-static bool try_job(sd_bus **bus, struct session *session, int fd, json_object *options,
-		    bool show_progress, json_object **ret_result, sd_bus_error *error) {
-	if (bus_connect(bus, error) < 0)
+static bool try_job(struct connection *connection, struct session *session, int fd,
+		    const struct request *request, bool show_progress, json_object **ret_result,
+		    sd_bus_error *error) {
+	if (bus_connect(connection, error) < 0)
 		return false;
 
 	_cleanup_(job_done) struct job job = {
-		.bus = *bus,
-		.show_progress = show_progress && isatty(STDERR_FILENO) &&
+		.bus = connection->bus,
+		.show_progress = show_progress && !connection->show_log && isatty(STDERR_FILENO) &&
 				 !streq(getenv("TERM") ?: "", "dumb"),
 	};
-	int r = start(&job, fd, options);
+	int r = start(&job, fd, request);
 	if (r < 0)
 		(void)fail(&job, r, "cannot ask sqttd for a capture");
 	follow(&job, session);
@@ -206,19 +209,18 @@ static bool try_job(sd_bus **bus, struct session *session, int fd, json_object *
 	return true;
 }
 
-int job_run(sd_bus **bus, struct session *session, int fd, json_object *options, bool show_progress,
-	    json_object **ret_result) {
+int job_run(struct connection *connection, struct session *session, int fd,
+	    const struct request *request, enum job_flags flags, json_object **ret_result) {
 	for (;;) {
 		_cleanup_bus_error_ sd_bus_error error = SD_BUS_ERROR_NULL;
 
-		if (try_job(bus, session, fd, options, show_progress, ret_result, &error))
+		if (try_job(connection, session, fd, request, flags & JOB_SHOW_PROGRESS, ret_result,
+			    &error))
+			return EXIT_DONE;
+		if (flags & JOB_MAY_BE_INTERRUPTED && session->interrupts &&
+		    sd_bus_error_has_name(&error, BUS_ERROR_CANCELLED))
 			return EXIT_DONE;
 		if (!bus_offer_password(&error))
 			return bus_report(&error);
 	}
-}
-
-int job_exit_code(json_object *result) {
-	return streq(json_get_string(result, "verdict", ""), "complete") ? EXIT_DONE
-									 : EXIT_INCOMPLETE;
 }

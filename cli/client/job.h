@@ -4,10 +4,14 @@
 #include "cli/client/bus.h"
 #include "cli/client/session.h"
 
-/* Has the daemon capture into `fd`, and waits for the result. The first interrupt ends the window
- * and keeps what is there; the second gives up. `show_progress` applies only on a terminal. */
-int job_run(sd_bus **bus, struct session *session, int fd, json_object *options, bool show_progress,
-	    json_object **ret_result);
+enum job_flags {
+	/* This applies only on a terminal that shows no log. */
+	JOB_SHOW_PROGRESS = 1 << 0,
+	/* An interrupt that leaves nothing to keep is no failure, and gives no result. */
+	JOB_MAY_BE_INTERRUPTED = 1 << 1,
+};
 
-/* EXIT_DONE for a complete capture, and otherwise EXIT_INCOMPLETE. */
-int job_exit_code(json_object *result);
+/* Has the daemon capture into `fd`, and waits for the result. The first interrupt ends the window
+ * and keeps what is there, or the try before it; the second gives up. */
+int job_run(struct connection *connection, struct session *session, int fd,
+	    const struct request *request, enum job_flags flags, json_object **ret_result);

@@ -1,23 +1,30 @@
 /* SPDX-License-Identifier: MIT */
 #include "cli/client/launch.h"
 
-#include "cli/client/options.h"
+#include "common/util/io.h"
 #include "common/util/text.h"
 
-/* One look at the processes takes about 0.1 s. Work is sustained once it was seen this many times
- * in a row, and its busy shares add up to this much: 0.3 s of a heavy load, or 3 s of a light one.
- * So the copies with which a program loads its data do not set off the capture at once. */
+/* One look at the processes takes about 0.1 s. Work is sustained once several looks have seen it,
+ * and it has added up to 0.3 s at a load of 10%, or has gone on for 2 s. So the copies with which a
+ * program loads its data do not set off the capture at once. Light work comes in bursts that many
+ * looks miss, so only a second without any starts the count anew. */
 #define MIN_SIGHTINGS 3
 #define MIN_TOTAL_SHARE 0.3
-#define LIGHTEST_SHARE 0.01
+#define LIGHT_WORK_NS (2 * NSEC_PER_SEC)
+#define IDLE_LOOKS 10
 /* The kernel does not say how busy a ROCm process is. */
 #define ASSUMED_ROCM_SHARE 0.1
 
-struct watch {
-	bool whole_gpu, warned_of_rocm;
-	const char *gpu;
-	unsigned sightings;
+struct activity {
+	unsigned sightings, idle_looks;
 	double total_share;
+	uint64_t since_ns;
+};
+
+struct watch {
+	const struct request *request;
+	bool warned_of_rocm;
+	struct activity activity;
 };
 
 static double busy_share(struct watch *watch, json_object *process) {
@@ -26,7 +33,7 @@ static double busy_share(struct watch *watch, json_object *process) {
 
 	if (share > 0 || !json_get_bool(process, "rocm"))
 		return share;
-	if (watch->whole_gpu)
+	if (request_route(watch->request) != ROUTE_ATTACH)
 		return ASSUMED_ROCM_SHARE;
 	if (!watch->warned_of_rocm)
 		cli_warn("%s uses ROCm, whose work attaching cannot see; that needs --all",
@@ -35,44 +42,51 @@ static double busy_share(struct watch *watch, json_object *process) {
 	return 0;
 }
 
+static bool is_sustained(struct activity *activity, double share) {
+	uint64_t now = now_ns(CLOCK_MONOTONIC);
+
+	if (activity->sightings++ == 0)
+		activity->since_ns = now;
+	activity->total_share += share;
+	activity->idle_looks = 0;
+	return activity->sightings >= MIN_SIGHTINGS && (activity->total_share >= MIN_TOTAL_SHARE ||
+							now - activity->since_ns >= LIGHT_WORK_NS);
+}
+
 /* Gives the process once its work is sustained. The list has the busiest first. */
 static json_object *observe(struct watch *watch, json_object *processes) {
+	const char *gpu = watch->request->gpu.text;
 	json_object *process;
 
 	JSON_FOREACH (process, processes) {
 		uint64_t pid = json_get_u64(process, "pid", 0);
 
 		if (!session_owns((pid_t)pid) || json_get_bool(process, "compositor") ||
-		    (watch->gpu && !strcasestr(json_get_string(process, "gpu", ""), watch->gpu)))
+		    (*gpu && !streq(json_get_string(process, "gpu", ""), gpu)))
 			continue;
 		double share = busy_share(watch, process);
-		if (share <= 0)
-			continue;
-
-		watch->total_share += MAX(share, LIGHTEST_SHARE);
-		watch->sightings++;
-		return watch->sightings >= MIN_SIGHTINGS && watch->total_share >= MIN_TOTAL_SHARE
-			       ? process
-			       : NULL;
+		if (share > 0)
+			return is_sustained(&watch->activity, share) ? process : NULL;
 	}
-	watch->sightings = 0;
-	watch->total_share = 0;
+	if (++watch->activity.idle_looks >= IDLE_LOOKS)
+		watch->activity = (struct activity){0};
 	return NULL;
 }
 
-static void aim(json_object *request, json_object *process, bool whole_gpu) {
-	json_set_string(request, "gpu", json_get_string(process, "gpu", ""));
-	if (whole_gpu)
+static void aim(struct request *request, json_object *process) {
+	struct pci_address gpu;
+
+	if (pci_address_parse(json_get_string(process, "gpu", ""), &gpu, NULL) >= 0)
+		REQUEST_SET(request, gpu, gpu);
+	if (request_route(request) != ROUTE_ATTACH)
 		return;
-	json_set_u64(request, "pid", json_get_u64(process, "pid", 0));
-	json_set_u64(request, "client", json_get_u64(process, "client", 0));
+	REQUEST_SET(request, pid, json_get_u64(process, "pid", 0));
+	REQUEST_SET(request, client, json_get_u64(process, "client", 0));
 }
 
-int launch_await_work(sd_bus **bus, struct session *session, json_object *request) {
-	struct watch watch = {
-		.whole_gpu = request_has(request, "all") || request_has(request, "counters_only"),
-		.gpu = json_get_string(request, "gpu", NULL),
-	};
+int launch_await_work(struct connection *connection, struct session *session,
+		      struct request *request) {
+	struct watch watch = {.request = request};
 
 	for (;;) {
 		_cleanup_json_ json_object *processes = NULL;
@@ -86,12 +100,12 @@ int launch_await_work(sd_bus **bus, struct session *session, json_object *reques
 				"for a short one, try 'sqttctl run --submit'",
 				session_program_code(session));
 
-		int code = bus_call(bus, "ListProcesses", NULL, &processes);
+		int code = bus_call(connection, "ListProcesses", NULL, &processes);
 		if (code != EXIT_DONE)
 			return code;
 		json_object *process = observe(&watch, processes);
 		if (process) {
-			aim(request, process, watch.whole_gpu);
+			aim(request, process);
 			return EXIT_DONE;
 		}
 		/* With no GPU client at all, the daemon may answer at once. */

@@ -6,4 +6,5 @@
 
 /* Waits until a process that the session started keeps a GPU busy, and aims `request` at it: at the
  * process, or at its GPU if the request is for a whole one. */
-int launch_await_work(sd_bus **bus, struct session *session, json_object *request);
+int launch_await_work(struct connection *connection, struct session *session,
+		      struct request *request);

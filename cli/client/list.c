@@ -4,16 +4,17 @@
 #include <inttypes.h>
 
 #include "cli/client/bus.h"
-#include "cli/client/options.h"
+#include "cli/options.h"
 #include "export/table.h"
 
-enum {
-	OPTION_JSON = REQUEST_END
-};
+static const struct command_option options[] = {
+	{"json", NULL, OPTION_JSON, "Print JSON", GROUP_OUTPUT}, {0}};
+static const struct syntax plain_syntax = {.options = options};
+static const struct syntax counters_syntax = {FOR_COUNTER_LIST, options};
 
 struct listing {
 	const char *method, *key;
-	bool takes_gpu;
+	const struct syntax *syntax;
 	void (*add_row)(struct table *table, json_object *item);
 	const char *const *headings;
 	const char *when_empty;
@@ -100,45 +101,32 @@ static int print_table(const struct listing *listing, json_object *items) {
 }
 
 static int run_listing(const struct listing *listing, int argc, char **argv) {
-	const struct option options[] = {
-		{"json", no_argument, NULL, OPTION_JSON},
-		{listing->takes_gpu ? "gpu" : NULL, required_argument, NULL, REQUEST_GPU},
-		{0},
-	};
-	_cleanup_json_ json_object *request = json_object_new_object(), *items = NULL;
-	_cleanup_bus_ sd_bus *bus = NULL;
-	int code = EXIT_DONE, option;
-	bool json = false;
+	_cleanup_(connection_done) struct connection connection = {0};
+	_cleanup_json_ json_object *items = NULL;
+	struct arguments arguments;
 
-	if (listing->takes_gpu)
-		json_set_string(request, "gpu", "");
-	while (code == EXIT_DONE && (option = getopt_long(argc, argv, ":", options, NULL)) >= 0) {
-		if (option == OPTION_JSON)
-			json = true;
-		else
-			code = request_option(request, option, argv);
-	}
-	if (code == EXIT_DONE)
-		code = option_refuse_arguments(argc, argv);
-	if (code == EXIT_DONE)
-		code = bus_call(&bus, listing->method, json_get(request, "gpu", json_type_string),
-				&items);
+	int code = options_parse(listing->syntax, argc, argv, NULL, &arguments);
+	if (code != EXIT_DONE)
+		return code;
+	code = bus_call(&connection, listing->method,
+			listing->syntax->use ? &arguments.request : NULL, &items);
 	if (code != EXIT_DONE)
 		return code;
 
-	if (json)
+	if (arguments.json)
 		print_json(listing, items);
 	if (json_length(items) == 0) {
 		cli_warn("%s", listing->when_empty);
 		return listing->code_when_empty;
 	}
-	return json ? EXIT_DONE : print_table(listing, items);
+	return arguments.json ? EXIT_DONE : print_table(listing, items);
 }
 
 static int run_gpus(int argc, char **argv) {
 	const struct listing listing = {
 		.method = "ListGpus",
 		.key = "gpus",
+		.syntax = &plain_syntax,
 		.add_row = add_gpu,
 		.headings = (const char *const[]){"PCI", "NAME", "GENERATION", ">ENGINES", ">CUS",
 						  ">VRAM", "POWER", "STATE", NULL},
@@ -153,6 +141,7 @@ static int run_ps(int argc, char **argv) {
 	const struct listing listing = {
 		.method = "ListProcesses",
 		.key = "processes",
+		.syntax = &plain_syntax,
 		.add_row = add_process,
 		.headings = (const char *const[]){">PID", "~NAME", "GPU", ">CLIENT", ">GFX",
 						  ">COMPUTE", ">VRAM", "NOTE", NULL},
@@ -167,7 +156,7 @@ static int run_counters(int argc, char **argv) {
 	const struct listing listing = {
 		.method = "ListCounters",
 		.key = "counters",
-		.takes_gpu = true,
+		.syntax = &counters_syntax,
 		.add_row = add_counter,
 		.headings = (const char *const[]){"NAME", "UNIT", "SOURCE", "MEANING", NULL},
 		.when_empty = "this GPU has no streaming counters; they need GFX10 or later",
@@ -181,9 +170,8 @@ const struct verb verb_gpus = {
 	.name = "gpus",
 	.summary = "List the AMD GPUs",
 	.help = "Usage: sqttctl gpus [--json]\n\n"
-		"List the AMD GPUs by PCI address, and whether each can be traced.\n\n"
-		"Options:\n"
-		"      --json             Print JSON\n",
+		"List the AMD GPUs by PCI address, and whether each can be traced.\n",
+	.syntax = &plain_syntax,
 	.run = run_gpus,
 };
 
@@ -191,11 +179,9 @@ const struct verb verb_ps = {
 	.name = "ps",
 	.summary = "List the processes on the GPUs, busiest first",
 	.help = "Usage: sqttctl ps [--json]\n\n"
-		"List the processes that have an AMD GPU open, and how busy they kept its "
-		"graphics\n"
-		"and compute rings over the last tenth of a second.\n\n"
-		"Options:\n"
-		"      --json             Print JSON\n",
+		"List the processes that have an AMD GPU open, and how busy they kept its\n"
+		"graphics and compute rings over the last tenth of a second.\n",
+	.syntax = &plain_syntax,
 	.run = run_ps,
 };
 
@@ -204,9 +190,7 @@ const struct verb verb_counters = {
 	.summary = "List the counters of a GPU",
 	.help = "Usage: sqttctl counters [OPTIONS]\n\n"
 		"List the names that 'capture --counters' and 'stat --counters' take, with their\n"
-		"units and meanings. A raw counter is sampled on every instance of its block.\n\n"
-		"Options:\n"
-		"      --gpu ADDRESS      A PCI address, where there are several GPUs\n"
-		"      --json             Print JSON\n",
+		"units and meanings. A raw counter is sampled on every instance of its block.\n",
+	.syntax = &counters_syntax,
 	.run = run_counters,
 };

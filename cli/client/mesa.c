@@ -41,6 +41,7 @@ static bool arm_radv(const struct mesa_tracing *t) {
 	       set_number("MESA_VK_TRACE_PER_SUBMIT", t->per_submit) &&
 	       set("RADV_THREAD_TRACE_INSTRUCTION_TIMING", t->no_instructions ? "0" : "1") &&
 	       set("RADV_THREAD_TRACE_CACHE_COUNTERS", t->no_counters ? "0" : "1") &&
+	       (!t->radv_pstate || set("RADV_PROFILE_PSTATE", t->radv_pstate)) &&
 	       (!t->buffer_size || set_number("RADV_THREAD_TRACE_BUFFER_SIZE", t->buffer_size));
 }
 
@@ -55,9 +56,20 @@ static bool arm_radeonsi(const struct mesa_tracing *t) {
 		set_number("AMD_THREAD_TRACE_BUFFER_SIZE", t->buffer_size / KIB));
 }
 
+/* Both drivers take a tag such as pci-0000_04_00_0. */
+static bool choose_gpu(const char *address) {
+	char tag[32];
+
+	(void)snprintf(tag, sizeof(tag), "pci-%s", address);
+	for (char *c = tag; (c = strpbrk(c, ":."));)
+		*c = '_';
+	return set("DRI_PRIME", tag);
+}
+
 bool mesa_arm(const struct mesa_tracing *tracing) {
-	return (tracing->no_radv || arm_radv(tracing)) &&
-	       (tracing->no_radeonsi || tracing->per_submit || arm_radeonsi(tracing));
+	return (!tracing->gpu || choose_gpu(tracing->gpu)) &&
+	       (tracing->no_radv || arm_radv(tracing)) &&
+	       (!mesa_arms_radeonsi(tracing) || arm_radeonsi(tracing));
 }
 
 size_t mesa_program_length(const char *file_name) {

@@ -17,7 +17,13 @@ struct mesa_tracing {
 
 	uint64_t buffer_size; /* 0 leaves the driver's default */
 	bool no_instructions, no_counters;
+	/* The PCI address of the GPU to use, and the power level for RADV to ask for; or NULL. */
+	const char *gpu, *radv_pstate;
 };
+
+static inline bool mesa_arms_radeonsi(const struct mesa_tracing *tracing) {
+	return !tracing->no_radeonsi && !tracing->per_submit;
+}
 
 /* Changes our own environment, for a program to inherit. False when out of memory. */
 bool mesa_arm(const struct mesa_tracing *tracing);

@@ -4,9 +4,10 @@
 #include <sys/wait.h>
 
 #include "cli/client/import.h"
-#include "cli/client/options.h"
+#include "cli/client/pstate.h"
 #include "cli/client/save.h"
 #include "cli/client/session.h"
+#include "cli/options.h"
 #include "common/util/array.h"
 #include "common/util/io.h"
 #include "common/util/text.h"
@@ -16,9 +17,10 @@
 /* Each is held open until the last has come. */
 #define MAX_SUBMITS 500
 #define BUFFER_ALIGNMENT (4 * KIB)
+#define PSTATE_CHECK_MS 100
 
 enum trigger {
-	TRIGGER_DELAY = REQUEST_END,
+	TRIGGER_DELAY = OPTION_OWN,
 	TRIGGER_ENTER,
 	TRIGGER_FRAME,
 	TRIGGER_SUBMIT,
@@ -26,21 +28,25 @@ enum trigger {
 
 enum {
 	OPTION_DRIVER = TRIGGER_SUBMIT + 1,
-	OPTION_JSON,
+	OPTION_BUFFER_SIZE,
+	OPTION_INSTRUCTIONS,
+	OPTION_NO_INSTRUCTIONS,
+	OPTION_NO_COUNTERS,
 };
 
 struct run {
 	char **program;
-	const char *path;
-	bool json;
+	struct arguments arguments;
 	enum trigger trigger;
 	uint64_t delay_ns, first_submit, last_submit;
 	struct mesa_tracing tracing;
 
 	struct session session;
 	struct collector collector;
+	struct pstate pstate;
 	char directory[sizeof(MESA_OUTPUT_DIRECTORY "/sqttctl-XXXXXX")], trigger_file[64];
 	int keyboard_fd;
+	bool withheld;          /* the last trigger was, since it would have done harm */
 	uint64_t deadline_ns;   /* of the delay; 0 once it has passed */
 	struct collected *kept; /* and not yet saved */
 	size_t n_kept, kept_capacity;
@@ -56,6 +62,7 @@ static void run_done(struct run *run) {
 	free(run->kept);
 	(void)safe_close(run->keyboard_fd);
 	collector_done(&run->collector);
+	pstate_done(&run->pstate);
 	session_done(&run->session);
 }
 
@@ -96,57 +103,63 @@ static int parse_buffer_size(struct mesa_tracing *tracing) {
 	return EXIT_DONE;
 }
 
-static int parse_option(struct run *run, int option, char **argv) {
+static int take_option(void *userdata, int option) {
+	struct run *run = userdata;
+
 	switch (option) {
 	case TRIGGER_DELAY ... TRIGGER_SUBMIT:
 		return parse_trigger(run, option);
-	case REQUEST_BUFFER_SIZE:
+	case OPTION_BUFFER_SIZE:
 		return parse_buffer_size(&run->tracing);
-	case REQUEST_INSTRUCTIONS:
-	case REQUEST_NO_INSTRUCTIONS:
-		run->tracing.no_instructions = option == REQUEST_NO_INSTRUCTIONS;
+	case OPTION_INSTRUCTIONS:
+	case OPTION_NO_INSTRUCTIONS:
+		run->tracing.no_instructions = option == OPTION_NO_INSTRUCTIONS;
 		return EXIT_DONE;
-	case REQUEST_NO_COUNTERS:
+	case OPTION_NO_COUNTERS:
 		run->tracing.no_counters = true;
 		return EXIT_DONE;
-	case OPTION_DRIVER:
+	default:
 		run->tracing.no_radv = strcasecmp(optarg, "radv") != 0;
 		run->tracing.no_radeonsi = strcasecmp(optarg, "radeonsi") != 0;
 		return run->tracing.no_radv && run->tracing.no_radeonsi
 			       ? cli_usage("--driver: '%s' is neither radv nor radeonsi", optarg)
 			       : EXIT_DONE;
-	case OPTION_JSON:
-		run->json = true;
-		return EXIT_DONE;
-	case 'o':
-		run->path = optarg;
-		return EXIT_DONE;
-	default:
-		return cli_bad_option(option, argv);
 	}
 }
 
-static int parse_arguments(struct run *run, int argc, char **argv) {
-	static const struct option options[] = {
-		{"delay", required_argument, NULL, TRIGGER_DELAY},
-		{"enter", no_argument, NULL, TRIGGER_ENTER},
-		{"frame", required_argument, NULL, TRIGGER_FRAME},
-		{"submit", required_argument, NULL, TRIGGER_SUBMIT},
-		{"buffer-size", required_argument, NULL, REQUEST_BUFFER_SIZE},
-		{"instructions", no_argument, NULL, REQUEST_INSTRUCTIONS},
-		{"no-instructions", no_argument, NULL, REQUEST_NO_INSTRUCTIONS},
-		{"no-counters", no_argument, NULL, REQUEST_NO_COUNTERS},
-		{"driver", required_argument, NULL, OPTION_DRIVER},
-		{"json", no_argument, NULL, OPTION_JSON},
-		{"output", required_argument, NULL, 'o'},
-		{0},
-	};
+static const struct command_option options[] = {
+	{"driver", "NAME", OPTION_DRIVER, "Arm only radv or radeonsi", GROUP_TARGET},
+	{"enter", NULL, TRIGGER_ENTER, "Capture a frame each time Enter is pressed", GROUP_WINDOW},
+	{"delay", "TIME", TRIGGER_DELAY, "Capture the first frame after this long, such as 30s",
+	 GROUP_WINDOW},
+	{"frame", "N", TRIGGER_FRAME, "Capture frame N", GROUP_WINDOW},
+	{"submit", "N[-M]", TRIGGER_SUBMIT, "Keep these queue submits, counted from 1 (RADV)",
+	 GROUP_WINDOW},
+	{"buffer-size", "SIZE", OPTION_BUFFER_SIZE, "For each engine, such as 256MiB", GROUP_TRACE},
+	{"instructions", NULL, OPTION_INSTRUCTIONS, "Record instruction timing (the default)",
+	 GROUP_TRACE},
+	{"no-instructions", NULL, OPTION_NO_INSTRUCTIONS, "Do not", GROUP_TRACE},
+	{"no-counters", NULL, OPTION_NO_COUNTERS, "Leave out the counters", GROUP_COUNTERS},
+	{"output", "FILE", 'o', "Default: PROGRAM-TIME.rgp. Several become FILE-N.rgp",
+	 GROUP_OUTPUT},
+	{"json", NULL, OPTION_JSON, "Print each result as a line of JSON", GROUP_OUTPUT},
+	{0},
+};
 
-	for (int option; (option = getopt_long(argc, argv, "+:o:", options, NULL)) >= 0;) {
-		int code = parse_option(run, option, argv);
-		if (code != EXIT_DONE)
-			return code;
-	}
+static const struct syntax syntax = {
+	.use = FOR_RUN,
+	.options = options,
+	.take = take_option,
+	.takes_program = true,
+	.has_headings = true,
+	.exit_codes = "the program's, unless that is 0. Then 0 complete, 3 written but not\n"
+		      "complete, 1 no capture.",
+};
+
+static int parse_arguments(struct run *run, int argc, char **argv) {
+	int code = options_parse(&syntax, argc, argv, run, &run->arguments);
+	if (code != EXIT_DONE)
+		return code;
 	if (optind == argc)
 		return cli_usage("a program to run is needed");
 	if (run->tracing.per_submit && run->tracing.no_radv)
@@ -178,18 +191,56 @@ static int take_keyboard(struct run *run) {
 	return EXIT_DONE;
 }
 
-static int start(struct run *run) {
+static int prepare_trigger(struct run *run) {
+	if (run->trigger != TRIGGER_DELAY && run->trigger != TRIGGER_ENTER)
+		return EXIT_DONE;
+
+	int code = make_trigger_directory(run);
+	return code == EXIT_DONE && run->trigger == TRIGGER_ENTER ? take_keyboard(run) : code;
+}
+
+static int secure_clocks(struct run *run) {
+	struct error error;
+
+	if ((!run->arguments.request.reset_clock_limits &&
+	     pstate_check_levels(&run->pstate, &error) < 0) ||
+	    (mesa_arms_radeonsi(&run->tracing) && pstate_hold(&run->pstate, &error) < 0))
+		return cli_fail("%s", error.message);
+	return EXIT_DONE;
+}
+
+static int prepare_gpus(struct run *run) {
+	const struct pci_address *gpu = &run->arguments.request.gpu;
+	struct error error;
+
+	if (pstate_open(&run->pstate, gpu, getenv("RADV_PROFILE_PSTATE"), &error) < 0)
+		return cli_fail_as("NoGpu", "%s", error.message);
+	run->tracing.gpu = gpu->text[0] ? gpu->text : NULL;
+	if (mesa_arms_radeonsi(&run->tracing))
+		run->tracing.radv_pstate = pstate_radv_name(&run->pstate);
+	return secure_clocks(run);
+}
+
+static int check_output(const char *path) {
 	_cleanup_(destination_done) struct destination probe = DESTINATION_NONE;
 
+	return destination_open(&probe, path, 0);
+}
+
+static int start(struct run *run) {
 	int code = session_open(&run->session);
-	if (code == EXIT_DONE)
-		code = destination_open(&probe, run->path, 0);
-	if (code == EXIT_DONE)
-		code = collector_open(&run->collector, run->program);
-	if (code == EXIT_DONE && (run->trigger == TRIGGER_DELAY || run->trigger == TRIGGER_ENTER))
-		code = make_trigger_directory(run);
-	if (code == EXIT_DONE && run->trigger == TRIGGER_ENTER)
-		code = take_keyboard(run);
+	if (code != EXIT_DONE)
+		return code;
+	code = check_output(run->arguments.output);
+	if (code != EXIT_DONE)
+		return code;
+	code = collector_open(&run->collector, run->program);
+	if (code != EXIT_DONE)
+		return code;
+	code = prepare_gpus(run);
+	if (code != EXIT_DONE)
+		return code;
+	code = prepare_trigger(run);
 	if (code != EXIT_DONE)
 		return code;
 	if (!mesa_arm(&run->tracing))
@@ -200,20 +251,37 @@ static int start(struct run *run) {
 }
 
 /* The driver removes the file at its next present, and traces the frame that follows. */
-static void pull_trigger(const struct run *run) {
-	_cleanup_close_ int fd = open(run->trigger_file, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+static void pull_trigger(struct run *run) {
+	run->withheld = secure_clocks(run) != EXIT_DONE;
+	if (run->withheld)
+		return;
 
+	_cleanup_close_ int fd = open(run->trigger_file, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
 	if (fd < 0)
 		cli_warn("cannot create %s: %s", run->trigger_file, strerror(errno));
 }
 
+/* radeonsi counts the frames of each context by itself, so it may begin a trace at any time. */
+static bool may_trace_unasked(const struct run *run) {
+	return run->trigger == TRIGGER_FRAME && mesa_arms_radeonsi(&run->tracing) &&
+	       run->pstate.n_gpus > 0;
+}
+
+static int next_timeout_ms(const struct run *run) {
+	uint64_t left = run->deadline_ns - MIN(now_ns(CLOCK_MONOTONIC), run->deadline_ns);
+
+	if (run->deadline_ns)
+		return (int)MIN(DIV_ROUND_UP(left, NSEC_PER_MSEC), INT_MAX);
+	return may_trace_unasked(run) ? PSTATE_CHECK_MS : -1;
+}
+
 static void await_event(struct run *run) {
 	struct pollfd fds[] = {{run->collector.events_fd, POLLIN}, {run->keyboard_fd, POLLIN}};
-	uint64_t left = run->deadline_ns - MIN(now_ns(CLOCK_MONOTONIC), run->deadline_ns);
 	char typed[256];
 
-	session_poll(&run->session, fds, ELEMENTSOF(fds),
-		     run->deadline_ns ? (int)MIN(DIV_ROUND_UP(left, NSEC_PER_MSEC), INT_MAX) : -1);
+	session_poll(&run->session, fds, ELEMENTSOF(fds), next_timeout_ms(run));
+	if (may_trace_unasked(run))
+		(void)pstate_hold(&run->pstate, NULL);
 	if (run->deadline_ns && now_ns(CLOCK_MONOTONIC) >= run->deadline_ns) {
 		run->deadline_ns = 0;
 		pull_trigger(run);
@@ -230,18 +298,21 @@ static void await_event(struct run *run) {
 
 static int save(struct run *run, const struct collected *file) {
 	_cleanup_(destination_done) struct destination destination = DESTINATION_NONE;
-	_cleanup_json_ json_object *result = NULL;
+	_cleanup_(result_done) struct result result = {0};
+	_cleanup_json_ json_object *saved = NULL;
+	bool json = run->arguments.json;
 	bool numbered =
 		run->tracing.per_submit ? run->first_submit < run->last_submit : run->n_saved > 0;
 	struct error error;
 
-	int code = destination_open(&destination, run->path, numbered ? file->number : 0);
+	int code =
+		destination_open(&destination, run->arguments.output, numbered ? file->number : 0);
 	if (code != EXIT_DONE)
 		return code;
-	if (import_capture(file, &run->tracing, destination.output.fd, &result, &error) < 0)
+	if (import_capture(file, &run->tracing, destination.output.fd, &result, &saved, &error) < 0)
 		return cli_fail("%s: %s", destination.name, error.message);
 	/* The program's own output stays as it would be without us. */
-	return destination_commit(&destination, result, run->json, run->json ? stdout : stderr);
+	return destination_commit(&destination, &result, saved, json, json ? stdout : stderr);
 }
 
 static void save_kept(struct run *run) {
@@ -289,13 +360,16 @@ static void collect(struct run *run) {
 static bool goes_on(const struct run *run) {
 	const struct session *session = &run->session;
 
-	return session->program || (session->has_descendants && !session->interrupts &&
-				    (run->n_saved == 0 || run->tracing.per_submit));
+	return session->program ||
+	       (session->has_descendants && !session->interrupts &&
+		(run->n_saved == 0 || run->tracing.per_submit || may_trace_unasked(run)));
 }
 
 static int explain_missing(const struct run *run) {
 	uint64_t count = run->collector.count;
 
+	if (run->withheld)
+		return EXIT_FAILED;
 	if (WIFSIGNALED(run->session.program_status) && !run->session.interrupts)
 		return cli_fail("no capture: the program died first (%s)",
 				strsignal(WTERMSIG(run->session.program_status)));
@@ -328,8 +402,9 @@ static int run_program(int argc, char **argv) {
 	};
 
 	int code = parse_arguments(&run, argc, argv);
-	if (code == EXIT_DONE)
-		code = start(&run);
+	if (code != EXIT_DONE)
+		return code;
+	code = start(&run);
 	if (code != EXIT_DONE)
 		return code;
 
@@ -355,28 +430,12 @@ const struct verb verb_run = {
 	.name = "run",
 	.summary = "Start a program and take its driver's own capture",
 	.help = "Usage: sqttctl run [OPTIONS] -- PROGRAM [ARGUMENT...]\n\n"
-		"Start a Vulkan or OpenGL program with Mesa's tracing armed, trigger it, and "
-		"collect\n"
-		"the file, which has the API's names and labels. Needs no daemon. As a Steam "
-		"launch\n"
-		"option: sqttctl run --delay 60s -o /home/deck/frame.rgp -- %command%\n\n"
-		"Trigger (default: --enter on a terminal, otherwise --delay 1s):\n"
-		"      --enter            Capture a frame each time Enter is pressed\n"
-		"      --delay TIME       Capture the first frame after this long, such as 30s\n"
-		"      --frame N          Capture frame N\n"
-		"      --submit N[-M]     Keep these queue submits, from 1, of a program that "
-		"never\n"
-		"                         presents; the others are deleted as they appear "
-		"(RADV)\n\n"
-		"Options:\n"
-		"  -o, --output FILE      Default: PROGRAM-TIME.rgp. Several become FILE-N.rgp\n"
-		"      --buffer-size SIZE Per engine, such as 256MiB\n"
-		"      --no-instructions  Leave out instruction timing (default: --instructions)\n"
-		"      --no-counters      Leave out the counters\n"
-		"      --driver NAME      Arm only radv or radeonsi, for a program that loads "
-		"both\n"
-		"      --json             Print each result as a line of JSON\n\n"
-		"Exit codes: the program's, unless that is 0. Then 0 complete, 3 written but not\n"
-		"complete, 1 no capture.\n",
+		"Start a Vulkan or OpenGL program with Mesa's tracing armed, trigger it, and\n"
+		"collect the file, which has the API's names and labels. Needs no daemon. The\n"
+		"trigger is --enter on a terminal, and otherwise --delay 1s; a program that never\n"
+		"presents needs --submit. The clocks stay pinned until the program ends. As a\n"
+		"Steam launch option: sqttctl run --delay 60s -o /home/deck/frame.rgp -- "
+		"%command%\n",
+	.syntax = &syntax,
 	.run = run_program,
 };

@@ -4,13 +4,11 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-#include "cli/client/job.h"
 #include "common/util/io.h"
 #include "common/util/text.h"
 #include "export/verdict.h"
 
 #define FIELD(out, label, ...) text_field(out, VERDICT_MARGIN, label, __VA_ARGS__)
-#define MEMBER(result, key) json_get(result, key, json_type_object)
 
 static char *numbered(const char *path, uint64_t number) {
 	const char *file = strrchr(path, '/') ?: path, *dot = strrchr(file, '.');
@@ -65,67 +63,57 @@ void destination_done(struct destination *destination) {
 	free(TAKE_PTR(destination->name));
 }
 
-static int name_after_target(struct destination *destination, json_object *result,
+static int name_after_target(struct destination *destination, const struct result *result,
 			     struct error *error) {
 	free(destination->name);
 	free(destination->output.path);
-	destination->name = default_name(json_get_string(MEMBER(result, "target"), "name", "gpu"));
+	destination->name = default_name(result->target.name ?: "gpu");
 	destination->output.path = destination->name ? strdup(destination->name) : NULL;
 	return destination->output.path ? 0 : error_oom(error);
 }
 
-static void print_source(FILE *out, json_object *result) {
-	json_object *target = MEMBER(result, "target"), *gpu = MEMBER(result, "gpu");
-	const char *name = json_get_string(gpu, "name", "the GPU");
-	const char *generation = json_get_string(gpu, "generation", "unknown generation");
-	uint64_t pid = json_get_u64(target, "pid", 0);
+static void print_source(FILE *out, const struct result *result) {
+	const struct result_target *target = &result->target;
+	const char *name = result->gpu.name ?: "the GPU";
+	const char *generation = result->gpu.generation ?: "unknown generation";
 
-	if (pid)
-		FIELD(out, "Captured", "%s (pid %" PRIu64 ") on %s, %s",
-		      json_get_string(target, "name", "?"), pid, name, generation);
-	else if (target)
-		FIELD(out, "Captured", "%s on %s, %s", json_get_string(target, "name", "?"), name,
-		      generation);
+	if (target->pid.value)
+		FIELD(out, "Captured", "%s (pid %" PRIu64 ") on %s, %s", target->name ?: "?",
+		      target->pid.value, name, generation);
+	else if (target->name)
+		FIELD(out, "Captured", "%s on %s, %s", target->name, name, generation);
 	else
 		FIELD(out, "Captured", "%s %s, %s%s",
-		      streq(json_get_string(result, "route", ""), "counters") ? "the counters of"
-									      : "all work on",
-		      name, generation,
-		      json_get_bool(result, "experimental") ? " (experimental)" : "");
+		      streq(result->route ?: "", "counters") ? "the counters of" : "all work on",
+		      name, generation, result->experimental.value ? " (experimental)" : "");
 }
 
-static void print_window(FILE *out, json_object *window) {
-	uint64_t start = json_get_u64(window, "start_ns", 0),
-		 end = json_get_u64(window, "end_ns", 0);
-
-	if (end > start)
-		FIELD(out, "Window", "%s%s", format_duration(end - start).text,
-		      json_get_bool(window, "stopped_early") ? ", stopped early" : "");
+static void print_window(FILE *out, const struct result_window *window) {
+	if (window->end_ns.value > window->start_ns.value)
+		FIELD(out, "Window", "%s%s",
+		      format_duration(window->end_ns.value - window->start_ns.value).text,
+		      window->buffer_full.value     ? ", until the buffer was full"
+		      : window->stopped_early.value ? ", stopped early"
+						    : "");
 }
 
-static void print_contents(FILE *out, json_object *result) {
+static void print_contents(FILE *out, const struct result *result) {
 	const struct {
-		json_object *count;
-		const char *noun;
+		uint64_t count;
+		const char *one, *many;
 	} parts[] = {
-		{json_get(result, "waves", json_type_int), "wave"},
-		{json_get(MEMBER(result, "events"), "count", json_type_int), "event"},
-		{json_get(MEMBER(result, "code"), "found", json_type_int), "shader"},
-		{json_get(MEMBER(result, "counters"), "samples", json_type_int), "counter sample"},
+		{result->waves.value, "wave", "waves"},
+		{result->events.count.value, "event", "events"},
+		{result->code.found.value, "shader", "shaders"},
+		{result->counters.samples.value, "counter sample", "counter samples"},
 	};
-	char text[256] = "";
+	struct phrase contents = {0};
 
-	for (size_t i = 0; i < ELEMENTSOF(parts); i++) {
-		uint64_t count = json_object_get_uint64(parts[i].count);
-		size_t used = strlen(text);
-
-		if (count > 0)
-			(void)snprintf(text + used, sizeof(text) - used, "%s%s %s%s",
-				       used ? ", " : "", format_count(count).text, parts[i].noun,
-				       plural(count));
-	}
-	if (*text)
-		FIELD(out, "Holds", "%s", text);
+	for (size_t i = 0; i < ELEMENTSOF(parts); i++)
+		if (parts[i].count > 0)
+			phrase_count(&contents, parts[i].count, parts[i].one, parts[i].many);
+	if (contents.length > 0)
+		FIELD(out, "Holds", "%s", contents.text);
 }
 
 /* A name that needs quoting is left for the user to type. */
@@ -136,31 +124,32 @@ static const char *as_argument(const char *name) {
 	return *name == '-' ? "FILE" : name;
 }
 
-static void print_summary(FILE *out, const char *name, json_object *result) {
+static void print_summary(FILE *out, const char *name, const struct result *result) {
 	print_source(out, result);
-	print_window(out, MEMBER(result, "window"));
+	print_window(out, &result->window);
 	print_contents(out, result);
-	FIELD(out, "File", "%s (%s)", name, format_size(json_get_u64(result, "bytes", 0)).text);
-	verdict_print(out, result);
-	if (!streq(json_get_string(result, "verdict", ""), "empty"))
+	FIELD(out, "File", "%s (%s)", name, format_size(result->bytes.value).text);
+	text_verdict(out, &result->verdict);
+	if (result->verdict.state != VERDICT_EMPTY)
 		FIELD(out, "Next", "sqttctl report %s", as_argument(name));
 }
 
-int destination_commit(struct destination *destination, json_object *result, bool json, FILE *out) {
+int destination_commit(struct destination *destination, const struct result *result,
+		       json_object *saved, bool json, FILE *out) {
 	struct error error;
 
 	if ((destination->named_later && name_after_target(destination, result, &error) < 0) ||
-	    output_commit_with_result(&destination->output, destination->name, result, &error) < 0)
+	    output_commit_with_result(&destination->output, destination->name, saved, &error) < 0)
 		return cli_fail("%s", error.message);
 
 	if (json) {
-		json_set_string(result, "file", destination->name);
+		json_set_string(saved, "file", destination->name);
 		(void)fprintf(
 			out, "%s\n",
-			json_object_to_json_string_ext(result, JSON_C_TO_STRING_NOSLASHESCAPE));
+			json_object_to_json_string_ext(saved, JSON_C_TO_STRING_NOSLASHESCAPE));
 	} else {
 		print_summary(out, destination->name, result);
 	}
 	(void)fflush(out);
-	return job_exit_code(result);
+	return verdict_exit_code(&result->verdict);
 }

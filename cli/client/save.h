@@ -5,8 +5,9 @@
 
 #include <stdio.h>
 
+#include "cli/cli.h"
 #include "cli/output.h"
-#include "common/util/json.h"
+#include "trace/model/result.h"
 
 struct destination {
 	struct output output;
@@ -21,6 +22,12 @@ struct destination {
 int destination_open(struct destination *destination, const char *path, uint64_t number);
 void destination_done(struct destination *destination);
 
-/* Gives the file its name, with the result beside it as NAME.json, and prints a summary to `out`;
- * with `json`, the result on one line. Gives the exit code of the verdict, or that of a failure. */
-int destination_commit(struct destination *destination, json_object *result, bool json, FILE *out);
+/* Gives the file its name, with `saved` beside it as NAME.json, and prints a summary to `out`; with
+ * `json`, `saved` on one line. That is the JSON of `result`, with any keys that a newer daemon has
+ * added. Gives the exit code of the verdict, or that of a failure. */
+int destination_commit(struct destination *destination, const struct result *result,
+		       json_object *saved, bool json, FILE *out);
+
+static inline int verdict_exit_code(const struct verdict *verdict) {
+	return verdict->state == VERDICT_COMPLETE ? EXIT_DONE : EXIT_INCOMPLETE;
+}

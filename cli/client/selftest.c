@@ -1,16 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 #include <strings.h>
 
-#include "cli/client/bus.h"
-#include "cli/client/options.h"
+#include "cli/client/debug_dir.h"
+#include "cli/options.h"
 #include "common/util/text.h"
 #include "export/text.h"
 
 #define MARGIN 10
 
 enum {
-	OPTION_JSON = REQUEST_END,
-	OPTION_SAFE,
+	OPTION_SAFE = OPTION_OWN,
 };
 
 enum consent {
@@ -83,24 +82,66 @@ static bool ask(void) {
 	return strcasecmp(line, "y") == 0 || strcasecmp(line, "yes") == 0;
 }
 
-static int test_gpu(json_object *request, enum consent consent, bool json) {
-	_cleanup_json_ json_object *gpus = NULL, *answer = NULL;
-	_cleanup_bus_ sd_bus *bus = NULL;
+static int test_gpu(struct connection *connection, struct request *request, enum consent consent,
+		    json_object **ret_answer) {
+	_cleanup_json_ json_object *gpus = NULL;
 
-	/* No use in warning of tests that cannot start. */
-	int code = bus_call(&bus, "ListGpus", NULL, &gpus);
+	/* There is no use in warning of tests that cannot start. */
+	int code = bus_call(connection, "ListGpus", NULL, &gpus);
 	if (code != EXIT_DONE)
 		return code;
 	if (consent != CONSENT_REFUSED && json_length(gpus) > 0) {
 		warn();
-		json_set_bool(request, "risky", consent == CONSENT_GIVEN || ask());
+		REQUEST_SET(request, risky, consent == CONSENT_GIVEN || ask());
 	}
-	code = bus_call(&bus, "SelfTest", request, &answer);
+	return bus_call(connection, "SelfTest", request, ret_answer);
+}
+
+static int take_option(void *userdata, int code) {
+	enum consent *consent = userdata, given = code == 'y' ? CONSENT_GIVEN : CONSENT_REFUSED;
+
+	if (*consent != CONSENT_ASK && *consent != given)
+		return cli_usage("--yes and --safe exclude each other");
+	*consent = given;
+	return EXIT_DONE;
+}
+
+static const struct command_option options[] = {
+	{"yes", NULL, 'y', "Run the risky tests too, without asking"},
+	{"safe", NULL, OPTION_SAFE, "Run only the safe ones, without asking"},
+	{"json", NULL, OPTION_JSON, "Print JSON", GROUP_OUTPUT},
+	DEBUG_DIR_OPTION,
+	{0},
+};
+
+static const struct syntax syntax = {
+	.use = FOR_SELF_TEST,
+	.options = options,
+	.take = take_option,
+	.exit_codes = "0 no test failed, 1 one did or none ran, 5 not authorised.",
+};
+
+static int run_selftest(int argc, char **argv) {
+	_cleanup_(connection_done) struct connection connection = {0};
+	_cleanup_json_ json_object *answer = NULL;
+	struct debug_dir debug = DEBUG_DIR_NONE;
+	enum consent consent = CONSENT_ASK;
+	struct arguments arguments;
+
+	int code = options_parse(&syntax, argc, argv, &consent, &arguments);
+	if (code != EXIT_DONE)
+		return code;
+	code = debug_dir_open(&debug, arguments.debug_dir, &connection, &arguments.request);
+	if (code != EXIT_DONE)
+		return code;
+	code = test_gpu(&connection, &arguments.request, consent, &answer);
+	debug_dir_keep(&debug, 0, answer);
+	debug_dir_finish(&debug, &connection);
 	if (code != EXIT_DONE)
 		return code;
 
 	json_set_u64(answer, "schema", 1);
-	if (json)
+	if (arguments.json)
 		(void)puts(json_text(answer));
 	else
 		print_answer(answer);
@@ -110,48 +151,12 @@ static int test_gpu(json_object *request, enum consent consent, bool json) {
 									   : EXIT_DONE;
 }
 
-static int run_selftest(int argc, char **argv) {
-	static const struct option options[] = {
-		{"gpu", required_argument, NULL, REQUEST_GPU},
-		{"json", no_argument, NULL, OPTION_JSON},
-		{"safe", no_argument, NULL, OPTION_SAFE},
-		{"yes", no_argument, NULL, 'y'},
-		{0},
-	};
-	_cleanup_json_ json_object *request = json_object_new_object();
-	bool json = false, yes = false, safe = false;
-	int code = EXIT_DONE, option;
-
-	while (code == EXIT_DONE && (option = getopt_long(argc, argv, ":y", options, NULL)) >= 0) {
-		if (option == OPTION_JSON)
-			json = true;
-		else if (option == OPTION_SAFE)
-			safe = true;
-		else if (option == 'y')
-			yes = true;
-		else
-			code = request_option(request, option, argv);
-	}
-	if (code == EXIT_DONE)
-		code = option_refuse_arguments(argc, argv);
-	if (code != EXIT_DONE)
-		return code;
-	if (yes && safe)
-		return cli_usage("--yes and --safe exclude each other");
-	return test_gpu(request, yes ? CONSENT_GIVEN : safe ? CONSENT_REFUSED : CONSENT_ASK, json);
-}
-
 const struct verb verb_selftest = {
 	.name = "selftest",
 	.summary = "Try each way to capture on a tiny dispatch",
 	.help = "Usage: sqttctl selftest [OPTIONS]\n\n"
 		"Find out what works on this GPU, safest test first. Each test says pass, fail or\n"
-		"not run, and what follows from that. Tests that could hang the GPU need a yes.\n\n"
-		"Options:\n"
-		"      --gpu ADDRESS      A PCI address, where there are several GPUs\n"
-		"  -y, --yes              Run the risky tests too, without asking\n"
-		"      --safe             Run only the safe ones, without asking\n"
-		"      --json             Print JSON\n\n"
-		"Exit codes: 0 no test failed, 1 one did or none ran, 5 not authorised.\n",
+		"not run, and what follows from that. Tests that could hang the GPU need a yes.\n",
+	.syntax = &syntax,
 	.run = run_selftest,
 };

@@ -23,24 +23,25 @@ _sqttctl() {
 	_init_completion -s -n : || return
 
 	local match='--shader --label' window='--from --to' choices i
+	local machine='--reset-clock-limits --force --verbose'
 	local -A options=(
-		[capture]='--pid --name --all --gpu --client --duration --delay --count --instructions
-			--no-instructions --buffer-size --engines --raw --no-jobs --clocks --force
-			--counters --no-counters --counters-only --interval --output --json'
+		[capture]="--pid --name --all --gpu --client --duration --delay --count --instructions
+			--no-instructions --buffer-size --engines --raw --no-jobs --clocks $machine
+			--counters --no-counters --counters-only --interval --output --json --debug-dir"
 		[run]='--enter --delay --frame --submit --output --buffer-size --instructions
-			--no-instructions --no-counters --driver --json'
-		[stat]='--every --count --duration --counters --raw --interval --clocks --gpu --json'
+			--no-instructions --no-counters --driver --gpu --reset-clock-limits --json'
+		[stat]="--every --count --duration --counters --raw --interval --clocks --gpu --json $machine"
 		[gpus]='--json'
 		[ps]='--json'
 		[counters]='--gpu --json'
 		[doctor]='--json'
-		[selftest]='--gpu --yes --safe --json'
+		[selftest]="--gpu --yes --safe --json --debug-dir $machine"
 		[check]='--chunks --json'
 		[report]="--by --top $match $window --gaps-of --keep-disturbed --names-from --json"
 		[isa]="--sort --top $match $window --names-from --json"
 		[waves]="$match $window"
 		[diff]="--vs --threshold --min-share --min-paired --pair $match --names-from --json"
-		[annotate]='--output'
+		[annotate]='--output --plain'
 		[export]="--output --format --table $window --names-from"
 		[view]="--output $window --names-from"
 	)
@@ -74,6 +75,7 @@ _sqttctl() {
 		--sort) choices='latency stall idle hits address' ;;
 		--format) choices='perfetto sysprof html csv' ;;
 		--table) choices='events counters jobs waves' ;;
+		--debug-dir) _filedir -d ;;
 		-o | --output | --names-from) _filedir ;;
 		--duration | --delay | --every | --interval | --from | --to | --count | --top) ;;
 		--buffer-size | --engines | --frame | --submit | --shader | --label | --gaps-of) ;;

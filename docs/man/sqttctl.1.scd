@@ -1,5 +1,7 @@
 sqttctl(1)
 
+; SPDX-License-Identifier: MIT
+
 # NAME
 
 sqttctl - capture and analyse thread traces and counters of AMD GPUs
@@ -29,6 +31,9 @@ share/doc/sqttd, explains the output, the JSON keys and the limits.
 A _time_ needs a unit: ns, us, ms, s or min. So does a _size_: B, KiB, MiB or
 GiB. An _address_ is a GPU's PCI address, as *gpus* lists it.
 
+A file gets its name only once it is whole. A command that fails or is
+interrupted leaves none, and an older file of that name as it was.
+
 # CAPTURING
 
 ## capture [OPTIONS] [-- PROGRAM [ARGUMENT...]]
@@ -36,7 +41,8 @@ GiB. An _address_ is a GPU's PCI address, as *gpus* lists it.
 Record a window of thread trace and counters. With no target, take your busiest
 GPU process that is no compositor. With a _program_, start it untouched and
 attach once it keeps the GPU busy. Ctrl-C ends the window and keeps what is
-there; a second one keeps nothing. *sqttd.conf*(5) can change the defaults.
+there, or the try before it; a second one keeps nothing. *sqttd.conf*(5) can
+change the defaults.
 
 *--pid* _n_, *--name* _name_
 	The target, by its id, or by its comm or the last part of its argv[0].
@@ -51,7 +57,8 @@ there; a second one keeps nothing. *sqttd.conf*(5) can change the defaults.
 	One DRM client of a process that has several.
 
 *--duration* _time_
-	The window. Default: 100ms.
+	The window. A buffer that fills before its end is grown, and the capture is
+	taken again. Default: 100ms, or until a buffer is full.
 
 *--delay* _time_
 	Wait this long before each capture.
@@ -63,8 +70,8 @@ there; a second one keeps nothing. *sqttd.conf*(5) can change the defaults.
 	Record instruction timing, for *isa*, or do not (the default).
 
 *--buffer-size* _size_
-	The trace buffer of each engine. What fits is kept. Without this option, a
-	buffer that overflows is grown and the capture is taken again.
+	The trace buffer of each engine. It is never grown, and what fits is kept.
+	Default: 64MiB, or less if VRAM is short.
 
 *--engines* _list_
 	The shader engines to trace, such as 0,2-3. Default: all.
@@ -77,6 +84,10 @@ there; a second one keeps nothing. *sqttd.conf*(5) can change the defaults.
 
 *--clocks* peak|standard|min-shader|min-memory
 	How the clocks are pinned during the capture. Default: peak.
+
+*--reset-clock-limits*
+	Go on although clock settings that were made by hand, and cannot be read back,
+	will be lost. It needs no further right.
 
 *--force*
 	Go on although this kernel or another profiler makes it a risk.
@@ -93,16 +104,26 @@ there; a second one keeps nothing. *sqttd.conf*(5) can change the defaults.
 	window.
 
 *-o*, *--output* _file_
-	Default: PROGRAM-TIME.rgp. The result goes to _file_.json.
+	Default: PROGRAM-TIME.rgp. The result goes to _file_.json too.
 
 *--json*
 	Print each result as a line of JSON.
+
+*-v*, *--verbose*
+	Show on standard error each step, each kernel call with its result and time,
+	and the registers that were read back.
+
+*--debug-dir* _dir_
+	Keep that log, the command buffers, the raw trace, the output of *doctor* and
+	the versions of sqttd, Linux, libdrm and Mesa in _dir_, also if the capture
+	fails. It must be new or empty.
 
 ## run [OPTIONS] -- PROGRAM [ARGUMENT...]
 
 Start a Vulkan or OpenGL program with Mesa's own tracing armed, trigger it, and
 collect the file, which has the API's names and labels. Needs no service. The
-exit status is the program's, unless that is 0.
+exit status is the program's, unless that is 0. While radeonsi is armed, each
+Radeon is held at its peak clocks until the program ends.
 
 *--enter*
 	Capture a frame each time Enter is pressed. The default on a terminal.
@@ -130,7 +151,13 @@ exit status is the program's, unless that is 0.
 	Leave out the counters.
 
 *--driver* radv|radeonsi
-	Arm only this driver, for a program that loads both.
+	Arm only this driver. RADV pins the clocks by itself.
+
+*--gpu* _address_
+	Run the program on this GPU, through DRI_PRIME, and leave the others alone.
+
+*--reset-clock-limits*
+	Go on although a GPU's power level was set by hand. It becomes auto.
 
 *--json*
 	Print each result as a line of JSON.
@@ -150,6 +177,9 @@ a line for each window. Needs GFX10 or later.
 	Show the hardware's own counts too.
 
 *--duration* _time_, *--counters* _list_, *--interval* _time_, *--clocks* _mode_, *--gpu* _address_
+	As for *capture*.
+
+*--reset-clock-limits*, *--force*, *-v*, *--verbose*
 	As for *capture*.
 
 *--json*
@@ -203,16 +233,19 @@ tests that could hang the GPU. Exits with 1 if a test failed or none ran.
 *--safe*
 	Run only the safe ones, without asking.
 
+*--reset-clock-limits*, *--force*, *-v*, *--verbose*, *--debug-dir* _dir_
+	As for *capture*.
+
 *--json*
 	Print JSON.
 
 # READING
 
 A _file_ is a .rgp in either container, or one engine's raw stream (.sqtt,
-.att). *report*, *export* and *view* also take a kernel job trace, as text from
-trace-cmd report, perf script or the kernel's trace file. The content decides,
-not the name, and - is standard input. See *NARROWING* for the options that
-several commands share.
+.att). *report*, *export* and *view* also take a kernel job trace: trace-cmd's
+trace.dat, or text from trace-cmd report, perf script or the kernel's trace file.
+The content decides, not the name, and - is standard input. See *NARROWING* for
+the options that several commands share.
 
 ## check [OPTIONS] FILE
 
@@ -298,13 +331,17 @@ time is paired.
 
 Also *--shader*, *--label* and *--names-from*.
 
-## annotate FILE -o OUT
+## annotate [OPTIONS] FILE -o OUT
 
 Find the draws and dispatches in a trace that has no markers, and insert those
 that a driver would have written. No wave's time moves.
 
 *-o*, *--output* _out_
 	The file to write, which may be _file_ itself.
+
+*--plain*
+	Leave sqttd's result out of _out_, which then holds only what a driver writes.
+	The result is saved as _out_.json alone.
 
 ## export [OPTIONS] FILE -o OUT
 
@@ -357,7 +394,8 @@ Also *--from*, *--to* and *--names-from*.
 	Wrong usage.
 
 *3*
-	Written or read, but the capture is not complete.
+	Written or read, but the capture is not complete; or a kernel job trace has
+	lost events, or lacks one kind.
 
 *4*
 	*diff* found a regression.
@@ -365,10 +403,18 @@ Also *--from*, *--to* and *--names-from*.
 *5*
 	Not authorised.
 
+Under *--json*, every command prints a failure on standard output too, as one
+line with the keys *schema*, *error* and *message*. *error* is the last part of an
+error's name in *org.sqttd.Tracer1*(5), such as NoSuchProcess or AccessDenied;
+InvalidArgs for wrong usage; Unreachable without the service; otherwise Failed.
+
 # ENVIRONMENT
 
 *SQTTCTL_LLVM*
 	The libLLVM.so that disassembles, of version 19 or later.
+
+*RADV_PROFILE_PSTATE*
+	The level that *run* holds: peak (the default), standard, min_sclk or min_mclk.
 
 *NO_COLOR*
 	If not empty, print no colours on a terminal.
@@ -376,9 +422,9 @@ Also *--from*, *--to* and *--names-from*.
 # FILES
 
 _NAME_.rgp.json
-	The result of a capture, as in *org.sqttd.Tracer1*(5): its verdict, settings
-	and process names. It is read whenever _NAME_.rgp is. Keep the two together,
-	since a .rgp cannot say that it was cut short.
+	A copy, for scripts, of the result that _NAME_.rgp holds: its verdict, settings
+	and process names, as in *org.sqttd.Tracer1*(5). It is read only for a capture
+	that holds none, such as one of 0.1.0.
 
 # EXAMPLES
 

@@ -38,9 +38,9 @@ For a request that does not give the option of the same name; see
 *org.sqttd.Tracer1*(5). A default above its limit is lowered to it.
 
 *duration* = 100ms
-	The window.
+	The window. Unlike one that a request names, it ends early if a buffer fills.
 
-*buffer_size* = 32MiB
+*buffer_size* = 64MiB
 	Per shader engine, for the first try.
 
 *clocks* = peak
