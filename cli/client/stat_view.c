@@ -7,12 +7,28 @@
 #include "export/emit.h"
 #include "export/table.h"
 #include "export/verdict.h"
+#include "spm/catalogue.h"
+#include "trace/model/result.h"
 
 #define MIN_COLUMN 6
 #define RATE_COLUMN 10
 
 #define FOREACH_COUNTER(counter, model)                                                            \
 	FOREACH_ARRAY (counter, (model)->counters, (model)->n_counters)
+
+#define UNKNOWN_OF(model) ((model)->capture_result->counters.unknown)
+
+/* Describes a counter that could not see the work, and so has no samples in the model. */
+static struct model_counter describe_unknown(const struct result_unknown_counter *entry) {
+	struct model_counter counter = {.name = entry->name ?: "?", .unit = "items", .raw = true};
+
+	for (unsigned id = 0; id < spm_counter_count(); id++)
+		if (streq(counter.name, spm_counter_get(id)->name)) {
+			counter.unit = spm_unit_name(spm_counter_get(id)->unit);
+			counter.raw = !spm_counter_get(id)->derived;
+		}
+	return counter;
+}
 
 /* The time that the samples cover, the first one's included. */
 static double sampled_seconds(const struct model_counter *counter) {
@@ -76,7 +92,7 @@ int stat_print_table(const struct model *model, const struct stat_choice *choice
 		   format_count(model->capture->raw.samples.count).text);
 	if (isfinite(busy))
 		text_field(stdout, VERDICT_MARGIN, "Busy", "%s", format_percent(busy).text);
-	verdict_print(stdout, model->result);
+	text_verdict(stdout, &model->capture_result->verdict);
 	(void)putchar('\n');
 
 	table_columns(&table, "COUNTER", ">VALUE", ">RATE", "NOTE");
@@ -87,6 +103,17 @@ int stat_print_table(const struct model *model, const struct stat_choice *choice
 		table_text(&table, format_value(counter, model_counter_total(counter)).text);
 		table_text(&table, counter->ratio ? "" : format_rate(counter).text);
 		table_text(&table, counter->unmoved ? "never moved" : "");
+		table_tone(&table, TONE_WARNING);
+	}
+	FOREACH_ARRAY (entry, UNKNOWN_OF(model).items, UNKNOWN_OF(model).count) {
+		struct model_counter counter = describe_unknown(entry);
+
+		if (!is_shown(&counter, choice))
+			continue;
+		table_text(&table, counter.name);
+		table_text(&table, "-");
+		table_text(&table, "");
+		table_text(&table, "could not be counted");
 		table_tone(&table, TONE_WARNING);
 	}
 	table_hide_unknown(&table);
@@ -145,10 +172,27 @@ void stat_print_row(const struct model *model, const struct stat_choice *choice,
 		if (is_shown(counter, choice))
 			print_cell(counter, TONE_PLAIN, counter->unmoved ? "-" : value.text);
 	}
+	if (UNKNOWN_OF(model).count > 0)
+		text_print(stdout, TONE_WARNING, "  some are left out, because %s",
+			   UNKNOWN_OF(model).items[0].reason ?: "?");
 	if (model->verdict.state != VERDICT_COMPLETE)
 		text_print(stdout, TONE_BAD, "  %s: %s", verdict_name(model->verdict.state),
 			   model->verdict.n_faults ? model->verdict.faults[0].message : "");
 	(void)putchar('\n');
+}
+
+/* `reason` says why it has no value, or is NULL. */
+static void emit_counter(struct emitter *json, const struct model_counter *counter,
+			 const char *reason) {
+	emit_object(json, NULL);
+	emit_string(json, "name", counter->name);
+	emit_string(json, "unit", counter->unit);
+	emit_bool(json, "derived", !counter->raw);
+	emit_double(json, "value", reason ? NAN : model_counter_total(counter));
+	emit_double(json, "per_second", reason ? NAN : per_second(counter));
+	emit_bool(json, "unmoved", counter->unmoved);
+	emit_string(json, "reason", reason);
+	emit_end(json);
 }
 
 void stat_print_json(const struct model *model, uint64_t time_ns) {
@@ -158,21 +202,21 @@ void stat_print_json(const struct model *model, uint64_t time_ns) {
 	emit_row(&json, NULL);
 	emit_u64(&json, "schema", 1);
 	emit_u64(&json, "time_ns", time_ns);
-	for (size_t i = 0; i < ELEMENTSOF(from_result); i++)
-		emit_tree(&json, from_result[i],
-			  json_object_object_get(model->result, from_result[i]));
+	for (size_t i = 0; i < ELEMENTSOF(from_result); i++) {
+		_cleanup_json_ json_object *value =
+			result_member_to_json(model->capture_result, from_result[i]);
+
+		emit_tree(&json, from_result[i], value);
+	}
 	emit_u64(&json, "samples", model->capture->raw.samples.count);
 	emit_double(&json, "busy_percent", 100 * busy_share(model));
 	emit_array(&json, "counters");
-	FOREACH_COUNTER (counter, model) {
-		emit_object(&json, NULL);
-		emit_string(&json, "name", counter->name);
-		emit_string(&json, "unit", counter->unit);
-		emit_bool(&json, "derived", !counter->raw);
-		emit_double(&json, "value", model_counter_total(counter));
-		emit_double(&json, "per_second", per_second(counter));
-		emit_bool(&json, "unmoved", counter->unmoved);
-		emit_end(&json);
+	FOREACH_COUNTER (counter, model)
+		emit_counter(&json, counter, NULL);
+	FOREACH_ARRAY (entry, UNKNOWN_OF(model).items, UNKNOWN_OF(model).count) {
+		struct model_counter counter = describe_unknown(entry);
+
+		emit_counter(&json, &counter, entry->reason ?: "?");
 	}
 	emit_end(&json);
 	emit_end(&json);
