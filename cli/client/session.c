@@ -7,6 +7,7 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
+#include "cli/client/agent.h"
 #include "common/util/io.h"
 #include "common/util/text.h"
 
@@ -59,6 +60,32 @@ int session_launch(struct session *session, char **argv) {
 	return EXIT_DONE;
 }
 
+static pid_t parent_of(pid_t pid) {
+	_cleanup_free_ char *text = NULL;
+	char path[32];
+
+	(void)snprintf(path, sizeof(path), "/proc/%d/stat", pid);
+	if (read_file_at(AT_FDCWD, path, 4 * KIB, &text, NULL) < 0)
+		return 0;
+	/* "PID (NAME) STATE PARENT", where the name can hold anything. */
+	const char *end_of_name = strrchr(text, ')');
+	return end_of_name && strlen(end_of_name) > 4 ? (pid_t)strtol(end_of_name + 4, NULL, 10)
+						      : 0;
+}
+
+/* Orphans become our children, so without another child than the agent there is no descendant. */
+static bool has_child_but(pid_t other) {
+	_cleanup_(closedirp) DIR *processes = opendir("/proc");
+
+	for (const struct dirent *entry; processes && (entry = readdir(processes));) {
+		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+
+		if (pid > 0 && pid != other && parent_of(pid) == getpid())
+			return true;
+	}
+	return false;
+}
+
 static void reap(struct session *session) {
 	int status;
 	pid_t pid;
@@ -68,7 +95,7 @@ static void reap(struct session *session) {
 			session->program = 0;
 			session->program_status = status;
 		}
-	if (pid < 0)
+	if (pid < 0 || (!session->program && agent_pid() && !has_child_but(agent_pid())))
 		session->has_descendants = false;
 }
 
@@ -112,19 +139,6 @@ int session_program_code(const struct session *session) {
 	int status = session->program_status;
 
 	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-}
-
-static pid_t parent_of(pid_t pid) {
-	_cleanup_free_ char *text = NULL;
-	char path[32];
-
-	(void)snprintf(path, sizeof(path), "/proc/%d/stat", pid);
-	if (read_file_at(AT_FDCWD, path, 4 * KIB, &text, NULL) < 0)
-		return 0;
-	/* "PID (NAME) STATE PARENT", where the name can hold anything. */
-	const char *end_of_name = strrchr(text, ')');
-	return end_of_name && strlen(end_of_name) > 4 ? (pid_t)strtol(end_of_name + 4, NULL, 10)
-						      : 0;
 }
 
 bool session_owns(pid_t pid) {
