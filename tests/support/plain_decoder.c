@@ -232,12 +232,129 @@ static bool is_realtime(const struct plain *plain, const struct token *token) {
 	       2;
 }
 
-static bool is_new_wave(const struct plain *plain, const struct token *token) {
-	if (token->kind != TOKEN_WAVE_START)
-		return false;
+static bool is_mark(const struct plain *plain, const struct token *token) {
+	return token->kind == TOKEN_MISC &&
+	       (plain->generation == 9 ? field(token->bits, 15, 13) >= 4
+				       : field(token->bits, 23, 19) != 0);
+}
+
+static bool is_only_time(const struct plain *plain, const struct token *token) {
+	return token->kind >= TOKEN_NOP && token->kind <= TOKEN_MISC &&
+	       token->kind != TOKEN_HEADER && !is_mark(plain, token) && !is_loss(plain, token) &&
+	       !is_realtime(plain, token) && !is_misc_type(plain, token, 1);
+}
+
+static enum wave_start_kind start_kind(const struct plain *plain, const struct token *token,
+				       bool occupied) {
+	uint64_t count = field(token->bits, 31, 25);
+
 	if (plain->generation == 9)
-		return field(token->bits, 28, 22) <= 64;
-	return field(token->bits, 31, 25) < 66 || field(token->bits, 31, 25) > 89;
+		return field(token->bits, 28, 22) <= 64 ? WAVE_START_NEW
+		       : occupied                       ? WAVE_START_SAVE
+							: WAVE_START_RESTORE;
+	if (count < 66 || count > 89)
+		return WAVE_START_NEW;
+	if (count == 66 || count == 67 || count == 70 || count == 71)
+		return WAVE_START_SAVE;
+	return count <= 75 ? WAVE_START_RESTORE : WAVE_START_OTHER;
+}
+
+static struct wave_place read_place(int generation, const struct token *token) {
+	uint64_t b = token->bits;
+	bool gfx12 = generation == 12;
+
+	if (generation == 9)
+		return (struct wave_place){field(b, 5, 5), field(b, 9, 6), field(b, 15, 14),
+					   field(b, 13, 10)};
+	if (token->kind == TOKEN_WAVE_END)
+		return (struct wave_place){field(b, 8, 8), field(b, gfx12 ? 14 : 13, 11),
+					   field(b, 10, 9), field(b, 19, 15)};
+	return (struct wave_place){field(b, 7, 7), field(b, gfx12 ? 13 : 12, 10), field(b, 9, 8),
+				   gfx12 ? field(b, 19, 15) : field(b, 17, 13)};
+}
+
+/* Lists the waves of a stream in the order of the wave iterator. */
+struct plain_waves {
+	struct wave *items, running[MAX_WAVE_SLOTS];
+	size_t count, capacity;
+	bool occupied[MAX_WAVE_SLOTS], known[MAX_WAVE_SLOTS], any_saved;
+};
+
+static void plain_waves_done(struct plain_waves *waves) {
+	free(waves->items);
+}
+
+static void list_wave(struct plain_waves *waves, size_t slot, uint64_t time, bool ended) {
+	if (!TAKE(waves->occupied[slot], false))
+		return;
+	if (!ARRAY_GROW(waves->items, waves->capacity, waves->count + 1))
+		abort();
+	if (ended || waves->known[slot])
+		waves->running[slot].end = time;
+	waves->running[slot].ended = ended;
+	waves->items[waves->count++] = waves->running[slot];
+}
+
+static void list_rest(struct plain_waves *waves, uint64_t time) {
+	for (size_t slot = 0; slot < MAX_WAVE_SLOTS; slot++)
+		list_wave(waves, slot, time, false);
+	memset(waves->known, false, sizeof(waves->known));
+	waves->any_saved = false;
+}
+
+static void follow_wave(const struct plain *plain, const struct token *token,
+			uint64_t unknown_since, struct plain_waves *waves) {
+	struct wave_place place = read_place(plain->generation, token);
+	size_t slot = wave_place_index(place);
+	enum wave_start_kind kind = start_kind(plain, token, waves->occupied[slot]);
+
+	if (token->kind == TOKEN_WAVE_END) {
+		if (!waves->known[slot] && !TAKE(waves->occupied[slot], true))
+			waves->running[slot] = (struct wave){
+				.place = place, .start = MIN(unknown_since, token->time)};
+		list_wave(waves, slot, token->time, true);
+		waves->known[slot] = true;
+	} else if (kind == WAVE_START_NEW ||
+		   (kind == WAVE_START_RESTORE && !(waves->occupied[slot] && waves->known[slot]))) {
+		list_wave(waves, slot, token->time, false);
+		waves->running[slot] =
+			(struct wave){.place = place,
+				      .start = token->time,
+				      .started = true,
+				      .restored = kind != WAVE_START_NEW && waves->any_saved};
+		waves->occupied[slot] = waves->known[slot] = true;
+	} else
+		waves->any_saved |= kind == WAVE_START_SAVE;
+}
+
+static void list_waves(const struct plain *plain, struct plain_waves *waves) {
+	uint64_t heard = 0, unknown_since = 0;
+
+	FOREACH_ARRAY (token, plain->tokens, plain->n_tokens) {
+		if (token->kind == TOKEN_HEADER && token->position > 0) {
+			list_rest(waves, token->time);
+			unknown_since = token->time + 1;
+		} else if (token->kind == TOKEN_WAVE_START || token->kind == TOKEN_WAVE_END) {
+			follow_wave(plain, token, unknown_since, waves);
+		} else if (is_loss(plain, token)) {
+			for (size_t slot = 0; slot < MAX_WAVE_SLOTS; slot++)
+				if (TAKE(waves->known[slot], false))
+					waves->running[slot].end = heard;
+			unknown_since = token->time;
+		}
+		heard = is_only_time(plain, token) ? heard : token->time;
+	}
+	list_rest(waves, plain->n_tokens > 0 ? plain->tokens[plain->n_tokens - 1].time : 0);
+}
+
+static uint64_t count_waves(const struct plain *plain) {
+	_cleanup_(plain_waves_done) struct plain_waves waves = {};
+	uint64_t count = 0;
+
+	list_waves(plain, &waves);
+	FOREACH_ARRAY (wave, waves.items, waves.count)
+		count += !wave->restored;
+	return count;
 }
 
 static bool same_token(const struct token *a, const struct token *b) {
@@ -255,7 +372,6 @@ static bool same_summary(const struct plain *plain, size_t prefix,
 		const struct token *token = &plain->tokens[i];
 
 		sum.cycles = token->time;
-		sum.waves += is_new_wave(plain, token);
 		if (is_loss(plain, token) && sum.losses++ == 0)
 			sum.first_loss = token->position / 2 + prefix;
 		if (token->kind == TOKEN_INVALID && sum.invalid++ == 0)
@@ -265,9 +381,9 @@ static bool same_summary(const struct plain *plain, size_t prefix,
 					token->kind == TOKEN_IMM_ONE ||
 					token->kind == TOKEN_IMM_MASK || token->kind == TOKEN_ISSUE;
 	}
-	return sum.cycles == got->cycles && sum.waves == got->waves && sum.losses == got->losses &&
-	       sum.first_loss == got->first_loss && sum.invalid == got->invalid &&
-	       sum.first_invalid == got->first_invalid &&
+	return sum.cycles == got->cycles && count_waves(plain) == got->waves &&
+	       sum.losses == got->losses && sum.first_loss == got->first_loss &&
+	       sum.invalid == got->invalid && sum.first_invalid == got->first_invalid &&
 	       sum.has_instructions == got->has_instructions;
 }
 
@@ -284,6 +400,7 @@ static bool is_wanted(const struct comparison *comparison, const struct token *t
 	    !comparison->registers->wanted[field(token->bits, 31, 16)])
 		return false;
 	return (comparison->kinds & TOKEN_BIT(token->kind)) || is_loss(comparison->plain, token) ||
+	       ((comparison->kinds & SCAN_MARKS) && is_mark(comparison->plain, token)) ||
 	       ((comparison->kinds & SCAN_REALTIME) && is_realtime(comparison->plain, token));
 }
 
@@ -358,69 +475,42 @@ const char *plain_check_tokens(const uint8_t *data, size_t size, enum gfx_level 
 		       ?: check_scan(&plain, &stream, kinds, every_third_register(), tuning);
 }
 
-static struct wave_place read_place(int generation, const struct token *token) {
-	uint64_t b = token->bits;
-	bool gfx12 = generation == 12;
-
-	if (generation == 9)
-		return (struct wave_place){field(b, 5, 5), field(b, 9, 6), field(b, 15, 14),
-					   field(b, 13, 10)};
-	if (token->kind == TOKEN_WAVE_END)
-		return (struct wave_place){field(b, 8, 8), field(b, gfx12 ? 14 : 13, 11),
-					   field(b, 10, 9), field(b, 19, 15)};
-	return (struct wave_place){field(b, 7, 7), field(b, gfx12 ? 13 : 12, 10), field(b, 9, 8),
-				   gfx12 ? field(b, 19, 15) : field(b, 17, 13)};
-}
-
 struct wave_check {
 	struct wave_iterator *iterator;
-	/* By place. */
-	const struct token *starts[MAX_WAVE_SLOTS];
 	uint64_t *event_waves;
-	uint64_t waves, unfinished;
+	uint64_t waves;
 	bool agrees;
 };
 
-static void expect_wave(struct wave_check *check, size_t place, uint64_t end, bool ended) {
-	const struct token *start = TAKE_PTR(check->starts[place]);
-	struct wave wave;
-
-	if (!start)
-		return;
-	check->waves++;
-	check->unfinished += !ended;
-	if (wave_iterator_next(check->iterator, &wave) != 1 ||
-	    wave_place_index(wave.place) != place || wave.start != start->time || wave.end != end ||
-	    wave.ended != ended)
-		check->agrees = false;
-	else if (wave.event != MODEL_NONE)
-		check->event_waves[wave.event]++;
-}
-
-static void expect_rest(struct wave_check *check, uint64_t time) {
-	for (size_t place = 0; place < MAX_WAVE_SLOTS; place++)
-		expect_wave(check, place, time, false);
-}
-
 static void check_engine(struct wave_check *check, const struct model_engine *engine) {
 	_cleanup_(plain_done) struct plain plain = decode(&engine->stream);
+	_cleanup_(plain_waves_done) struct plain_waves waves = {};
+	uint64_t unfinished = 0;
+	struct wave got;
 
-	check->unfinished = 0;
-	for (size_t i = 0; i < plain.n_tokens; i++) {
-		const struct token *token = &plain.tokens[i];
-		size_t place = wave_place_index(read_place(plain.generation, token));
-
-		if (token->kind == TOKEN_HEADER)
-			expect_rest(check, token->time);
-		else if (token->kind == TOKEN_WAVE_END)
-			expect_wave(check, place, token->time, true);
-		else if (is_new_wave(&plain, token)) {
-			expect_wave(check, place, token->time, false);
-			check->starts[place] = token;
-		}
+	list_waves(&plain, &waves);
+	FOREACH_ARRAY (wave, waves.items, waves.count) {
+		check->waves += !wave->restored;
+		unfinished += !wave->ended;
+		if (wave_iterator_next(check->iterator, &got) != 1 || got.engine != engine ||
+		    wave_place_index(got.place) != wave_place_index(wave->place) ||
+		    got.start != wave->start || got.end != wave->end ||
+		    got.started != wave->started || got.ended != wave->ended ||
+		    got.restored != wave->restored)
+			check->agrees = false;
+		else if (got.event != MODEL_NONE)
+			check->event_waves[got.event] += !got.restored;
 	}
-	expect_rest(check, engine->summary.cycles);
-	check->agrees &= check->unfinished == engine->starts_without_end;
+	check->agrees &= unfinished == engine->starts_without_end;
+}
+
+static bool are_in_order(const struct model *model, const struct model_span *spans, size_t count) {
+	uint64_t end = 0;
+
+	FOREACH_ARRAY (span, spans, count)
+		if (span->start_ns < TAKE(end, span->start_ns + span->duration_ns))
+			return false;
+	return end <= model->duration_ns;
 }
 
 static bool is_inside(const struct model *model, uint64_t start_ns, uint64_t duration_ns) {
@@ -434,7 +524,8 @@ static const char *check_spans(const struct model *model) {
 	for (size_t i = 0; i < model->n_events; i++)
 		inside &=
 			is_inside(model, model->events[i].start_ns, model->events[i].duration_ns) &&
-			model->events[i].queue < model->n_queues;
+			model->events[i].queue < model->n_queues &&
+			model->events[i].stalled_ns <= model->events[i].duration_ns;
 	for (size_t i = 0; i < model->n_labels; i++)
 		inside &= is_inside(model, model->labels[i].start_ns, model->labels[i].duration_ns);
 	for (size_t i = 0; i < model->n_barriers; i++)
@@ -443,9 +534,10 @@ static const char *check_spans(const struct model *model) {
 	for (size_t i = 0; i < model->n_command_buffers; i++)
 		inside &= is_inside(model, model->command_buffers[i].start_ns,
 				    model->command_buffers[i].duration_ns);
-	for (size_t i = 0; i < model->n_disturbed; i++)
-		inside &= is_inside(model, model->disturbed[i].start_ns,
-				    model->disturbed[i].duration_ns);
+	inside &= are_in_order(model, model->disturbed, model->n_disturbed) &&
+		  are_in_order(model, model->stalls, model->n_stalls) &&
+		  are_in_order(model, model->lost, model->n_lost) &&
+		  are_in_order(model, model->idle, model->n_idle);
 	for (size_t i = 0; i < model->n_counters; i++)
 		inside &= is_inside(
 			model, model->counters[i].times_ns[model->counters[i].n_samples - 1], 0);

@@ -143,6 +143,10 @@ static void assert_same_model(const struct model *a, const struct model *b) {
 	assert_int_equal(a->idle_ns, b->idle_ns);
 	assert_int_equal(a->unmatched_wave_ns, b->unmatched_wave_ns);
 	assert_int_equal(a->n_events, b->n_events);
+	assert_int_equal(a->n_stalls, b->n_stalls);
+	assert_int_equal(a->n_lost, b->n_lost);
+	for (size_t i = 0; i < a->n_lost; i++)
+		assert_int_equal(a->lost[i].start_ns, b->lost[i].start_ns);
 	for (size_t i = 0; i < a->n_events; i++) {
 		assert_int_equal(a->events[i].start_ns, b->events[i].start_ns);
 		assert_int_equal(a->events[i].duration_ns, b->events[i].duration_ns);

@@ -130,7 +130,8 @@ static struct entries find_entries(const struct stitcher *stitcher, uint64_t bit
 }
 
 static void on_start(struct stitcher *stitcher, unsigned slot, const struct token *token) {
-	enum wave_start_kind kind = token_start_kind(stitcher->engine->stream.format, token->bits);
+	enum wave_start_kind kind =
+		token_start_kind(stitcher->engine->stream.format, token->bits, true);
 
 	if (kind != WAVE_START_NEW) {
 		stitcher->family->preempt(stitcher->timing, slot, kind, token->time);

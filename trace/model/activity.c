@@ -3,37 +3,46 @@
 
 #include "trace/model/build.h"
 
-struct spans {
-	struct busy_span *items;
-	size_t count;
+enum span_kind {
+	SPANS_BUSY,
+	SPANS_LOST,
+	/* One for each enum stall_cause. */
+	SPANS_STALLED,
+	SPAN_KINDS = SPANS_STALLED + STALL_CAUSES,
 };
 
-static void add_span(struct spans *spans, struct busy_span span) {
-	struct busy_span *last = spans->count > 0 ? &spans->items[spans->count - 1] : NULL;
+static const struct span_list *list_of(const struct engine_pass *pass, enum span_kind kind) {
+	if (kind == SPANS_BUSY)
+		return &pass->waves->busy;
+	return kind == SPANS_LOST ? &pass->lost : &pass->stalls[kind - SPANS_STALLED];
+}
 
-	if (last && span.start <= last->end)
-		last->end = MAX(last->end, span.end);
+static void add_span(struct span_list *spans, struct span span) {
+	if (spans->count > 0 && span.start <= span_list_last(spans)->end)
+		span_list_last(spans)->end = MAX(span_list_last(spans)->end, span.end);
 	else
 		spans->items[spans->count++] = span;
 }
 
-/* Adds an engine's busy spans, as model times, to those of the engines before it. */
-static int unite(struct spans *all, const struct engine_pass *pass, uint64_t ceiling) {
-	struct spans united = {malloc((all->count + pass->n_spans) * sizeof(struct busy_span))};
+/* Adds an engine's spans, as model times, to those of the engines before it. */
+static int unite(struct span_list *all, const struct span_list *own,
+		 const struct engine_clock *clock, uint64_t ceiling) {
+	struct span_list united = {
+		.items = malloc((all->count + own->count + 1) * sizeof(struct span)),
+		.closed_gap = MAX(all->closed_gap, own->closed_gap),
+	};
 	size_t taken = 0, hint = 0;
 
 	if (!united.items)
 		return -ENOMEM;
-	for (size_t i = 0; i < pass->n_spans; i++) {
-		uint64_t start =
-			clock_round(engine_clock_read(&pass->clock, pass->spans[i].start, &hint));
-		uint64_t end =
-			clock_round(engine_clock_read(&pass->clock, pass->spans[i].end, &hint));
+	FOREACH_ARRAY (span, own->items, own->count) {
+		uint64_t start = clock_round(engine_clock_read(clock, span->start, &hint));
+		uint64_t end = clock_round(engine_clock_read(clock, span->end, &hint));
 
 		while (taken < all->count && all->items[taken].start <= start)
 			add_span(&united, all->items[taken++]);
 		add_span(&united,
-			 (struct busy_span){MIN(start, ceiling), MIN(MAX(start, end), ceiling)});
+			 (struct span){MIN(start, ceiling), MIN(MAX(start, end), ceiling)});
 	}
 	while (taken < all->count)
 		add_span(&united, all->items[taken++]);
@@ -42,20 +51,99 @@ static int unite(struct spans *all, const struct engine_pass *pass, uint64_t cei
 	return 0;
 }
 
-static int find_idle(struct model *model, const struct spans *busy) {
-	model->active.start_ns = busy->items[0].start;
-	model->active.duration_ns = busy->items[busy->count - 1].end - busy->items[0].start;
-	model->idle = model_allocate(model, busy->count, sizeof(*model->idle));
+static int unite_engines(const struct build *build, enum span_kind kind, struct span_list *all) {
+	static const char *const texts[SPAN_KINDS][2] = {{"waves", "busy"},
+							 {"lost packets", "lost"},
+							 {"stalls", "stalled"},
+							 {"stalls", "stalled"}};
+	struct model *model = build->model;
+
+	FOREACH_ARRAY (pass, build->passes, model->n_engines)
+		if (pass->format &&
+		    unite(all, list_of(pass, kind), &pass->clock, model->duration_ns) < 0)
+			return -ENOMEM;
+	if (all->closed_gap == 0)
+		return 0;
+	return verdict_add_note(
+		&model->verdict,
+		"There are too many gaps between %s to keep, so those under %" PRIu64
+		" cycles may count as %s time.",
+		texts[kind][0], all->closed_gap + 1, texts[kind][1]);
+}
+
+static struct model_span between(uint64_t start, uint64_t end, const char *cause) {
+	return (struct model_span){start, end - start, cause};
+}
+
+static int find_idle(struct build *build) {
+	_cleanup_(span_list_done) struct span_list busy = {};
+	struct model *model = build->model;
+
+	if (unite_engines(build, SPANS_BUSY, &busy) < 0)
+		return -ENOMEM;
+	model->idle = model_allocate(model, busy.count, sizeof(*model->idle));
 	if (!model->idle)
 		return -ENOMEM;
 
-	for (size_t i = 1; i < busy->count; i++) {
-		struct model_span gap = {busy->items[i - 1].end,
-					 busy->items[i].start - busy->items[i - 1].end};
-
-		model->idle_ns += gap.duration_ns;
-		model->idle[model->n_idle++] = gap;
+	if (busy.count > 0)
+		model->active = between(busy.items[0].start, span_list_last(&busy)->end, NULL);
+	for (size_t i = 1; i < busy.count; i++) {
+		model->idle[model->n_idle] =
+			between(busy.items[i - 1].end, busy.items[i].start, NULL);
+		model->idle_ns += model->idle[model->n_idle++].duration_ns;
 	}
+	return 0;
+}
+
+static int find_lost(struct build *build) {
+	_cleanup_(span_list_done) struct span_list lost = {};
+	struct model *model = build->model;
+
+	if (unite_engines(build, SPANS_LOST, &lost) < 0)
+		return -ENOMEM;
+	model->lost = model_allocate(model, lost.count, sizeof(*model->lost));
+	if (!model->lost)
+		return -ENOMEM;
+	FOREACH_ARRAY (span, lost.items, lost.count)
+		model->lost[model->n_lost++] = between(span->start, span->end, NULL);
+	return 0;
+}
+
+/* Adds the parts of the power stalls from `*next` on that lie between two stalls by the trace. */
+static void add_power_stalls(struct model *model, const struct span_list *power, size_t *next,
+			     struct span gap) {
+	for (; *next < power->count; (*next)++) {
+		uint64_t start = MAX(power->items[*next].start, gap.start),
+			 end = MIN(power->items[*next].end, gap.end);
+
+		if (start < end)
+			model->stalls[model->n_stalls++] = between(start, end, "power");
+		if (power->items[*next].end > gap.end)
+			return;
+	}
+}
+
+/* Where both causes hold, the trace is named. */
+static int find_stalls(struct build *build) {
+	_cleanup_(span_list_done) struct span_list trace = {}, power = {};
+	struct model *model = build->model;
+	uint64_t from = 0;
+	size_t next = 0;
+
+	if (unite_engines(build, SPANS_STALLED + STALL_TRACE, &trace) < 0 ||
+	    unite_engines(build, SPANS_STALLED + STALL_POWER, &power) < 0)
+		return -ENOMEM;
+	model->stalls =
+		model_allocate(model, 2 * trace.count + power.count, sizeof(*model->stalls));
+	if (!model->stalls)
+		return -ENOMEM;
+
+	FOREACH_ARRAY (span, trace.items, trace.count) {
+		add_power_stalls(model, &power, &next, (struct span){from, span->start});
+		model->stalls[model->n_stalls++] = between(span->start, span->end, "trace");
+		from = span->end;
+	}
+	add_power_stalls(model, &power, &next, (struct span){from, UINT64_MAX});
 	return 0;
 }
 
@@ -73,29 +161,41 @@ static double bin_at(const struct model_occupancy *occupancy, const struct engin
 	       (double)occupancy->bin_ns;
 }
 
-static int add_occupancy(struct model *model, const struct engine_pass *pass) {
+/* Adds a mean number of waves to the bins that a span of cycles falls on. */
+static int add_waves(struct model *model, const struct engine_pass *pass, struct span span,
+		     unsigned stage, double waves, size_t *hint) {
 	struct model_occupancy *occupancy = &model->occupancy;
-	uint64_t from = pass->spans[0].start, last = pass->spans[pass->n_spans - 1].end;
+	float **bins = &occupancy->waves[stage];
+
+	if (waves <= 0)
+		return 0;
+	*bins = *bins ?: model_allocate(model, occupancy->n_bins, sizeof(float));
+	if (!*bins)
+		return -ENOMEM;
+
+	double start = bin_at(occupancy, pass, span.start, hint);
+	spread(*bins, occupancy->n_bins, start, bin_at(occupancy, pass, span.end, hint), waves);
+	return 0;
+}
+
+static int add_occupancy(struct model *model, const struct engine_pass *pass) {
+	const struct areas *areas = &pass->waves->areas;
+	struct span span = {areas->early_start, areas->origin};
 	size_t hint = 0;
 
-	for (size_t i = 1; i < pass->n_areas && from < last; i++) {
-		uint64_t width = MIN(pass->area_step, last - from);
-		double start = bin_at(occupancy, pass, from, &hint);
-		double end = bin_at(occupancy, pass, from + width, &hint);
+	if (add_waves(model, pass, span, STAGE_UNKNOWN, (double)areas->early_waves, &hint) < 0)
+		return -ENOMEM;
+	for (size_t i = 1; i < areas->count && span.end < areas->time; i++) {
+		span = (struct span){span.end, span.end + MIN(areas->step, areas->time - span.end)};
 
 		for (unsigned stage = 0; stage < STAGE_SLOTS; stage++) {
-			int64_t area = (int64_t)(pass->areas[i].cycles[stage] -
-						 pass->areas[i - 1].cycles[stage]);
-			float **bins = &occupancy->waves[stage];
+			int64_t area = (int64_t)(areas->items[i].cycles[stage] -
+						 areas->items[i - 1].cycles[stage]);
 
-			if (area <= 0)
-				continue;
-			if (!*bins &&
-			    !(*bins = model_allocate(model, occupancy->n_bins, sizeof(float))))
+			if (add_waves(model, pass, span, stage,
+				      (double)area / (double)(span.end - span.start), &hint) < 0)
 				return -ENOMEM;
-			spread(*bins, occupancy->n_bins, start, end, (double)area / (double)width);
 		}
-		from += width;
 	}
 	return 0;
 }
@@ -103,7 +203,6 @@ static int add_occupancy(struct model *model, const struct engine_pass *pass) {
 static int find_occupancy(struct build *build) {
 	struct model *model = build->model;
 	struct model_occupancy *occupancy = &model->occupancy;
-	int r = 0;
 
 	if (model->active.duration_ns == 0)
 		return 0;
@@ -112,32 +211,14 @@ static int find_occupancy(struct build *build) {
 	occupancy->n_bins = DIV_ROUND_UP(model->active.duration_ns, occupancy->bin_ns);
 	model->duration_ns = MAX(model->duration_ns,
 				 occupancy->start_ns + occupancy->n_bins * occupancy->bin_ns);
-	for (size_t i = 0; r == 0 && i < model->n_engines; i++)
-		if (build->passes[i].n_spans > 0)
-			r = add_occupancy(model, &build->passes[i]);
-	return r;
+	FOREACH_ARRAY (pass, build->passes, model->n_engines)
+		if (pass->format && add_occupancy(model, pass) < 0)
+			return -ENOMEM;
+	return 0;
 }
 
 int build_activity(struct build *build) {
-	struct model *model = build->model;
-	struct spans busy = {};
-	uint64_t min_gap = 0;
-	int r = 0;
-
-	for (size_t i = 0; r == 0 && i < model->n_engines; i++)
-		if (build->passes[i].n_spans > 0) {
-			min_gap = MAX(min_gap, build->passes[i].min_gap);
-			r = unite(&busy, &build->passes[i], model->duration_ns);
-		}
-	if (r == 0 && busy.count > 0)
-		r = find_idle(model, &busy);
-	free(busy.items);
-
-	if (r == 0 && min_gap > 1)
-		r = verdict_add_note(
-			&model->verdict,
-			"There are too many gaps between waves to keep, so those under %" PRIu64
-			" cycles may count as busy time.",
-			min_gap);
-	return r < 0 ? r : find_occupancy(build);
+	if (find_idle(build) < 0 || find_lost(build) < 0 || find_stalls(build) < 0)
+		return -ENOMEM;
+	return find_occupancy(build);
 }

@@ -86,7 +86,7 @@ static int start_clocks(struct build *build) {
 }
 
 static const struct tally *launches_of(const struct engine_pass *pass) {
-	return pass->tallies + TALLY_LAUNCHES;
+	return pass->waves->tallies + TALLY_LAUNCHES;
 }
 
 static size_t next_in_queue(const struct engine_pass *pass, unsigned queue, size_t from) {

@@ -23,7 +23,6 @@ static void describe_gpu(struct model *model) {
 	const struct rgp_asic *asic =
 		model->capture && model->capture->asic.present ? &model->capture->asic : NULL;
 	struct model_gpu *gpu = &model->gpu;
-	uint64_t cus = 0;
 
 	gpu->level = model->n_engines > 0 ? model->engines[0].stream.level : GFX_UNKNOWN;
 	if (!asic || contradicts(asic, gpu->level))
@@ -32,11 +31,22 @@ static void describe_gpu(struct model *model) {
 	gpu->asic = asic;
 	gpu->level = asic->level ?: gpu->level;
 	gpu->name = asic->name[0] ? asic->name : NULL;
-	for (size_t i = 0; i < model->n_engines; i++)
-		cus += model_engine_cus(asic, model->engines[i].se) ?: asic->cus_per_engine;
+}
 
-	uint64_t slots = cus * asic->simds_per_cu * asic->waves_per_simd;
-	gpu->wave_slots = slots <= model->n_engines * MAX_WAVE_SLOTS ? slots : 0;
+/* Some drivers write a stream also for an engine that is fused off, and others number the engines
+ * that are left without a gap. So an engine without units counts only if it ran waves. */
+static void count_wave_slots(struct model *model) {
+	const struct rgp_asic *asic = model->gpu.asic;
+
+	FOREACH_ARRAY (engine, model->engines, asic ? model->n_engines : 0) {
+		uint64_t cus = model_engine_cus(asic, engine->se)
+				       ?: engine->summary.waves > 0 ? asic->cus_per_engine
+								    : 0;
+		double slots = (double)cus * asic->simds_per_cu * asic->waves_per_simd;
+
+		engine->wave_slots = slots <= MAX_WAVE_SLOTS ? (uint32_t)slots : 0;
+		model->gpu.wave_slots += engine->wave_slots;
+	}
 }
 
 static int add_engines(struct model *model, const struct rgp_stream *sources, size_t count) {
@@ -79,7 +89,7 @@ static int start_pass(struct build *build, size_t index) {
 		if (!build->events)
 			return -ENOMEM;
 	}
-	return stream->format ? engine_pass_init(pass, stream->format, limits,
+	return stream->format ? engine_pass_init(pass, stream, limits,
 						 pass == build->primary ? build->events : NULL)
 			      : 0;
 }
@@ -114,16 +124,21 @@ static int scan_engines(struct build *build, size_t first, size_t count) {
 		return -ENOMEM;
 
 	for (size_t i = 0; i < count; i++) {
-		if (passes[i].format && engine_pass_finish(&passes[i], summaries[i].cycles) < 0)
-			return -ENOMEM;
 		engines[i].summary = summaries[i];
-		engines[i].summary.waves = passes[i].waves;
-		engines[i].summary.has_markers = passes[i].has_markers;
-		engines[i].ends_without_start = passes[i].ends_without_start;
-		engines[i].starts_without_end = passes[i].starts_without_end;
+		if (!passes[i].format)
+			continue;
+		if (engine_pass_finish(&passes[i], &engines[i].summary) < 0)
+			return -ENOMEM;
+		engines[i].ends_without_start = passes[i].waves->ends_without_start;
+		engines[i].starts_without_end = passes[i].waves->starts_without_end;
 		build->model->has_instructions |= summaries[i].has_instructions;
 	}
 	return 0;
+}
+
+static bool is_better_primary(const struct engine_pass *pass, const struct engine_pass *other) {
+	return pass->format && (CMP(pass->n_launches, other->n_launches)
+					?: CMP(other->lost.count > 0, pass->lost.count > 0)) > 0;
 }
 
 /* Events are built from the first engine. If another saw more, that one is read again. */
@@ -143,7 +158,7 @@ static int read_engines(struct build *build) {
 
 	const struct engine_pass *first = build->primary;
 	for (size_t i = 0; i < model->n_engines; i++)
-		if (build->passes[i].n_launches > build->primary->n_launches)
+		if (is_better_primary(&build->passes[i], build->primary))
 			build->primary = &build->passes[i];
 	return build->primary == first ? 0 : scan_engines(build, build->primary - build->passes, 1);
 }
@@ -184,6 +199,7 @@ static void keep_clocks(struct build *build) {
 
 		engine->clock = TAKE_PTR(build->passes[i].clock.points);
 		engine->n_clock_points = build->passes[i].clock.n_points;
+		engine->end_ns = model_engine_time(engine, engine->summary.cycles);
 	}
 }
 
@@ -207,9 +223,10 @@ int build_model(struct model *model, const struct rgp_stream *sources, size_t co
 	if (add_engines(model, sources, count) < 0 || read_engines(&build) < 0 ||
 	    judge(&build, sources) < 0 || build_align_engines(&build) < 0 || note_limit(&build) < 0)
 		return -ENOMEM;
+	count_wave_slots(model);
 	build_place_clocks(&build);
-	build_spans(&build);
-	if (build_activity(&build) < 0 || build_counters(&build) < 0 || build_context(&build) < 0)
+	if (build_activity(&build) < 0 || build_spans(&build) < 0 || build_counters(&build) < 0 ||
+	    build_context(&build) < 0)
 		return -ENOMEM;
 	keep_clocks(&build);
 	return 0;

@@ -41,11 +41,11 @@ void build_place_clocks(struct build *build);
 double build_ticks_to_ns(const struct build *build, uint64_t ticks);
 bool build_is_timestamp(uint64_t ticks);
 
-/* spans.c: Times events, command buffers, labels and barriers. */
-void build_spans(struct build *build);
-
-/* activity.c: Occupancy and idle time. */
+/* activity.c: Occupancy, idle time, stalls and lost spans. */
 int build_activity(struct build *build);
+
+/* spans.c: Times events, command buffers, labels and barriers. */
+int build_spans(struct build *build);
 
 /* counter.c */
 int build_counters(struct build *build);

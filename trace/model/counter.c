@@ -25,6 +25,8 @@ struct counter_data {
 	/* A ratio whose parts are not known: the mean of its samples has to serve. */
 	bool mean;
 	const uint8_t *values;
+	/* The samples that are no number, in order. A mean does without them, but no sum can. */
+	size_t *unknown, n_unknown;
 };
 
 /* The samples of one chunk. */
@@ -68,14 +70,35 @@ static double position_at(const struct model_counter *counter, uint64_t ns) {
 	return (double)low + (ns > from ? (double)(ns - from) / (double)(times[low] - from) : 0);
 }
 
+/* How many of the samples before `position` are unknown, the one that it lies in by its fraction.
+ */
+static double unknown_before(const struct counter_data *data, double position) {
+	size_t low = 0, count = data->n_unknown, whole = (size_t)position;
+
+	while (low < count) {
+		size_t middle = (low + count) / 2;
+
+		if (data->unknown[middle] < whole)
+			low = middle + 1;
+		else
+			count = middle;
+	}
+	return (double)low + (low < data->n_unknown && data->unknown[low] == whole
+				      ? position - (double)whole
+				      : 0);
+}
+
 static void add_positions(const struct counter_data *data, double from, double to,
 			  struct model_counter_sum *sum) {
 	if (to <= from)
 		return;
 	sum->covered = true;
+	if (!data->mean && unknown_before(data, to) > unknown_before(data, from))
+		sum->numerator = NAN;
 	sum->numerator += total_before(&data->numerator, to) - total_before(&data->numerator, from);
 	if (data->mean)
-		sum->denominator += to - from;
+		sum->denominator +=
+			to - from - (unknown_before(data, to) - unknown_before(data, from));
 	else if (data->denominator.values)
 		sum->denominator += total_before(&data->denominator, to) -
 				    total_before(&data->denominator, from);
@@ -166,6 +189,24 @@ static int column_init(struct column *column, const struct sampling *sampling, c
 	return 0;
 }
 
+static bool is_unknown(const struct counter_data *data, size_t sample) {
+	return !isfinite(rgp_load_f64(data->values + sample * sizeof(double)));
+}
+
+static int find_unknown(struct counter_data *data, const struct sampling *sampling) {
+	size_t count = 0;
+
+	for (size_t i = 0; i < sampling->count; i++)
+		count += is_unknown(data, i);
+	data->unknown = model_allocate(sampling->model, count, sizeof(*data->unknown));
+	if (!data->unknown)
+		return -ENOMEM;
+	for (size_t i = 0; data->n_unknown < count; i++)
+		if (is_unknown(data, i))
+			data->unknown[data->n_unknown++] = i;
+	return 0;
+}
+
 static bool has_moved(const uint8_t *values, size_t count) {
 	for (size_t i = 0; i < count; i++)
 		if (value_at(values, i) != 0)
@@ -197,6 +238,8 @@ static int add_counter(const struct sampling *sampling, struct model_counter cou
 	*data = (struct counter_data){.scale = 1, .values = values};
 	if (unit != SPM_UNIT_PERCENT || !parts) {
 		data->mean = counter.ratio;
+		if (find_unknown(data, sampling) < 0)
+			return -ENOMEM;
 		return column_init(&data->numerator, sampling, values);
 	}
 	data->scale = 100;
@@ -205,15 +248,23 @@ static int add_counter(const struct sampling *sampling, struct model_counter cou
 	return column_init(&data->numerator, sampling, parts[1]);
 }
 
-static const char *derived_name(const struct rgp_series *series) {
-	int id = spm_counter_find_title(series->name);
+static spm_set stored_counters(const struct rgp_capture *capture) {
+	struct spm_series series;
+	const struct spm_data one = {
+		.level = capture->asic.level, .series = &series, .n_series = 1};
+	spm_set stored = 0;
 
-	return id >= 0 ? spm_counter_get(id)->name : series->name;
+	FOREACH_ARRAY (counter, capture->raw.counters, capture->raw.n_counters) {
+		series = (struct spm_series){counter->block, counter->instance, counter->event};
+		stored |= spm_data_counters(&one);
+	}
+	return stored;
 }
 
 static int add_stored_curves(const struct sampling *sampling,
 			     const struct rgp_derived_counters *derived) {
 	struct model *model = sampling->model;
+	spm_set stored = stored_counters(model->capture);
 
 	for (size_t i = 0; i < derived->n_counters; i++) {
 		const struct rgp_series *series = &derived->counters[i];
@@ -222,7 +273,11 @@ static int add_stored_curves(const struct sampling *sampling,
 		for (size_t j = 0; j < 2 && series->n_members >= 2; j++)
 			parts[j] = derived->components[series->members[j]].values;
 		int r = add_counter(
-			sampling, (struct model_counter){derived_name(series), series->description},
+			sampling,
+			(struct model_counter){spm_stored_curve_name(series->name,
+								     model->capture->asic.level,
+								     stored),
+					       series->description},
 			series->unit, series->values, parts[0] ? parts : NULL);
 		if (r < 0)
 			return r;

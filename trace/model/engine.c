@@ -2,46 +2,48 @@
 #include "trace/model/engine.h"
 #include "common/util/array.h"
 #include "trace/model/events.h"
-#include "trace/model/slots.h"
 
-#define FIRST_AREA_STEP 4
 #define WAVE_KINDS (TOKEN_BIT(TOKEN_WAVE_START) | TOKEN_BIT(TOKEN_WAVE_END))
 
-/* The owner of a wave is the index of a tally, and a stage. */
-#define OWNER(tally, stage) ((uint32_t)(tally)*STAGE_SLOTS + (stage))
+struct stall {
+	/* UNKNOWN lasts from a trace's start, or from lost packets, up to the next mark. */
+	enum {
+		STALL_UNKNOWN,
+		STALL_ON,
+		STALL_OFF
+	} state;
+	uint64_t since;
+};
 
 struct engine_state {
-	/* By stage: waves in flight, and the ends of all waves less their starts. The area at any
-	 * moment follows from the two. */
-	uint64_t resident[STAGE_SLOTS], cycles[STAGE_SLOTS];
-	/* When the last area was taken. */
-	uint64_t area_time;
-
-	struct slot_table slots;
 	struct launch_tracker *tracker;
 	struct marker_reader readers[TOKEN_QUEUES];
+	struct stall stalls[STALL_CAUSES];
+	/* Bits of the queues that have had no launch since packets were lost. */
+	uint32_t lossy_queues;
+	/* Of the last token of the batch before. */
+	uint64_t last_position;
 };
 
 uint32_t engine_pass_kinds(void) {
-	return LAUNCH_KINDS | WAVE_KINDS | SCAN_REALTIME;
+	return LAUNCH_KINDS | WAVE_KINDS | SCAN_REALTIME | SCAN_MARKS;
 }
 
-int engine_pass_init(struct engine_pass *pass, const struct token_format *format,
+int engine_pass_init(struct engine_pass *pass, const struct token_stream *stream,
 		     struct engine_limits limits, struct event_builder *events) {
 	*pass = (struct engine_pass){
-		.format = format,
-		.limits = limits,
+		.stream = stream,
+		.format = stream->format,
+		.max_launches = limits.launches,
 		.events = events,
-		.tallies = calloc(TALLY_LAUNCHES, sizeof(struct tally)),
-		.n_tallies = TALLY_LAUNCHES,
-		.tallies_capacity = TALLY_LAUNCHES,
-		.min_gap = 1,
+		.waves = residency_new(stream->format, limits.areas, limits.spans),
+		.stalls = {{.limit = limits.spans}, {.limit = limits.spans}},
+		.lost.limit = limits.spans,
 		.state = calloc(1, sizeof(struct engine_state)),
 	};
-	if (!pass->tallies || !pass->state)
+	if (!pass->waves || !pass->state)
 		return -ENOMEM;
-	slot_table_init(&pass->state->slots, format);
-	pass->state->tracker = launch_tracker_new(format);
+	pass->state->tracker = launch_tracker_new(stream->format);
 	return pass->state->tracker ? 0 : -ENOMEM;
 }
 
@@ -53,166 +55,27 @@ static void free_state(struct engine_pass *pass) {
 
 void engine_pass_done(struct engine_pass *pass) {
 	free_state(pass);
-	free(pass->tallies);
-	free(pass->areas);
-	free(pass->spans);
+	residency_free(pass->waves);
+	FOREACH_ARRAY (list, pass->stalls, STALL_CAUSES)
+		span_list_done(list);
+	span_list_done(&pass->lost);
 	engine_clock_done(&pass->clock);
 	*pass = (struct engine_pass){};
-}
-
-static int add_area(struct engine_pass *pass, uint64_t time) {
-	struct engine_state *state = pass->state;
-	struct area *area = ARRAY_PUSH(pass->areas, pass->n_areas, pass->areas_capacity);
-
-	if (!area)
-		return -ENOMEM;
-	for (unsigned stage = 0; stage < STAGE_SLOTS; stage++)
-		area->cycles[stage] = state->cycles[stage] + state->resident[stage] * time;
-	state->area_time = time;
-	return 0;
-}
-
-/* Takes the areas that are due before a wave starts or ends at `time`. */
-static int take_areas(struct engine_pass *pass, uint64_t time) {
-	struct engine_state *state = pass->state;
-	int r = 0;
-
-	if (pass->n_areas == 0) {
-		pass->area_step = FIRST_AREA_STEP;
-		return add_area(pass, time);
-	}
-	while (r == 0 && time > state->area_time && time - state->area_time >= pass->area_step) {
-		r = add_area(pass, state->area_time + pass->area_step);
-		/* The limit is even, so the latest is among those that stay. */
-		if (pass->n_areas > pass->limits.areas) {
-			pass->n_areas = pass->n_areas / 2 + 1;
-			for (size_t i = 1; i < pass->n_areas; i++)
-				pass->areas[i] = pass->areas[2 * i];
-			pass->area_step *= 2;
-		}
-	}
-	return r;
-}
-
-static bool is_gap(const struct engine_pass *pass, uint64_t start) {
-	uint64_t end = pass->spans[pass->n_spans - 1].end;
-
-	return start > end && start - end >= pass->min_gap;
-}
-
-static void close_short_gaps(struct engine_pass *pass) {
-	while (pass->n_spans > pass->limits.spans / 2) {
-		size_t count = pass->n_spans;
-
-		pass->min_gap *= 2;
-		pass->n_spans = 1;
-		for (size_t i = 1; i < count; i++)
-			if (is_gap(pass, pass->spans[i].start))
-				pass->spans[pass->n_spans++] = pass->spans[i];
-			else
-				pass->spans[pass->n_spans - 1].end = pass->spans[i].end;
-	}
-}
-
-static int begin_span(struct engine_pass *pass, uint64_t time) {
-	if (pass->n_spans == pass->limits.spans)
-		close_short_gaps(pass);
-	if (pass->n_spans > 0 && !is_gap(pass, time))
-		return 0;
-	if (!ARRAY_GROW(pass->spans, pass->spans_capacity, pass->n_spans + 1))
-		return -ENOMEM;
-	pass->spans[pass->n_spans++] = (struct busy_span){time, time};
-	return 0;
-}
-
-/* Counts starts and ends of one owner. `cycles` is the times of the ends less those of the starts.
- */
-static void add_waves(struct engine_pass *pass, uint32_t owner, uint64_t starts, uint64_t ends,
-		      uint64_t cycles, uint64_t last) {
-	struct tally *tally = &pass->tallies[owner / STAGE_SLOTS];
-
-	tally->waves += starts;
-	tally->cycles += cycles;
-	tally->last = MAX(tally->last, last);
-	pass->state->cycles[owner % STAGE_SLOTS] += cycles;
-	pass->state->resident[owner % STAGE_SLOTS] += starts - ends;
-}
-
-static void end_wave(struct engine_pass *pass, uint32_t *slot, uint64_t time) {
-	struct slot_table *slots = &pass->state->slots;
-	struct busy_span *span = &pass->spans[pass->n_spans - 1];
-
-	add_waves(pass, TAKE(*slot, VACANT) - TAKEN, 0, 1, time, time);
-	if (--slots->n_resident == 0) {
-		span->end = MAX(span->end, time);
-		slot_table_forget(slots);
-	}
-}
-
-static void abandon_wave(struct engine_pass *pass, uint32_t *slot, uint64_t time) {
-	size_t tally = (*slot - TAKEN) / STAGE_SLOTS;
-
-	pass->tallies[tally].unfinished = true;
-	pass->starts_without_end += tally != TALLY_RESTORED;
-	end_wave(pass, slot, time);
-}
-
-static int abandon_all_waves(struct engine_pass *pass, uint64_t time) {
-	struct slot_table *slots = &pass->state->slots;
-	int r = slots->n_resident > 0 ? take_areas(pass, time) : 0;
-
-	for (uint32_t *slot = slots->owners; slots->n_resident > 0; slot++)
-		if (*slot != VACANT)
-			abandon_wave(pass, slot, time);
-	return r;
 }
 
 static size_t find_tally(const struct engine_pass *pass, const struct launch *launch) {
 	if (!launch)
 		return TALLY_UNMATCHED;
-	return launch->number < pass->limits.launches ? TALLY_LAUNCHES + launch->number
-						      : TALLY_UNLISTED;
-}
-
-static int start_wave(struct engine_pass *pass, const struct token *token, uint32_t *slot) {
-	struct slot_table *slots = &pass->state->slots;
-	enum wave_start_kind kind = token_start_kind(pass->format, token->bits);
-
-	if (kind != WAVE_START_NEW && (kind != WAVE_START_RESTORE || *slot != VACANT))
-		return 0;
-	if (take_areas(pass, token->time) < 0)
-		return -ENOMEM;
-	if (*slot != VACANT)
-		abandon_wave(pass, slot, token->time);
-	if (slots->n_resident == 0 && begin_span(pass, token->time) < 0)
-		return -ENOMEM;
-
-	struct wave_origin origin = launch_tracker_origin(pass->state->tracker, token->bits);
-	size_t tally = kind == WAVE_START_NEW ? find_tally(pass, origin.launch) : TALLY_RESTORED;
-	uint32_t owner = OWNER(tally, origin.stage);
-
-	if (kind == WAVE_START_NEW)
-		slot_table_remember(slots, token->bits, owner);
-	if (pass->tallies[tally].waves == 0)
-		pass->tallies[tally].first = token->time;
-	add_waves(pass, owner, 1, 0, -token->time, token->time);
-	*slot = TAKEN | owner;
-	slots->n_resident++;
-	return 0;
+	return launch->number < pass->max_launches ? TALLY_LAUNCHES + launch->number
+						   : TALLY_UNLISTED;
 }
 
 static int feed_wave(struct engine_pass *pass, const struct token *token) {
-	uint32_t *slot = slot_table_find(&pass->state->slots, token->bits);
+	if (token->kind == TOKEN_WAVE_END)
+		return residency_end(pass->waves, token);
 
-	if (token->kind == TOKEN_WAVE_START)
-		return start_wave(pass, token, slot);
-	if (*slot == VACANT) {
-		pass->ends_without_start++;
-		return 0;
-	}
-	int r = take_areas(pass, token->time);
-	end_wave(pass, slot, token->time);
-	return r;
+	struct wave_origin origin = launch_tracker_origin(pass->state->tracker, token->bits);
+	return residency_start(pass->waves, token, find_tally(pass, origin.launch), origin.stage);
 }
 
 static uint16_t fingerprint(const struct launch *launch) {
@@ -224,19 +87,24 @@ static uint16_t fingerprint(const struct launch *launch) {
 }
 
 static int add_launch(struct engine_pass *pass, const struct launch *launch) {
-	slot_table_forget(&pass->state->slots);
-	if (pass->n_launches++ >= pass->limits.launches) {
+	struct residency *waves = pass->waves;
+
+	slot_table_forget(&waves->slots);
+	if (pass->n_launches++ >= pass->max_launches) {
 		if (pass->events)
 			event_builder_close(pass->events);
 		return 0;
 	}
 
-	struct tally *tally = ARRAY_PUSH(pass->tallies, pass->n_tallies, pass->tallies_capacity);
+	struct tally *tally = ARRAY_PUSH(waves->tallies, waves->n_tallies, waves->tallies_capacity);
 	if (!tally)
 		return -ENOMEM;
 	tally->issued = launch->time;
 	tally->fingerprint = fingerprint(launch);
 	tally->queue = launch->queue;
+	/* The writes that set it up may be among the lost packets. */
+	tally->lossy = pass->events && (pass->state->lossy_queues >> launch->queue & 1);
+	pass->state->lossy_queues &= ~(1U << launch->queue);
 	return pass->events ? event_builder_launch(pass->events, launch) : 0;
 }
 
@@ -259,19 +127,97 @@ static int feed_marker(struct engine_pass *pass, const struct token_register *wr
 	return pass->events ? event_builder_marker(pass->events, write->queue, &reader->marker) : 0;
 }
 
-static void reset_readers(struct engine_state *state) {
+/* An end without a beginning belongs to a stall that was already under way. */
+static int end_stall(struct engine_pass *pass, enum stall_cause cause, uint64_t time) {
+	struct stall *stall = &pass->state->stalls[cause];
+
+	if (TAKE(stall->state, STALL_OFF) == STALL_OFF || time <= stall->since)
+		return 0;
+	return span_list_add(&pass->stalls[cause], stall->since, time);
+}
+
+static int feed_stall_marks(struct engine_pass *pass, const struct token *token) {
+	for (enum stall_cause cause = 0; cause < STALL_CAUSES; cause++) {
+		struct stall *stall = &pass->state->stalls[cause];
+		bool begins = token_matches(token->bits, pass->format->stall_begins[cause]);
+		bool ends = token_matches(token->bits, pass->format->stall_ends[cause]);
+
+		/* With both marks, one stall follows another, or there was one of no length. */
+		if (begins && !ends && stall->state != STALL_ON)
+			*stall = (struct stall){STALL_ON, token->time};
+		else if (ends && !begins && end_stall(pass, cause, token->time) < 0)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/* Ends what was under way, since nothing is known of this span. */
+static int interrupt(struct engine_pass *pass, struct span span) {
 	for (unsigned queue = 0; queue < TOKEN_QUEUES; queue++)
-		marker_reader_reset(&state->readers[queue]);
+		marker_reader_reset(&pass->state->readers[queue]);
+	for (enum stall_cause cause = 0; cause < STALL_CAUSES; cause++) {
+		if (pass->state->stalls[cause].state == STALL_ON &&
+		    end_stall(pass, cause, span.start) < 0)
+			return -ENOMEM;
+		pass->state->stalls[cause] = (struct stall){STALL_UNKNOWN, span.end};
+	}
+	return 0;
+}
+
+static int end_trace(struct engine_pass *pass, uint64_t time) {
+	if (interrupt(pass, (struct span){time, time + 1}) < 0)
+		return -ENOMEM;
+	return residency_end_trace(pass->waves, time);
 }
 
 static int feed_restart(struct engine_pass *pass, uint64_t time) {
-	slot_table_forget(&pass->state->slots);
-	reset_readers(pass->state);
 	if (pass->events)
 		event_builder_restart(pass->events);
+	if (end_trace(pass, time) < 0)
+		return -ENOMEM;
+	return engine_clock_restart(&pass->clock, time);
+}
 
-	int r = abandon_all_waves(pass, time);
-	return r < 0 ? r : engine_clock_restart(&pass->clock, time);
+/* A scan keeps few tokens, so the stream is read once more from the last one that it did keep. */
+static uint64_t cycles_lost_before(const struct engine_pass *pass, uint64_t position,
+				   const struct token *mark) {
+	uint64_t cycles = 0;
+	struct token token;
+
+	while (position <= mark->position)
+		if (token_frame(pass->stream, &position, &token))
+			cycles = token.position == mark->position ||
+						 token_is_only_time(pass->format, &token)
+					 ? cycles + token.time
+					 : 0;
+	return MIN(cycles, mark->time);
+}
+
+/* No source says whether the mark comes before the packets that are lost, or after them. */
+static uint64_t cycles_lost_after(const struct engine_pass *pass, const struct token *mark) {
+	uint64_t position = mark->position + mark->nibbles, cycles = 0;
+	struct token token;
+
+	while (position < pass->stream->size * 2 && token_frame(pass->stream, &position, &token)) {
+		cycles += token.time;
+		if (!token_is_only_time(pass->format, &token) &&
+		    !token_is_realtime(pass->format, &token))
+			break;
+	}
+	return cycles;
+}
+
+static int feed_loss(struct engine_pass *pass, const struct scan_batch *batch, size_t index) {
+	struct token mark = scan_token(pass->format, batch, index);
+	uint64_t kept = index > 0 ? batch->position + batch->records[index - 1].position
+				  : pass->state->last_position;
+	struct span span = {mark.time - cycles_lost_before(pass, kept, &mark), mark.time};
+
+	pass->state->lossy_queues = UINT32_MAX;
+	if (interrupt(pass, span) < 0 ||
+	    span_list_add(&pass->lost, span.start, span.end + cycles_lost_after(pass, &mark)) < 0)
+		return -ENOMEM;
+	return residency_lose_packets(pass->waves, span);
 }
 
 static int feed_write(struct engine_pass *pass, const struct token *token) {
@@ -293,8 +239,8 @@ static int feed_other(struct engine_pass *pass, const struct token *token) {
 		return engine_clock_sample(&pass->clock, token->time,
 					   token_field_get(token->bits, format->stamp),
 					   format->stamp.width);
-	if (token_is_loss(format, token))
-		reset_readers(pass->state);
+	if (token->kind == TOKEN_MISC)
+		return feed_stall_marks(pass, token);
 
 	const struct launch *launch = launch_tracker_feed(pass->state->tracker, token);
 	if (launch)
@@ -303,21 +249,17 @@ static int feed_other(struct engine_pass *pass, const struct token *token) {
 								  : 0;
 }
 
-static _always_inline_ int feed_token(struct engine_pass *pass, const struct token *token) {
-	if (token->kind == TOKEN_REG || token->kind == TOKEN_REG_CS)
-		return feed_write(pass, token);
-	return TOKEN_BIT(token->kind) & WAVE_KINDS ? feed_wave(pass, token)
-						   : feed_other(pass, token);
-}
+static _always_inline_ int feed_record(struct engine_pass *pass, const struct scan_batch *batch,
+				       size_t index) {
+	struct token token = scan_token(pass->format, batch, index);
 
-static void add_chunk(struct engine_pass *pass, struct chunk *chunk, uint64_t time) {
-	struct chunk_sum sums[CHUNK_RECORDS];
-	size_t count = chunk_sum(chunk, sums);
-
-	for (const struct chunk_sum *sum = sums; sum < sums + count; sum++)
-		add_waves(pass, sum->owner, sum->starts, sum->ends,
-			  ((uint64_t)sum->ends - sum->starts) * time + sum->cycles,
-			  time + sum->last);
+	if (token.kind == TOKEN_REG || token.kind == TOKEN_REG_CS)
+		return feed_write(pass, &token);
+	if (TOKEN_BIT(token.kind) & WAVE_KINDS)
+		return feed_wave(pass, &token);
+	if (token_is_loss(pass->format, &token) && feed_loss(pass, batch, index) < 0)
+		return -ENOMEM;
+	return feed_other(pass, &token);
 }
 
 /* How many of the records come less than `cycles` after the first. */
@@ -340,9 +282,10 @@ static size_t count_in_time(const struct scan_record *records, size_t count, uin
 /* Gives the number of records that it took. Sums can be added in any order, so the chunk's wait
  * until its end, which comes before the next area is due. */
 static ssize_t feed_chunk(struct engine_pass *pass, const struct scan_batch *batch, size_t first) {
-	struct slot_table *slots = &pass->state->slots;
+	struct slot_table *slots = &pass->waves->slots;
 	const struct scan_record *records = batch->records + first;
-	uint64_t time = batch->time + records->time, due = pass->state->area_time + pass->area_step;
+	uint64_t time = batch->time + records->time,
+		 due = pass->waves->areas.time + pass->waves->areas.step;
 	uint32_t cycles = due > time ? MIN(due - time, CHUNK_MAX_CYCLES) : 0;
 	struct chunk chunk;
 
@@ -350,41 +293,47 @@ static ssize_t feed_chunk(struct engine_pass *pass, const struct scan_batch *bat
 		   count_in_time(records, MIN(batch->count - first, CHUNK_RECORDS), cycles));
 	for (size_t index = 0; (index = chunk_take(&chunk, slots, index)) < chunk.count;)
 		do {
-			struct token token = scan_token(pass->format, batch, first + index);
-
-			if (feed_token(pass, &token) < 0)
+			if (feed_record(pass, batch, first + index) < 0)
 				return -ENOMEM;
 		} while (++index < chunk.count && chunk.signs[index] == 0);
-	add_chunk(pass, &chunk, time);
+	residency_add_chunk(pass->waves, &chunk, time);
 	return (ssize_t)chunk.count;
 }
 
 int engine_pass_feed(struct engine_pass *pass, const struct scan_batch *batch) {
-	const struct slot_table *slots = &pass->state->slots;
+	const struct slot_table *slots = &pass->waves->slots;
 	ssize_t taken = 0;
 
 	for (size_t i = 0; i < batch->count; i += taken) {
-		struct token token = scan_token(pass->format, batch, i);
+		enum token_kind kind = pass->format->shapes[batch->records[i].bits & 0xff].kind;
 
 		/* A chunk pays only where waves are many. */
-		taken = (TOKEN_BIT(token.kind) & WAVE_KINDS) && slots->n_resident > 1
+		taken = (TOKEN_BIT(kind) & WAVE_KINDS) && slots->n_resident > 1
 				? feed_chunk(pass, batch, i)
 				: 0;
 		if (taken == 0)
-			taken = feed_token(pass, &token) ?: 1;
+			taken = feed_record(pass, batch, i) ?: 1;
 		if (taken < 0)
 			return (int)taken;
 	}
+	pass->state->last_position = batch->position + batch->records[batch->count - 1].position;
 	return 0;
 }
 
-int engine_pass_finish(struct engine_pass *pass, uint64_t cycles) {
-	int r = abandon_all_waves(pass, cycles);
+int engine_pass_finish(struct engine_pass *pass, struct stream_summary *summary) {
+	struct residency *waves = pass->waves;
 
-	if (r == 0 && pass->n_spans > 0)
-		r = add_area(pass, pass->spans[pass->n_spans - 1].end);
-	for (size_t i = 0; i < pass->n_tallies; i++)
-		pass->waves += i != TALLY_RESTORED ? pass->tallies[i].waves : 0;
+	summary->waves_at_end = waves->slots.n_resident;
+	if (end_trace(pass, summary->cycles) < 0)
+		return -ENOMEM;
+	if (waves->busy.count > 0 &&
+	    areas_finish(&waves->areas, span_list_last(&waves->busy)->end) < 0)
+		return -ENOMEM;
+
+	FOREACH_ARRAY (tally, waves->tallies, waves->n_tallies)
+		summary->waves += tally->waves;
+	summary->stray_ends = waves->stray_ends;
+	summary->has_markers = pass->has_markers;
 	free_state(pass);
-	return r;
+	return 0;
 }

@@ -277,7 +277,8 @@ bool model_counter_covers(const struct model_counter *counter, uint64_t start_ns
  * whole GPU's, so events that overlap see each other's work. */
 void model_counter_add(const struct model_counter *counter, uint64_t start_ns, uint64_t duration_ns,
 		       struct model_counter_sum *sum);
-/* The total, or for a ratio the quotient of the totals. NAN if no sample was covered. */
+/* The total, or for a ratio the quotient of the totals. NAN if no sample was covered, or if one
+ * of a total's is no number. */
 double model_counter_value(const struct model_counter *counter,
 			   const struct model_counter_sum *sum);
 /* Over the whole capture. */

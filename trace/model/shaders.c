@@ -165,21 +165,39 @@ static struct rgp_resources find_resources(const struct shader_table *table,
 	};
 }
 
+static bool is_on_wgp(const struct launch_program *program) {
+	return !program->has_rsrc1 || (program->rsrc1 & RSRC1_WGP_MODE);
+}
+
+static uint64_t workgroup_threads(const struct launch *launch) {
+	return launch->has_local_size ? (uint64_t)launch->local_size[0] * launch->local_size[1] *
+						launch->local_size[2]
+				      : 0;
+}
+
 static void describe_shader(const struct shader_table *table, struct model_shader *shader,
 			    const struct launch *launch) {
 	const struct launch_program *program = &launch->programs[shader->stage];
-	struct workgroup group = {.on_wgp =
-					  !program->has_rsrc1 || (program->rsrc1 & RSRC1_WGP_MODE)};
 
+	shader->api_stage = program->api_stage;
 	if (shader->code) {
 		shader->id = shader->code->id;
 		shader->name = shader->code->name;
 	}
-	if (launch->has_local_size)
-		group.threads = (uint64_t)launch->local_size[0] * launch->local_size[1] *
-				launch->local_size[2];
+	shader->workgroup_threads = workgroup_threads(launch);
 	shader->resources = find_resources(table, shader, program);
-	limiter_find(&table->model->gpu, group, shader);
+	limiter_find(&table->model->gpu, is_on_wgp(program), shader);
+}
+
+/* A dispatch chooses its workgroup size and LDS, so the same code can be several shaders. */
+static struct node shader_key(const struct model_shader *shader) {
+	const struct rgp_resources *resources = &shader->resources;
+
+	if (shader->stage != RGP_STAGE_CS)
+		return (struct node){{shader->stage, (uintptr_t)shader->code, shader->address}};
+	return (struct node){{shader->stage, (uintptr_t)shader->code, shader->address,
+			      shader->workgroup_threads, resources->lds_bytes, resources->wave_size,
+			      resources->vgprs}};
 }
 
 static int find_shader(struct shader_table *table, const struct launch *launch,
@@ -201,18 +219,20 @@ static int find_shader(struct shader_table *table, const struct launch *launch,
 							    (shader.address & LOW_ADDRESS_MASK)
 						  : shader.code->address;
 	}
+	describe_shader(table, &shader, launch);
 
-	struct node *node = find_node(
-		&table->shaders, &(struct node){{stage, (uintptr_t)shader.code, shader.address}});
+	struct node key = shader_key(&shader), *node = find_node(&table->shaders, &key);
 	if (!node)
 		return -ENOMEM;
 	if (node->index == MODEL_NONE) {
 		if (!ARRAY_GROW(model->shaders, table->shaders_capacity, model->n_shaders + 1))
 			return -ENOMEM;
-		describe_shader(table, &shader, launch);
 		node->index = model->n_shaders;
 		model->shaders[model->n_shaders++] = shader;
 	}
+	/* The first draws of a trace may come before the write that tells. */
+	if (!model->shaders[node->index].api_stage)
+		model->shaders[node->index].api_stage = shader.api_stage;
 	*ret = node->index;
 	return 0;
 }
@@ -256,17 +276,29 @@ static int fill_binding(struct shader_table *table, const struct launch *launch,
 	return 0;
 }
 
-int shader_table_assign(struct shader_table *table, const struct launch *launch, uint64_t api_hash,
-			struct model_event *event) {
+/* All that a launch's shaders depend on. The low byte of a program's address is free for flags. */
+static struct node binding_key(const struct launch *launch, uint64_t api_hash) {
+	const struct launch_program *compute = &launch->programs[RGP_STAGE_CS];
 	struct node key = {.key[RGP_STAGE_COUNT] = api_hash};
 
 	for (unsigned stage = 0; stage < RGP_STAGE_COUNT; stage++) {
 		const struct launch_program *program = &launch->programs[stage];
 
-		key.key[stage] = launch_address(program) | launch->kind << 2 |
-				 program->has_high << 1 | program->has_low;
+		key.key[stage] = launch_address(program) | (program->api_stage != NULL) << 3 |
+				 launch->kind << 2 | program->has_high << 1 | program->has_low;
 	}
+	/* A dispatch has no use for the entries of the graphics stages. */
+	if (launch->kind == LAUNCH_DISPATCH) {
+		key.key[0] = workgroup_threads(launch);
+		key.key[1] = (uint64_t)compute->rsrc1 << 32 | compute->rsrc2;
+		key.key[2] = compute->wave_size << 2 | compute->has_rsrc1 << 1 | compute->has_rsrc2;
+	}
+	return key;
+}
 
+int shader_table_assign(struct shader_table *table, const struct launch *launch, uint64_t api_hash,
+			struct model_event *event) {
+	struct node key = binding_key(launch, api_hash);
 	struct node *binding = find_node(&table->bindings, &key);
 	if (!binding || (!binding->shaders && fill_binding(table, launch, api_hash, binding) < 0))
 		return -ENOMEM;

@@ -22,67 +22,24 @@ typedef float float_vector __attribute__((vector_size(sizeof(vector))));
 /* As a successor, it fits no slot. */
 #define BOTH (TAKEN | VACANT)
 
-static uint32_t field_mask(struct token_field field) {
-	return ((1U << field.width) - 1) << field.shift;
-}
-
-/* The first bits that all tokens of a kind share. */
-static struct token_pattern pattern_of(const struct token_format *format, enum token_kind kind) {
-	uint8_t ones = 0xff, zeros = 0xff;
-
-	for (unsigned first = 0; first < 256; first++)
-		if (format->shapes[first].kind == kind) {
-			ones &= first;
-			zeros &= ~first;
-		}
-	return (struct token_pattern){ones | zeros, ones};
-}
-
-/* A start's fields are an end's but for where the slot lies. Doubling one part makes them agree. */
-static struct slot_form make_form(const struct token_format *format, enum token_kind kind) {
-	const struct token_place_fields *end = &format->end_place;
-	const struct token_place_fields *fields =
-		kind == TOKEN_WAVE_END ? end : &format->start_place;
-	uint32_t slot = field_mask(fields->slot);
-	uint32_t rest =
-		field_mask(fields->sa) | field_mask(fields->unit) | field_mask(fields->simd);
-	int distance = fields->slot.shift - fields->sa.shift - (end->slot.shift - end->sa.shift);
-
-	assert(abs(distance) <= 1);
-	return (struct slot_form){
-		.kind = pattern_of(format, kind),
-		.mask = slot | rest,
-		.doubled = distance < 0   ? slot
-			   : distance > 0 ? rest
-					  : 0,
-		.shift = fields->sa.shift + (distance > 0),
-	};
-}
-
 void slot_table_init(struct slot_table *slots, const struct token_format *format) {
-	slots->start = make_form(format, TOKEN_WAVE_START);
-	slots->end = make_form(format, TOKEN_WAVE_END);
+	slots->start = format->start_slot;
+	slots->end = format->end_slot;
 	slots->origin_shift = format->start_origin.shift;
 	slots->origin_mask = (1U << (format->start_count.shift + format->start_count.width -
 				     slots->origin_shift)) -
 			     1;
 	for (size_t i = 0; i < MAX_WAVE_SLOTS; i++)
-		slots->owners[i] = VACANT;
+		slots->owners[i] = UNKNOWN;
+	for (size_t i = 0; i < ORIGIN_COUNT; i++)
+		slots->successors[i] = BOTH;
 	slots->successors[ORIGIN_END] = VACANT;
-	slots->successors[ORIGIN_STOP] = BOTH;
-}
-
-uint32_t *slot_table_find(struct slot_table *slots, uint64_t bits) {
-	const struct slot_form *form =
-		token_matches(bits, slots->start.kind) ? &slots->start : &slots->end;
-
-	return &slots->owners[((bits & form->mask) + (bits & form->doubled)) >> form->shift];
 }
 
 void slot_table_remember(struct slot_table *slots, uint64_t bits, uint32_t owner) {
 	uint32_t origin = bits >> slots->origin_shift & slots->origin_mask;
 
-	if (slots->successors[origin] == 0 && slots->n_known_origins < MAX_KNOWN_ORIGINS) {
+	if (slots->successors[origin] == BOTH && slots->n_known_origins < MAX_KNOWN_ORIGINS) {
 		slots->successors[origin] = TAKEN | owner;
 		slots->known_origins[slots->n_known_origins++] = origin;
 	}
@@ -90,7 +47,7 @@ void slot_table_remember(struct slot_table *slots, uint64_t bits, uint32_t owner
 
 void slot_table_forget(struct slot_table *slots) {
 	while (slots->n_known_origins > 0)
-		slots->successors[slots->known_origins[--slots->n_known_origins]] = 0;
+		slots->successors[slots->known_origins[--slots->n_known_origins]] = BOTH;
 }
 
 /* A record is four numbers: the first has the bits, and the last the time. Shuffles are cheap only
@@ -108,7 +65,7 @@ typedef int32_t record_vector
 static _always_inline_ void read_vectors(struct chunk *restrict chunk,
 					 const struct slot_table *restrict slots,
 					 const struct scan_record *records) {
-	const struct slot_form start = slots->start, end = slots->end;
+	const struct token_slot_form start = slots->start, end = slots->end;
 	const vector mask = ALL(start.mask ^ end.mask), shift = ALL(start.shift ^ end.shift);
 	const vector origin_shift = ALL(slots->origin_shift);
 

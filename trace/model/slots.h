@@ -12,6 +12,8 @@
  * comparison then tells that a start found its slot vacant, or that an end found it taken. */
 #define TAKEN (UINT32_C(1) << 31)
 #define VACANT (UINT32_C(1) << 30)
+/* No token has named it since the trace began or lost packets. Neither a start nor an end fits. */
+#define UNKNOWN (TAKEN | VACANT)
 
 #define CHUNK_RECORDS 256
 /* A wave start's bits from its origin up to its count. */
@@ -24,15 +26,9 @@ enum {
 	ORIGIN_COUNT,
 };
 
-/* How to get a number for the slot from a start or an end. */
-struct slot_form {
-	struct token_pattern kind;
-	uint32_t mask, doubled, shift;
-};
-
 struct slot_table {
 	uint32_t owners[MAX_WAVE_SLOTS];
-	struct slot_form start, end;
+	struct token_slot_form start, end;
 	uint32_t origin_shift, origin_mask;
 
 	uint64_t n_resident;
@@ -47,8 +43,11 @@ struct slot_table {
 /* Takes zeroed memory. */
 void slot_table_init(struct slot_table *slots, const struct token_format *format);
 
-/* The entry of `owners` for the bits of a start or an end. */
-uint32_t *slot_table_find(struct slot_table *slots, uint64_t bits);
+/* The index into `owners` for a start or an end. */
+static inline unsigned slot_table_find(const struct slot_table *slots, const struct token *token) {
+	return token_slot_number(token->kind == TOKEN_WAVE_START ? &slots->start : &slots->end,
+				 token->bits);
+}
 
 /* Starts like this one have that owner, until they are forgotten, as they must be whenever no wave
  * is resident. */

@@ -54,12 +54,14 @@ static void add_engine(struct build *build, const struct engine_pass *pass,
 	struct reader reader = reader_for(build, pass);
 	struct logged *times = event_builder_list(build->events, LIST_EVENTS)->items;
 
-	add_unmatched(model, pass, &pass->tallies[TALLY_UNMATCHED]);
-	model->unlisted_waves += pass->tallies[TALLY_UNLISTED].waves;
+	add_unmatched(model, pass, &pass->waves->tallies[TALLY_UNMATCHED]);
+	model->unlisted_waves += pass->waves->tallies[TALLY_UNLISTED].waves;
 	for (size_t i = 0; i < engine->n_launches; i++) {
-		const struct tally *tally = &pass->tallies[TALLY_LAUNCHES + i];
+		const struct tally *tally = &pass->waves->tallies[TALLY_LAUNCHES + i];
 		uint32_t event = engine->event_of_launch[i];
 
+		if (event != MODEL_NONE)
+			model->events[event].lossy |= tally->lossy;
 		if (event != MODEL_NONE && tally->waves > 0)
 			add_to_event(&model->events[event], &times[event], tally, &reader);
 		else if (event_builder_overflowed(build->events))
@@ -85,6 +87,48 @@ static void cover_at(struct logged *list, uint32_t index, const struct logged *i
 		cover(&list[index], inner);
 }
 
+/* The first of these spans, which are by time, that does not end before `ns`. */
+static size_t find_span(const struct model_span *spans, size_t count, uint64_t ns) {
+	size_t low = 0;
+
+	while (low < count) {
+		size_t middle = (low + count) / 2;
+
+		if (spans[middle].start_ns + spans[middle].duration_ns < ns)
+			low = middle + 1;
+		else
+			count = middle;
+	}
+	return low;
+}
+
+/* `totals` has the length of the stalls before each one. */
+static uint64_t stalled_before(const struct model *model, const uint64_t *totals, uint64_t ns) {
+	size_t index = find_span(model->stalls, model->n_stalls, ns);
+
+	return totals[index] +
+	       (index < model->n_stalls ? ns - MIN(ns, model->stalls[index].start_ns) : 0);
+}
+
+static int add_stalls_and_losses(struct model *model) {
+	_cleanup_free_ uint64_t *totals = calloc(model->n_stalls + 1, sizeof(*totals));
+
+	if (!totals)
+		return -ENOMEM;
+	for (size_t i = 0; i < model->n_stalls; i++)
+		totals[i + 1] = totals[i] + model->stalls[i].duration_ns;
+	FOREACH_ARRAY (event, model->events, model->n_events) {
+		uint64_t end = event->start_ns + event->duration_ns;
+		size_t lost = find_span(model->lost, model->n_lost, event->start_ns);
+
+		event->stalled_ns = stalled_before(model, totals, end) -
+				    stalled_before(model, totals, event->start_ns);
+		event->lossy |= lost < model->n_lost &&
+				model->lost[lost].start_ns < end + (event->duration_ns == 0);
+	}
+	return 0;
+}
+
 #define SET_TIMES(items, count, times)                                                             \
 	for (size_t i_ = 0; i_ < (count); i_++) {                                                  \
 		(items)[i_].start_ns = (times)[i_].start;                                          \
@@ -92,12 +136,12 @@ static void cover_at(struct logged *list, uint32_t index, const struct logged *i
 			MAX((times)[i_].end, (times)[i_].start) - (times)[i_].start;               \
 	}
 
-void build_spans(struct build *build) {
+int build_spans(struct build *build) {
 	static const char *const names[] = {"draw", "dispatch", "command"};
 	struct model *model = build->model;
 
 	if (!build->primary)
-		return;
+		return 0;
 
 	struct logged *events = convert(build, LIST_EVENTS), *labels = convert(build, LIST_LABELS);
 	struct logged *command_buffers = convert(build, LIST_COMMAND_BUFFERS);
@@ -124,4 +168,5 @@ void build_spans(struct build *build) {
 	SET_TIMES(model->command_buffers, model->n_command_buffers, command_buffers)
 	SET_TIMES(model->labels, model->n_labels, labels)
 	SET_TIMES(model->barriers, model->n_barriers, barriers)
+	return add_stalls_and_losses(model);
 }

@@ -14,7 +14,8 @@ struct wave {
 	bool started;
 	/* It is the rest of a wave that was preempted, whose first part came earlier. */
 	bool restored;
-	/* If not, the trace stopped or lost packets first, and `end` is when that showed. */
+	/* If not, the trace stopped or lost packets first, and `end` is when it was last known to
+	 * run. */
 	bool ended;
 	/* An enum rgp_stage, or STAGE_UNKNOWN. */
 	unsigned stage;
@@ -22,7 +23,7 @@ struct wave {
 	uint32_t event;
 };
 
-/* Streams the waves of a model in constant memory: engine by engine, in the order of their ends. */
+/* Streams the waves of a model in constant memory: engine by engine, as their ends become known. */
 struct wave_iterator;
 
 /* NULL when out of memory. The model must outlive it. */

@@ -58,7 +58,8 @@ static void count_mark(uint64_t *count, uint64_t *first, uint64_t position) {
 
 static bool is_kept(const struct frame_table *table, const struct token *token) {
 	return (table->kinds & TOKEN_BIT(token->kind)) || token_is_loss(table->format, token) ||
-	       ((table->kinds & SCAN_REALTIME) && token_is_realtime(table->format, token));
+	       ((table->kinds & SCAN_REALTIME) && token_is_realtime(table->format, token)) ||
+	       ((table->kinds & SCAN_MARKS) && token_is_mark(table->format, token));
 }
 
 static int take_token(struct filler *filler, const struct token *token) {
@@ -85,16 +86,6 @@ static int take_token(struct filler *filler, const struct token *token) {
 	return r;
 }
 
-static uint64_t count_waves(const struct token_format *format, const struct scan_record *record,
-			    const struct scan_record *end) {
-	uint64_t waves = 0;
-
-	for (; record < end; record++)
-		waves += (format->shapes[record->bits & 0xff].kind == TOKEN_WAVE_START) &
-			 !token_start_is_preemption(format, record->bits);
-	return waves;
-}
-
 /* Takes the rest of a piece, minding restarts and the stream's end. */
 static int finish_piece(struct filler *filler, uint64_t position, uint64_t time) {
 	const struct block *block = filler->block;
@@ -112,9 +103,6 @@ static int finish_piece(struct filler *filler, uint64_t position, uint64_t time)
 			return r;
 	}
 	piece->end = position;
-	if (block->counts_waves)
-		piece->summary.waves =
-			count_waves(block->stream->format, piece->records, filler->next);
 	return end_run(filler, time, 0);
 }
 

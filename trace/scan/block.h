@@ -32,8 +32,6 @@ struct block {
 	/* It has to keep headers. */
 	const struct frame_table *table;
 	const struct register_set *registers;
-	/* Needs a table that keeps wave starts. */
-	bool counts_waves;
 	bool always_vectorize;
 
 	/* Learnt from its earlier uses. */
@@ -52,7 +50,7 @@ struct block {
 void block_done(struct block *block);
 
 /* Frames the tokens that begin from `first` up to `limit`, both on 32-byte boundaries unless the
- * stream ends there. The caller sets the first five fields. A block can be used again. These fail
+ * stream ends there. The caller sets the first four fields. A block can be used again. These fail
  * only with -ENOMEM. */
 int block_frame(struct block *block, uint64_t first, uint64_t limit);
 

@@ -12,8 +12,9 @@ static uint64_t rare_bits(const struct token_format *format, unsigned first,
 	if (shape->kind == TOKEN_INVALID || shape->delta_shift == TOKEN_WIDE_DELTA ||
 	    (seek_instructions && token_is_issue(shape->kind)))
 		return first;
-	if (shape->kind == format->loss_kind)
-		return format->loss.mask;
+	if (shape->kind == TOKEN_MISC)
+		return format->misc_marks |
+		       (format->loss_kind == TOKEN_MISC ? format->loss.mask : 0);
 	if ((first & format->irregular.mask) == (format->irregular.value & 0xff))
 		return format->irregular.mask & ~UINT64_C(0xff);
 	return 0;

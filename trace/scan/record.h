@@ -7,6 +7,8 @@
 
 /* Of the timestamps, only samples of the realtime clock. */
 #define SCAN_REALTIME TOKEN_BIT(TOKEN_KIND_COUNT)
+/* Of the MISC tokens, only those that token_is_mark() holds for. */
+#define SCAN_MARKS TOKEN_BIT(TOKEN_KIND_COUNT + 1)
 
 /* A kept token. Its position and time count from its batch's. Only 60 of its bits are certain;
  * scan_token() gives the rest. */

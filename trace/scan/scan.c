@@ -4,6 +4,7 @@
 
 #include "common/util/io.h"
 #include "trace/scan/block.h"
+#include "trace/scan/count.h"
 #include "trace/scan/parallel.h"
 #include "trace/scan/scan.h"
 
@@ -32,6 +33,8 @@ struct engine {
 	uint64_t position;
 	struct token_resets resets;
 	struct stream_summary *summary;
+	/* NULL if the consumer counts. */
+	struct wave_count *count;
 };
 
 struct slot {
@@ -63,7 +66,6 @@ static void add_summary(struct stream_summary *sum, const struct stream_summary 
 		sum->first_invalid = part->first_invalid + prefix;
 	sum->losses += part->losses;
 	sum->invalid += part->invalid;
-	sum->waves += part->waves;
 	sum->has_instructions |= part->has_instructions;
 }
 
@@ -85,6 +87,10 @@ static int deliver_piece(struct scan *scan, struct engine *engine, struct block 
 				: 0;
 		if (r < 0)
 			return r;
+		if (engine->count) {
+			wave_count_feed(engine->count, engine->stream->format, &batch);
+			engine->summary->waves = engine->count->waves;
+		}
 		*time += run->duration;
 		if (run->reset)
 			*time = token_reset_time(engine->stream, &engine->resets, run->reset,
@@ -188,7 +194,6 @@ static int take_next_block(struct scan *scan, struct engine *engine, struct slot
 	slot->block.table = &engine->tables[engine->seen_instructions];
 	slot->block.always_vectorize = scan->request->tuning.always_vectorize;
 	slot->block.registers = scan->request->registers;
-	slot->block.counts_waves = !scan->request->consumer_counts_waves;
 	(void)pthread_mutex_unlock(&scan->lock);
 	int r = block_frame(&slot->block, first, limit);
 	(void)pthread_mutex_lock(&scan->lock);
@@ -223,7 +228,7 @@ static int work(void *userdata, size_t thread) {
 static const struct frame_table *get_tables(struct scan *scan, const struct token_format *format) {
 	struct frame_table **tables = &scan->tables[format->level];
 	uint32_t kinds = scan->request->kinds | TOKEN_BIT(TOKEN_HEADER) |
-			 (scan->request->consumer_counts_waves ? 0 : TOKEN_BIT(TOKEN_WAVE_START));
+			 (scan->request->consumer_counts_waves ? 0 : WAVE_COUNT_KINDS);
 
 	if (!*tables && (*tables = malloc(2 * sizeof(struct frame_table)))) {
 		frame_table_init(*tables, format, kinds, true);
@@ -242,6 +247,8 @@ static void scan_done(struct scan *scan) {
 		block_done(&scan->slots[i].block);
 	for (size_t i = 0; i < ELEMENTSOF(scan->tables); i++)
 		free(scan->tables[i]);
+	for (size_t i = 0; scan->engines && i < scan->request->n_streams; i++)
+		free(scan->engines[i].count);
 	free(scan->engines);
 }
 
@@ -272,8 +279,11 @@ int scan_streams(const struct scan_request *request, struct stream_summary *summ
 			.tables = get_tables(&scan, stream->format),
 			.blocks = DIV_ROUND_UP(stream->size * 2, scan.block_nibbles),
 			.summary = &summaries[i],
+			.count = request->consumer_counts_waves
+					 ? NULL
+					 : calloc(1, sizeof(struct wave_count)),
 		};
-		if (!engine->tables)
+		if (!engine->tables || (!engine->count && !request->consumer_counts_waves))
 			return -ENOMEM;
 		nibbles += stream->size * 2;
 	}

@@ -16,6 +16,8 @@
 #define STAGES_HS (1U << 2)
 #define STAGES_GS (1U << 5)
 #define STAGES_NGG (1U << 13)
+#define STAGES_FAST_LAUNCH (3U << 19)
+#define STAGES_FAST_LAUNCH_GFX12 (1U << 19)
 #define STAGES_HS_WAVE32 21
 #define STAGES_GS_WAVE32 22
 #define STAGES_VS_WAVE32 23
@@ -130,7 +132,7 @@ static bool all_three_known(const struct queue *queue, unsigned slot) {
 }
 
 static void add_program(struct launch *launch, const struct queue *queue, enum rgp_stage stage,
-			uint32_t wave_size) {
+			uint32_t wave_size, const char *api_stage) {
 	unsigned slot = SLOT_PROGRAMS + 4 * stage;
 	const uint32_t *values = queue->values + slot;
 
@@ -144,6 +146,7 @@ static void add_program(struct launch *launch, const struct queue *queue, enum r
 		.has_rsrc1 = queue->known[slot + 2],
 		.has_rsrc2 = queue->known[slot + 3],
 		.wave_size = wave_size,
+		.api_stage = api_stage,
 	};
 	launch->stages |= (unsigned)launch->programs[stage].has_low << stage;
 }
@@ -157,28 +160,39 @@ static uint32_t wave_size(enum gfx_level level, const struct queue *queue, unsig
 	return queue->values[slot] >> bit & 1 ? 32 : 64;
 }
 
+/* The hardware's GS and VS run whichever of the API's stages comes last before rasterisation. A
+ * mesh shader counts as a geometry shader that is launched fast. */
+static const char *last_geometry_stage(enum gfx_level level, uint32_t stages) {
+	bool fast = stages & (level >= GFX12 ? STAGES_FAST_LAUNCH_GFX12 : STAGES_FAST_LAUNCH);
+
+	if (stages & STAGES_GS)
+		return fast ? "ms" : "gs";
+	return stages & STAGES_HS ? "ds" : "vs";
+}
+
 static void describe_draw(struct launch *launch, enum gfx_level level, const struct queue *queue) {
 	bool known = queue->known[SLOT_STAGES];
 	uint32_t stages = queue->values[SLOT_STAGES];
 	bool ngg = level >= GFX11 || (level > GFX9 && (stages & STAGES_NGG));
+	const char *last = known ? last_geometry_stage(level, stages) : NULL;
 
 	if (!known || (stages & STAGES_HS))
 		add_program(launch, queue, RGP_STAGE_HS,
-			    wave_size(level, queue, SLOT_STAGES, STAGES_HS_WAVE32));
+			    wave_size(level, queue, SLOT_STAGES, STAGES_HS_WAVE32), "hs");
 	if (!known || ngg || (stages & STAGES_GS))
 		add_program(launch, queue, RGP_STAGE_GS,
-			    wave_size(level, queue, SLOT_STAGES, STAGES_GS_WAVE32));
+			    wave_size(level, queue, SLOT_STAGES, STAGES_GS_WAVE32), last);
 	if (!known || !ngg)
 		add_program(launch, queue, RGP_STAGE_VS,
-			    wave_size(level, queue, SLOT_STAGES, STAGES_VS_WAVE32));
+			    wave_size(level, queue, SLOT_STAGES, STAGES_VS_WAVE32), last);
 	add_program(launch, queue, RGP_STAGE_PS,
-		    wave_size(level, queue, SLOT_PS_CONTROL, PS_WAVE32));
+		    wave_size(level, queue, SLOT_PS_CONTROL, PS_WAVE32), "ps");
 }
 
 static void describe_dispatch(struct launch *launch, enum gfx_level level, struct queue *queue,
 			      uint32_t initiator) {
 	add_program(launch, queue, RGP_STAGE_CS,
-		    level > GFX9 && (initiator & DISPATCH_WAVE32) ? 32 : 64);
+		    level > GFX9 && (initiator & DISPATCH_WAVE32) ? 32 : 64, "cs");
 	launch->has_local_size = all_three_known(queue, SLOT_THREADS);
 	launch->has_num_groups = all_three_known(queue, SLOT_DIM);
 

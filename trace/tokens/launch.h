@@ -22,6 +22,8 @@ struct launch_program {
 	bool has_low, has_high, has_rsrc1, has_rsrc2;
 	/* 32 or 64; 0 if unknown. */
 	uint32_t wave_size;
+	/* What the API calls the stage that runs there, as in "vs"; NULL if unknown. */
+	const char *api_stage;
 };
 
 /* What a program's low register holds of its address. A trace may lack the write of the rest. */

@@ -10,7 +10,10 @@ struct stream_summary {
 	/* Nothing but zeros, or no bytes at all. */
 	bool blank;
 	bool has_instructions;
-	uint64_t waves, cycles;
+	/* Those with a start, and those that were running when the trace began or whose start was
+	 * lost. A preempted wave counts once. */
+	uint64_t waves;
+	uint64_t cycles;
 	/* Marks of lost packets and tokens without a meaning, each with the byte offset of the
 	 * first. */
 	uint64_t losses, first_loss;

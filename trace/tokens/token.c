@@ -163,7 +163,8 @@ bool token_next_slow(struct token_cursor *cursor, struct token *ret) {
 	return true;
 }
 
-enum wave_start_kind token_start_kind(const struct token_format *format, uint64_t bits) {
+enum wave_start_kind token_start_kind(const struct token_format *format, uint64_t bits,
+				      bool occupied) {
 	/* By count, from the first that means preemption. */
 	static const uint64_t saves = 0x033, restores = 0x3cc;
 	uint64_t count = token_field_get(bits, format->start_count);
@@ -171,7 +172,7 @@ enum wave_start_kind token_start_kind(const struct token_format *format, uint64_
 	if (!token_start_is_preemption(format, bits))
 		return WAVE_START_NEW;
 	if (format->level == GFX9)
-		return WAVE_START_OTHER;
+		return occupied ? WAVE_START_SAVE : WAVE_START_RESTORE;
 	count -= format->preemption_first;
 	if (saves >> count & 1)
 		return WAVE_START_SAVE;

@@ -68,6 +68,22 @@ struct token_place_fields {
 	struct token_field sa, unit, simd, slot;
 };
 
+/* How to get a number for the wave slot from a start or an end: see token_slot_number(). */
+struct token_slot_form {
+	/* Tells tokens of that kind. */
+	struct token_pattern kind;
+	uint32_t mask, doubled, shift;
+};
+
+/* Why the hardware held the shaders back. */
+enum stall_cause {
+	/* The trace's own FIFO was full. */
+	STALL_TRACE,
+	/* They would have drawn too much current. */
+	STALL_POWER,
+	STALL_CAUSES,
+};
+
 /* One generation's encoding. */
 struct token_format {
 	/* GFX9, GFX10, GFX11 or GFX12, each standing for its family. */
@@ -88,7 +104,12 @@ struct token_format {
 	enum token_kind loss_kind;
 	struct token_pattern loss;
 
+	/* A MISC with none of these bits only bridges time. The others can have the marks below. */
+	uint64_t misc_marks;
+	struct token_pattern stall_begins[STALL_CAUSES], stall_ends[STALL_CAUSES], context_save;
+
 	struct token_place_fields start_place, end_place;
+	struct token_slot_form start_slot, end_slot;
 	struct token_field start_pipe, start_me, start_count;
 	/* Where the first is set, the wave is the graphics queue's and the second is its stage. */
 	struct token_field start_graphics, start_stage;
@@ -181,6 +202,10 @@ static inline bool token_is_loss(const struct token_format *format, const struct
 	return token->kind == format->loss_kind && token_matches(token->bits, format->loss);
 }
 
+static inline bool token_is_mark(const struct token_format *format, const struct token *token) {
+	return token->kind == TOKEN_MISC && (token->bits & format->misc_marks);
+}
+
 static inline bool token_is_realtime(const struct token_format *format, const struct token *token) {
 	return token->kind == TOKEN_TIMESTAMP &&
 	       token_matches(token->bits, format->stamp_is_realtime);
@@ -206,6 +231,18 @@ struct token_resets {
 
 static inline bool token_is_reset(const struct token_format *format, uint64_t bits) {
 	return format->level == GFX9 && token_matches(bits, format->irregular);
+}
+
+/* Whether a token does nothing but let time pass. Packets were lost within the run of such tokens
+ * around a mark. */
+static inline bool token_is_only_time(const struct token_format *format,
+				      const struct token *token) {
+	uint32_t kinds = TOKEN_BIT(TOKEN_NOP) | TOKEN_BIT(TOKEN_TIME) | TOKEN_BIT(TOKEN_TIMESTAMP) |
+			 TOKEN_BIT(TOKEN_MISC);
+
+	return (TOKEN_BIT(token->kind) & kinds) && !token_is_loss(format, token) &&
+	       !token_is_realtime(format, token) && !token_is_mark(format, token) &&
+	       !token_is_reset(format, token->bits);
 }
 
 /* The time after a reset that was reached at `time` and ends at `position`. */
@@ -283,6 +320,11 @@ static inline unsigned wave_place_index(struct wave_place place) {
 	return place.sa << 11 | place.unit << 7 | place.simd << 5 | place.slot;
 }
 
+/* Like wave_place_index(), but quicker, and in an order of each generation's own. */
+static inline unsigned token_slot_number(const struct token_slot_form *form, uint64_t bits) {
+	return ((bits & form->mask) + (bits & form->doubled)) >> form->shift;
+}
+
 /* A WAVE_START also announces preemption. */
 enum wave_start_kind {
 	WAVE_START_NEW,
@@ -296,7 +338,9 @@ static inline bool token_start_is_preemption(const struct token_format *format, 
 	       (unsigned)(format->preemption_last - format->preemption_first);
 }
 
-enum wave_start_kind token_start_kind(const struct token_format *format, uint64_t bits);
+/* On GFX9, only whether the slot is `occupied` tells a save from a restore. */
+enum wave_start_kind token_start_kind(const struct token_format *format, uint64_t bits,
+				      bool occupied);
 
 /* A hardware pipe, numbered 4 x ME + pipe. ME 0 is the graphics queue's. */
 #define TOKEN_QUEUES 16
@@ -310,6 +354,8 @@ unsigned token_start_queue(const struct token_format *format, uint64_t bits);
 #define REG_COMPUTE_BASE 0x2e00
 #define REG_USERDATA_2 0xc342
 #define REG_USERDATA_3 0xc343
+/* The first nibble of one of the two forms of REG_CS. */
+#define GFX9_REG_CS_PRIVILEGED 5
 
 /* By the address field of a REG, its bits 16 to 31. Address 0 has to be wanted. */
 struct register_set {
@@ -344,7 +390,10 @@ static inline bool token_register(const struct token_format *format, const struc
 		*ret = (struct token_register){token_bits(bits, 8, 5),
 					       REG_COMPUTE_BASE + token_bits(bits, 15, 9),
 					       token_bits(bits, 47, 16), true};
-		return true;
+		/* The privileged form has a register of its own at offset 0, and launches nothing.
+		 */
+		return token_bits(bits, 3, 0) != GFX9_REG_CS_PRIVILEGED ||
+		       ret->address != REG_COMPUTE_BASE;
 	}
 	*ret = (struct token_register){token_bits(bits, 8, 5), address, bits >> 32, false};
 	return flag;

@@ -72,6 +72,15 @@ static const struct encoding rdna_encodings[] = {
 #define NEVER                                                                                      \
 	{ .mask = 0, .value = 1 }
 
+#define FLAG(bit)                                                                                  \
+	{ UINT64_C(1) << (bit), UINT64_C(1) << (bit) }
+#define GFX9_MISC_TYPE(type)                                                                       \
+	{ 0xe000, (type) << 13 }
+
+#define RDNA_MARKS                                                                                 \
+	.misc_marks = 0xf80000, .context_save = FLAG(19), .stall_begins = {FLAG(20), FLAG(22)},    \
+	.stall_ends = {FLAG(21), FLAG(23)}
+
 #define RDNA_WAVES .start_count = {25, 7}, .preemption_first = 66, .preemption_last = 89
 
 #define GFX10_WAVES                                                                                \
@@ -90,7 +99,11 @@ static struct token_format formats[] = {
 		.stamp_is_delta = NEVER,
 		.stamp_is_realtime = NEVER,
 		.loss_kind = TOKEN_MISC,
-		.loss = {0xe000, 0x4000},
+		.loss = GFX9_MISC_TYPE(2),
+		.misc_marks = 0x8000,
+		.stall_begins = {GFX9_MISC_TYPE(4), NEVER},
+		.stall_ends = {GFX9_MISC_TYPE(5), NEVER},
+		.context_save = GFX9_MISC_TYPE(6),
 		.start_place = {{5, 1}, {6, 4}, {14, 2}, {10, 4}},
 		.end_place = {{5, 1}, {6, 4}, {14, 2}, {10, 4}},
 		.start_pipe = {16, 2},
@@ -108,7 +121,8 @@ static struct token_format formats[] = {
 		.stamp_is_delta = {0xc000, 0x4000},
 		.stamp_is_realtime = {0xc000, 0x8000},
 		.loss_kind = TOKEN_MISC,
-		.loss = {0x10000, 0x10000},
+		.loss = FLAG(16),
+		RDNA_MARKS,
 		GFX10_WAVES,
 	},
 	{
@@ -119,6 +133,7 @@ static struct token_format formats[] = {
 		.stamp_is_realtime = {0x300, 0x200},
 		.loss_kind = TOKEN_TIMESTAMP,
 		.loss = {0x300, 0x100},
+		RDNA_MARKS,
 		GFX10_WAVES,
 	},
 	{
@@ -135,6 +150,7 @@ static struct token_format formats[] = {
 		.start_me = {22, 1},
 		.start_graphics = {24, 1},
 		.start_origin = {20, 5},
+		RDNA_MARKS,
 		RDNA_WAVES,
 	},
 };
@@ -156,10 +172,52 @@ static void fill_shapes(struct token_format *format, const struct encoding *rows
 		format->longest = MAX(format->longest, format->shapes[first].nibbles);
 }
 
+static uint32_t field_mask(struct token_field field) {
+	return ((1U << field.width) - 1) << field.shift;
+}
+
+/* The first bits that all tokens of a kind share. */
+static struct token_pattern pattern_of(const struct token_format *format, enum token_kind kind) {
+	uint8_t ones = 0xff, zeros = 0xff;
+
+	for (unsigned first = 0; first < 256; first++)
+		if (format->shapes[first].kind == kind) {
+			ones &= first;
+			zeros &= ~first;
+		}
+	return (struct token_pattern){ones | zeros, ones};
+}
+
+/* A start's fields are an end's but for where the slot lies. Doubling one part makes them agree. */
+static struct token_slot_form make_slot_form(const struct token_format *format,
+					     enum token_kind kind) {
+	const struct token_place_fields *end = &format->end_place;
+	const struct token_place_fields *fields =
+		kind == TOKEN_WAVE_END ? end : &format->start_place;
+	uint32_t slot = field_mask(fields->slot);
+	uint32_t rest =
+		field_mask(fields->sa) | field_mask(fields->unit) | field_mask(fields->simd);
+	int distance = fields->slot.shift - fields->sa.shift - (end->slot.shift - end->sa.shift);
+
+	assert(abs(distance) <= 1);
+	return (struct token_slot_form){
+		.kind = pattern_of(format, kind),
+		.mask = slot | rest,
+		.doubled = distance < 0   ? slot
+			   : distance > 0 ? rest
+					  : 0,
+		.shift = fields->sa.shift + (distance > 0),
+	};
+}
+
 static void fill_formats(void) {
 	fill_shapes(&formats[0], gfx9_encodings, ELEMENTSOF(gfx9_encodings));
 	for (size_t i = 1; i < ELEMENTSOF(formats); i++)
 		fill_shapes(&formats[i], rdna_encodings, ELEMENTSOF(rdna_encodings));
+	FOREACH_ARRAY (format, formats, ELEMENTSOF(formats)) {
+		format->start_slot = make_slot_form(format, TOKEN_WAVE_START);
+		format->end_slot = make_slot_form(format, TOKEN_WAVE_END);
+	}
 }
 
 const struct token_format *token_format_get(enum gfx_level level) {
