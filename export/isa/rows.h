@@ -2,7 +2,7 @@
 #pragma once
 
 #include "export/isa/isa.h"
-#include "trace/disasm/disasm.h"
+#include "trace/isa/disasm/disasm.h"
 #include "trace/query/group.h"
 
 /* The instructions that a view shows, in its order. */

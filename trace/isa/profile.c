@@ -39,6 +39,8 @@ struct builder {
 	const struct model *model;
 	const struct isa_options *options;
 	atomic_size_t code_bytes;
+	/* An instruction goes by its own time, and not by its event's. */
+	struct selection any_time;
 
 	/* For the engines that may have traced instructions. */
 	struct stitcher *stitchers;
@@ -87,7 +89,12 @@ static int add_engine(struct builder *builder, const struct model_engine *engine
 	builder->streams[builder->n_streams++] = engine->stream;
 	stitcher->model = builder->model;
 	stitcher->engine = engine;
-	stitcher->selection = builder->options->selection;
+	stitcher->to_ns = UINT64_MAX;
+	if (builder->options->selection) {
+		stitcher->selection = &builder->any_time;
+		stitcher->from_ns = builder->options->selection->filter.from;
+		stitcher->to_ns = filter_end(&builder->options->selection->filter);
+	}
 	stitcher->tally = (struct tally){builder->model->code, &builder->code_bytes};
 	return stitcher_start(stitcher);
 }
@@ -266,6 +273,13 @@ static void set_status(struct isa_profile *profile, enum isa_status status, cons
 	profile->reason = reason;
 }
 
+static bool has_window(const struct builder *builder) {
+	const struct selection *selection = builder->options->selection;
+
+	return selection && (selection->filter.from > 0 ||
+			     filter_end(&selection->filter) < builder->model->duration_ns);
+}
+
 static void explain(const struct builder *builder, struct isa_profile *profile) {
 	const struct model *model = builder->model;
 	bool decodable = false, stated = model->instructions_requested > 0;
@@ -286,7 +300,7 @@ static void explain(const struct builder *builder, struct isa_profile *profile) 
 			profile, ISA_NOT_REQUESTED,
 			"Instruction timing was not requested for this capture. Capture again with "
 			"--instructions.");
-	else if (builder->unit_waves > 0 && builder->selected_waves == 0)
+	else if (builder->unit_waves > 0 && (builder->selected_waves == 0 || has_window(builder)))
 		set_status(profile, ISA_NO_WAVE,
 			   "No wave ran on the traced unit among those selected. Select more, or "
 			   "capture for longer.");
@@ -312,6 +326,10 @@ int isa_profile_build(const struct model *model, const struct isa_options *optio
 	if (!profile)
 		return error_oom(error);
 
+	if (builder.options->selection) {
+		builder.any_time = *builder.options->selection;
+		builder.any_time.filter.from = builder.any_time.filter.to = 0;
+	}
 	builder.tally = (struct tally){model->code, &builder.code_bytes};
 	int r = fill_profile(&builder, profile);
 	if (r == -E2BIG)

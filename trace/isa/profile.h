@@ -111,7 +111,8 @@ struct isa_profile {
 
 /* Zeros choose well. */
 struct isa_options {
-	/* Only the waves of these events count. NULL for all waves. */
+	/* Only the waves of these events count, with the instructions that begin in its window.
+	 * NULL for all. */
 	const struct selection *selection;
 	/* Also list the shaders of those events that no traced wave reached. */
 	bool untraced_shaders;

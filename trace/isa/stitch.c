@@ -26,15 +26,43 @@ static void begin_wave(struct stitcher *stitcher, unsigned slot, const struct en
 }
 
 /* A wave that ran before the trace began has no start, so nor has its first instruction a gap. */
-static void begin_unknown_wave(struct stitcher *stitcher, unsigned slot) {
+static void forget_waves(struct stitcher *stitcher) {
 	struct entries entries = {.count = 1, .first_presumed = true};
 
 	entries.items[0].selected = is_selected(stitcher->selection, MODEL_NONE, MODEL_NONE);
-	begin_wave(stitcher, slot, &entries, WALK_NO_TIME);
+	for (unsigned slot = 0; slot < TIMING_SLOTS; slot++)
+		begin_wave(stitcher, slot, &entries, WALK_NO_TIME);
+	stitcher->occupied = stitcher->saved_from = 0;
+	stitcher->saved = (struct saved_waves){};
+}
+
+/* The engine's first cycle that is not before a model time. */
+static uint64_t cycle_at(const struct model_engine *engine, uint64_t ns) {
+	uint64_t low = 0, high = UINT64_C(1) << 62;
+
+	while (low < high) {
+		uint64_t middle = low + (high - low) / 2;
+
+		if (model_engine_time(engine, middle) < ns)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static struct walk_window find_window(const struct stitcher *stitcher) {
+	uint64_t from = cycle_at(stitcher->engine, stitcher->from_ns);
+
+	if (stitcher->to_ns >= stitcher->model->duration_ns)
+		return (struct walk_window){from, UINT64_MAX - from};
+	return (struct walk_window){
+		from, cycles_between(from, cycle_at(stitcher->engine, stitcher->to_ns))};
 }
 
 int stitcher_start(struct stitcher *stitcher) {
 	const struct token_stream *stream = &stitcher->engine->stream;
+	struct walk_window window = find_window(stitcher);
 
 	stitcher->family = family_of(stream->format);
 	stitcher->timing = stitcher->family->create(stream, stitcher->walks);
@@ -48,8 +76,9 @@ int stitcher_start(struct stitcher *stitcher) {
 			.gcn = stitcher->family == &timing_gcn,
 			.hides_barrier_wait = stream->hides_barrier_wait,
 		};
-		begin_unknown_wave(stitcher, slot);
+		stitcher->walks[slot].window = window;
 	}
+	forget_waves(stitcher);
 	return 0;
 }
 
@@ -129,10 +158,33 @@ static struct entries find_entries(const struct stitcher *stitcher, uint64_t bit
 	return entries;
 }
 
-static void on_start(struct stitcher *stitcher, unsigned slot, const struct token *token) {
-	enum wave_start_kind kind =
-		token_start_kind(stitcher->engine->stream.format, token->bits, true);
+/* A wave that comes back in another slot is followed from the address that it returns to. */
+static void on_restore(struct stitcher *stitcher, unsigned slot) {
+	uint64_t owner = saved_waves_take(&stitcher->saved);
+	struct entries entries = {.count = 1, .first_presumed = true};
 
+	if (stitcher->saved_from >> slot & 1)
+		return;
+	entries.items[0].selected =
+		owner > 0 ? owner == 2 : is_selected(stitcher->selection, MODEL_NONE, MODEL_NONE);
+	begin_wave(stitcher, slot, &entries, WALK_NO_TIME);
+	stitcher->walks[slot].counted = entries.items[0].selected && owner > 0;
+}
+
+static void on_start(struct stitcher *stitcher, unsigned slot, const struct token *token) {
+	uint64_t bit = UINT64_C(1) << slot;
+	enum wave_start_kind kind = token_start_kind(stitcher->engine->stream.format, token->bits,
+						     stitcher->occupied & bit);
+
+	if (kind == WAVE_START_SAVE) {
+		saved_waves_add(&stitcher->saved, 1 + stitcher->walks[slot].selected);
+		stitcher->saved_from |= bit;
+	} else if (kind != WAVE_START_OTHER) {
+		if (kind == WAVE_START_RESTORE)
+			on_restore(stitcher, slot);
+		stitcher->occupied |= bit;
+		stitcher->saved_from &= ~bit;
+	}
 	if (kind != WAVE_START_NEW) {
 		stitcher->family->preempt(stitcher->timing, slot, kind, token->time);
 		return;
@@ -159,10 +211,14 @@ static void on_wave(struct stitcher *stitcher, const struct token *token) {
 
 	if (!is_traced(stitcher->engine, place))
 		return;
-	if (token->kind == TOKEN_WAVE_START)
-		on_start(stitcher, stitcher->family->slot(place), token);
-	else
-		stitcher->family->end(stitcher->timing, stitcher->family->slot(place), token->time);
+
+	unsigned slot = stitcher->family->slot(place);
+	if (token->kind == TOKEN_WAVE_START) {
+		on_start(stitcher, slot, token);
+		return;
+	}
+	stitcher->occupied &= ~(UINT64_C(1) << slot);
+	stitcher->family->end(stitcher->timing, slot, token->time);
 }
 
 void stitcher_flush(struct stitcher *stitcher) {
@@ -172,18 +228,26 @@ void stitcher_flush(struct stitcher *stitcher) {
 	}
 }
 
+/* The gap until a wave's next token holds instructions that were lost, so it is no idle time. */
+static void on_loss(struct stitcher *stitcher) {
+	stitcher_flush(stitcher);
+	for (unsigned slot = 0; slot < TIMING_SLOTS; slot++) {
+		stitcher->family->lose(stitcher->timing, slot);
+		walk_forget_time(&stitcher->walks[slot]);
+	}
+}
+
 static void on_other(struct stitcher *stitcher, const struct token *token) {
 	if (token->kind == TOKEN_WAVE_START || token->kind == TOKEN_WAVE_END)
 		on_wave(stitcher, token);
 	else if (token_is_loss(stitcher->engine->stream.format, token))
-		stitcher_flush(stitcher);
+		on_loss(stitcher);
 	else
 		on_launch_token(stitcher, token);
 
 	/* Another trace was joined on. */
 	if (token->kind == TOKEN_HEADER)
-		for (unsigned slot = 0; slot < TIMING_SLOTS; slot++)
-			begin_unknown_wave(stitcher, slot);
+		forget_waves(stitcher);
 }
 
 int stitcher_feed(struct stitcher *stitcher, const struct scan_batch *batch) {

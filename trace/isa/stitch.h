@@ -2,21 +2,23 @@
 #pragma once
 
 #include "trace/isa/timing.h"
+#include "trace/model/preemption.h"
 
 /* As many as the graphics pipeline has contexts. */
 #define RECENT_EVENTS 8
 
-/* Joins the tokens of one engine to the code. Set the first three members and zero the rest. */
+/* Joins the tokens of one engine to the code. Set the first five members and zero the rest. */
 struct stitcher {
 	const struct model *model;
 	const struct model_engine *engine;
+	/* Which waves count, and the model times at which their instructions do. */
 	const struct selection *selection;
+	uint64_t from_ns, to_ns;
 
 	struct tally tally;
 	/* The waves that began on the traced unit, and those of them that were selected. */
 	uint64_t unit_waves, selected_waves;
 
-	/* Private. */
 	const struct timing_family *family;
 	void *timing;
 	struct launch_tracker *launches;
@@ -24,6 +26,10 @@ struct stitcher {
 	uint32_t recent[RECENT_EVENTS];
 	size_t n_recent;
 	struct walk walks[TIMING_SLOTS];
+	/* Bits of the slots that hold a wave, and of those whose last wave was saved. */
+	uint64_t occupied, saved_from;
+	/* Their owners are 1 if they were not selected, and 2 if they were. */
+	struct saved_waves saved;
 };
 
 /* The tokens that a stitcher needs of such a stream. */

@@ -26,6 +26,8 @@ struct timing_family {
 	void (*end)(void *state, unsigned slot, uint64_t time);
 	/* Hands on what it still holds of a slot, since no more will be heard of that. */
 	void (*flush)(void *state, unsigned slot);
+	/* After that, where packets were lost: forgets since when the wave has waited. */
+	void (*lose)(void *state, unsigned slot);
 };
 
 extern const struct timing_family timing_gcn, timing_rdna;

@@ -61,6 +61,8 @@ struct held {
 
 enum wave_state {
 	WAVE_RUNNING,
+	/* Told to save itself, which it does in the trap handler. */
+	WAVE_SAVING,
 	WAVE_SAVED,
 	/* In the trap handler, whose last instruction is a jump. */
 	WAVE_RETURNING,
@@ -263,6 +265,12 @@ static void on_new_pc(struct gcn *gcn, uint64_t bits) {
 	walk_move(&gcn->walks[slot], address);
 }
 
+static void on_context_save(struct gcn *gcn) {
+	FOREACH_ARRAY (wave, gcn->waves, TIMING_SLOTS)
+		if (wave->state == WAVE_RUNNING)
+			wave->state = WAVE_SAVING;
+}
+
 static size_t gcn_feed(void *state, const struct scan_batch *batch, size_t index) {
 	struct gcn *gcn = state;
 
@@ -275,6 +283,9 @@ static size_t gcn_feed(void *state, const struct scan_batch *batch, size_t index
 			on_inst(gcn, token.bits, token.time);
 		else if (token.kind == TOKEN_NEW_PC)
 			on_new_pc(gcn, token.bits);
+		else if (token.kind == TOKEN_MISC &&
+			 token_matches(token.bits, gcn->format->context_save))
+			on_context_save(gcn);
 		else
 			break;
 	}
@@ -288,11 +299,16 @@ static void gcn_begin(void *state, unsigned slot) {
 	gcn->waves[slot].stalled = 0;
 }
 
-/* The token does not tell a save from a restore, but they take turns. */
+static void gcn_lose(void *state, unsigned slot) {
+	((struct gcn *)state)->waves[slot].stalled = 0;
+}
+
+/* A second token for a slot that has not been vacated is a restore too. */
 static void gcn_preempt(void *state, unsigned slot, enum wave_start_kind kind, uint64_t time) {
 	struct gcn_wave *wave = &((struct gcn *)state)->waves[slot];
 
-	wave->state = wave->state == WAVE_SAVED ? WAVE_RETURNING : WAVE_SAVED;
+	wave->state = kind == WAVE_START_RESTORE || wave->state == WAVE_SAVED ? WAVE_RETURNING
+									      : WAVE_SAVED;
 }
 
 /* s_endpgm is a message, which issues once the wave's stores are done. That wait is its latency. */
@@ -317,7 +333,8 @@ static void gcn_end(void *state, unsigned slot, uint64_t time) {
 }
 
 const struct timing_family timing_gcn = {
-	.kinds = TOKEN_BIT(TOKEN_ISSUE) | TOKEN_BIT(TOKEN_INST) | TOKEN_BIT(TOKEN_NEW_PC),
+	.kinds = TOKEN_BIT(TOKEN_ISSUE) | TOKEN_BIT(TOKEN_INST) | TOKEN_BIT(TOKEN_NEW_PC) |
+		 SCAN_MARKS,
 	.create = gcn_create,
 	.slot = gcn_slot,
 	.feed = gcn_feed,
@@ -325,4 +342,5 @@ const struct timing_family timing_gcn = {
 	.preempt = gcn_preempt,
 	.end = gcn_end,
 	.flush = gcn_flush,
+	.lose = gcn_lose,
 };

@@ -3,7 +3,6 @@
 
 #define CLASS_TRAP 6
 #define CLASS_TRAP_RETURN 117
-#define MISC_CONTEXT_SAVE (UINT64_C(1) << 19)
 
 enum scale {
 	SCALE_NONE,
@@ -92,8 +91,13 @@ struct issue_cost {
 	/* 0 for what is no instruction. */
 	uint32_t cycles;
 	uint8_t class; /* enum isa_class */
-	/* The token marks the end of a wait, and not an issue. */
+	/* The token is that of a wait, and not of an issue. */
 	bool waits;
+	/* It comes when the wait begins, and nothing tells when that ends but the wave's next
+	 * token. */
+	bool open_ended;
+	/* A wave64 may take two passes over it, as the token then says. */
+	bool per_thread;
 };
 
 /* Where a token that reports one instruction has its fields. */
@@ -118,16 +122,22 @@ struct rdna_wave {
 	uint64_t changed;
 	/* The tokens are the trap handler's. */
 	bool trapped;
-	/* Before GFX12 a barrier is reported on entry, and lasts until the wave's next token. */
-	bool in_barrier;
-	uint64_t barrier_begin, barrier_entry;
+	/* It is in an open-ended instruction of this class, which began before its token came. */
+	bool waiting;
+	uint8_t wait_class;
+	uint64_t wait_begin, wait_token;
 };
 
 struct rdna {
+	const struct token_stream *stream;
 	const struct token_format *format;
 	struct walk *walks;
+	/* Before GFX12, a WAVE_READY is logged a cycle late, and so goes before the other tokens of
+	 * its cycle. Those before this position have been taken that way. */
 	unsigned ready_lead;
-	bool barrier_on_entry;
+	uint64_t ready_taken;
+	/* The next record of the batch that begins a cycle in which that may be needed. */
+	size_t next_cycle;
 	/* By a token's first byte. */
 	struct issue_form forms[256];
 	struct issue_cost costs[CLASS_COUNT];
@@ -148,6 +158,11 @@ static struct issue_form form_of(enum token_kind kind, enum gfx_level level) {
 	}
 }
 
+static bool is_per_thread(enum isa_class class) {
+	return class == ISA_VECTOR || class == ISA_VECTOR_MEMORY || class == ISA_LDS ||
+	       class == ISA_EXPORT;
+}
+
 static void fill_costs(struct issue_cost *costs, enum gfx_level level, uint64_t header) {
 	unsigned rate = token_bits(header, level == GFX10 ? 31 : 30, 28);
 	unsigned fp64_shift = rate > 0 ? rate - 1 : 0;
@@ -166,11 +181,14 @@ static void fill_costs(struct issue_cost *costs, enum gfx_level level, uint64_t 
 			costs[range->first + n] = (struct issue_cost){
 				(range->cycles + n * range->more) << shifts[range->scale],
 				range->class,
-				range->class == ISA_BARRIER,
+				.waits = range->class == ISA_BARRIER,
+				.open_ended = range->class == ISA_BARRIER && level < GFX12,
+				.per_thread = is_per_thread(range->class),
 			};
 	}
-	costs[CLASS_VALU] = (struct issue_cost){1, ISA_VECTOR};
-	costs[CLASS_IMMEDIATE] = (struct issue_cost){1, ISA_IMMEDIATE, true};
+	costs[CLASS_VALU] = (struct issue_cost){1, ISA_VECTOR, .per_thread = true};
+	costs[CLASS_IMMEDIATE] =
+		(struct issue_cost){1, ISA_IMMEDIATE, .waits = true, .open_ended = level == GFX10};
 }
 
 static void *rdna_create(const struct token_stream *stream, struct walk *walks) {
@@ -178,11 +196,10 @@ static void *rdna_create(const struct token_stream *stream, struct walk *walks) 
 	if (!rdna)
 		return NULL;
 
-	bool older = stream->format->level < GFX12;
+	rdna->stream = stream;
 	rdna->format = stream->format;
 	rdna->walks = walks;
-	rdna->ready_lead = older;
-	rdna->barrier_on_entry = older;
+	rdna->ready_lead = stream->format->level < GFX12;
 	for (size_t i = 0; i < ELEMENTSOF(rdna->forms); i++)
 		rdna->forms[i] = form_of(stream->format->shapes[i].kind, stream->format->level);
 	fill_costs(rdna->costs, stream->format->level, stream->header);
@@ -200,38 +217,43 @@ static _always_inline_ void report(struct rdna *rdna, unsigned slot, struct step
 	walk_step(&rdna->walks[slot], step, begin);
 }
 
-static void leave_barrier(struct rdna *rdna, unsigned slot, uint64_t time) {
+static void end_wait(struct rdna *rdna, unsigned slot, uint64_t time) {
 	struct rdna_wave *wave = &rdna->waves[slot];
 
-	if (!wave->in_barrier)
+	if (!TAKE(wave->waiting, false))
 		return;
 
-	uint64_t latency = cycles_between(wave->barrier_begin, time);
-	struct step step = {
-		.class = ISA_BARRIER,
-		.latency = latency,
-		.stall = MIN(wave->barrier_entry - wave->barrier_begin, latency),
-	};
-	wave->in_barrier = false;
-	wave->changed = MAX(wave->changed, time + 1);
-	report(rdna, slot, step, wave->barrier_begin);
+	uint64_t before_token = wave->wait_token - wave->wait_begin;
+	struct step step = {.class = wave->wait_class,
+			    .latency = cycles_between(wave->wait_begin, time)};
+
+	/* As AMD has it, the time inside a barrier is no stall. */
+	if (step.class == ISA_BARRIER) {
+		step.stall = MIN(before_token, step.latency);
+		wave->changed = MAX(wave->changed, time + 1);
+	} else {
+		step.latency = MAX(step.latency, before_token + 1);
+		step.stall = step.latency - 1;
+	}
+	report(rdna, slot, step, wave->wait_begin);
 }
 
 static _always_inline_ void on_issue(struct rdna *rdna, unsigned slot, struct issue_cost cost,
 				     uint64_t time) {
 	struct rdna_wave *wave = &rdna->waves[slot];
 
-	if (unlikely(wave->in_barrier))
-		leave_barrier(rdna, slot, time);
+	if (unlikely(wave->waiting))
+		end_wait(rdna, slot, time);
 	if (unlikely(wave->trapped))
 		return;
 
 	uint64_t begin = MIN(wave->since[cost.waits], time), stall = time - begin;
 	wave->changed = MAX(wave->changed, time + cost.waits);
-	if (unlikely(cost.class == ISA_BARRIER) && rdna->barrier_on_entry) {
-		wave->in_barrier = true;
-		wave->barrier_begin = begin;
-		wave->barrier_entry = time;
+	if (unlikely(cost.open_ended)) {
+		wave->waiting = true;
+		wave->wait_class = cost.class;
+		wave->wait_begin = begin;
+		wave->wait_token = time;
 		return;
 	}
 	report(rdna, slot,
@@ -242,14 +264,14 @@ static _always_inline_ void on_issue(struct rdna *rdna, unsigned slot, struct is
 static void on_ready(struct rdna *rdna, unsigned slot, uint64_t time) {
 	struct rdna_wave *wave = &rdna->waves[slot];
 
-	leave_barrier(rdna, slot, cycles_between(1, time));
+	end_wait(rdna, slot, cycles_between(1, time));
 	wave->since[SINCE_READY] = wave->changed = MAX(wave->changed, time);
 }
 
 static void on_trap(struct rdna *rdna, unsigned slot, bool entering, uint64_t time) {
 	struct rdna_wave *wave = &rdna->waves[slot];
 
-	leave_barrier(rdna, slot, time);
+	end_wait(rdna, slot, time);
 	/* An exception enters the handler as s_trap does. */
 	if (entering && !wave->trapped)
 		report(rdna, slot, (struct step){.class = ISA_TRAP, .latency = 1, .doubtful = true},
@@ -269,7 +291,7 @@ static _always_inline_ void on_instruction(struct rdna *rdna, struct issue_form 
 	struct issue_cost cost = rdna->costs[class];
 
 	if (likely(cost.cycles > 0)) {
-		cost.cycles <<= ((bits & form.wave64_mask) != 0) & !cost.waits;
+		cost.cycles <<= ((bits & form.wave64_mask) != 0) & cost.per_thread;
 		on_issue(rdna, slot, cost, time);
 	} else if (class == CLASS_TRAP || class == CLASS_TRAP_RETURN)
 		on_trap(rdna, slot, class == CLASS_TRAP, time);
@@ -279,46 +301,114 @@ static void on_new_pc(struct rdna *rdna, uint64_t bits, uint64_t time) {
 	unsigned slot = token_bits(bits, 15, 11);
 	uint64_t address = token_bits(bits, 61, 16) * 4;
 
-	leave_barrier(rdna, slot, time);
-	if (!rdna->waves[slot].trapped && !walk_give_target(&rdna->walks[slot], address))
-		walk_move(&rdna->walks[slot], address);
+	/* The target of an earlier jump can come while the wave waits. */
+	if (rdna->waves[slot].trapped || walk_give_target(&rdna->walks[slot], address))
+		return;
+	end_wait(rdna, slot, time);
+	walk_move(&rdna->walks[slot], address);
+}
+
+static void on_ready_token(struct rdna *rdna, const struct token *token) {
+	if (token->position < rdna->ready_taken)
+		return;
+	for (unsigned mask = token_bits(token->bits, 23, 8); mask; mask &= mask - 1)
+		on_ready(rdna, __builtin_ctz(mask), cycles_between(rdna->ready_lead, token->time));
 }
 
 /* False for a token that is not of instructions. */
-static bool on_other(struct rdna *rdna, enum token_kind kind, uint64_t bits, uint64_t time) {
-	unsigned mask = token_bits(bits, 23, 8);
-
-	switch (kind) {
+static _always_inline_ bool on_other(struct rdna *rdna, const struct token *token) {
+	switch (token->kind) {
 	case TOKEN_IMM_MASK:
-		for (; mask; mask &= mask - 1)
-			on_issue(rdna, __builtin_ctz(mask), rdna->costs[CLASS_IMMEDIATE], time);
+		for (unsigned mask = token_bits(token->bits, 23, 8); mask; mask &= mask - 1)
+			on_issue(rdna, __builtin_ctz(mask), rdna->costs[CLASS_IMMEDIATE],
+				 token->time);
 		return true;
 	case TOKEN_WAVE_READY:
-		for (; mask; mask &= mask - 1)
-			on_ready(rdna, __builtin_ctz(mask), cycles_between(rdna->ready_lead, time));
+		on_ready_token(rdna, token);
 		return true;
 	case TOKEN_NEW_PC:
-		on_new_pc(rdna, bits, time);
+		on_new_pc(rdna, token->bits, token->time);
 		return true;
 	case TOKEN_MISC:
-		for (unsigned slot = 0; slot < TIMING_SLOTS && (bits & MISC_CONTEXT_SAVE); slot++)
-			rdna->waves[slot].trapped = true;
-		return !token_matches(bits, rdna->format->loss);
+		if (token_matches(token->bits, rdna->format->context_save))
+			FOREACH_ARRAY (wave, rdna->waves, TIMING_SLOTS)
+				wave->trapped = true;
+		return !token_matches(token->bits, rdna->format->loss);
 	default:
 		return false;
 	}
 }
 
-static size_t rdna_feed(void *state, const struct scan_batch *batch, size_t index) {
-	struct rdna *rdna = state;
+/* The first record, from `first` on, of a cycle that has a WAVE_READY behind another token, or that
+ * may go on in the next batch. */
+static size_t find_cycle(const struct rdna *rdna, const struct scan_batch *batch, size_t first) {
+	const struct scan_record *records = batch->records;
+	size_t index = first + 1;
 
-	for (; index < batch->count; index++) {
+	if (first >= batch->count)
+		return batch->count;
+	while (index < batch->count &&
+	       !((records[index].time == records[index - 1].time) &
+		 (rdna->format->shapes[records[index].bits & 0xff].kind == TOKEN_WAVE_READY)))
+		index++;
+	for (index--; index > first && records[index - 1].time == records[index].time;)
+		index--;
+	return index;
+}
+
+/* Takes the WAVE_READY tokens of the cycle that begins at a record, and gives the record after it.
+ */
+static size_t take_ready_first(struct rdna *rdna, const struct scan_batch *batch, size_t index) {
+	uint64_t time = batch->time + batch->records[index].time, position;
+	struct token token;
+
+	do {
+		token = scan_token(rdna->format, batch, index);
+		if (token.kind == TOKEN_WAVE_READY)
+			on_ready_token(rdna, &token);
+	} while (++index < batch->count && batch->time + batch->records[index].time == time);
+
+	/* Past the batch's end, the stream itself has to be read. */
+	position = MAX(token.position, rdna->ready_taken);
+	rdna->ready_taken = MAX(token.position + 1, rdna->ready_taken);
+	for (uint64_t last = token.position;
+	     index == batch->count && position < rdna->stream->size * 2;) {
+		if (!token_frame(rdna->stream, &position, &token) || token.position == last)
+			continue;
+		if (TAKE(token.time, time) > 0)
+			break;
+		if (token.kind == TOKEN_WAVE_READY)
+			on_ready_token(rdna, &token);
+		rdna->ready_taken = position;
+	}
+	return index;
+}
+
+static size_t feed_records(struct rdna *rdna, const struct scan_batch *batch, size_t index,
+			   size_t limit) {
+	for (; index < limit; index++) {
 		struct token token = scan_token(rdna->format, batch, index);
 		struct issue_form form = rdna->forms[token.bits & 0xff];
 
 		if (likely(form.class_base >= 0))
 			on_instruction(rdna, form, token.bits, token.time);
-		else if (!on_other(rdna, token.kind, token.bits, token.time))
+		else if (!on_other(rdna, &token))
+			break;
+	}
+	return index;
+}
+
+static size_t rdna_feed(void *state, const struct scan_batch *batch, size_t index) {
+	struct rdna *rdna = state;
+
+	if (index == 0)
+		rdna->next_cycle = rdna->ready_lead > 0 ? find_cycle(rdna, batch, 0) : batch->count;
+	while (index < batch->count) {
+		if (index == rdna->next_cycle)
+			rdna->next_cycle =
+				find_cycle(rdna, batch, take_ready_first(rdna, batch, index));
+		index = feed_records(rdna, batch, index, rdna->next_cycle);
+		if (index < rdna->next_cycle)
 			break;
 	}
 	return index;
@@ -330,11 +420,17 @@ static void rdna_begin(void *state, unsigned slot) {
 	rdna->waves[slot] = (struct rdna_wave){.since = {NEVER, NEVER}};
 }
 
+static void rdna_lose(void *state, unsigned slot) {
+	struct rdna_wave *wave = &((struct rdna *)state)->waves[slot];
+
+	wave->since[SINCE_READY] = wave->since[SINCE_FINISHED] = NEVER;
+}
+
 /* Both run in the trap handler, which returns to an address that it reports. */
 static void rdna_preempt(void *state, unsigned slot, enum wave_start_kind kind, uint64_t time) {
 	struct rdna *rdna = state;
 
-	leave_barrier(rdna, slot, time);
+	end_wait(rdna, slot, time);
 	if (kind != WAVE_START_OTHER)
 		rdna->waves[slot].trapped = true;
 }
@@ -342,7 +438,7 @@ static void rdna_preempt(void *state, unsigned slot, enum wave_start_kind kind, 
 static void rdna_flush(void *state, unsigned slot) {
 	struct rdna *rdna = state;
 
-	leave_barrier(rdna, slot, rdna->waves[slot].barrier_entry + 1);
+	end_wait(rdna, slot, rdna->waves[slot].wait_token + 1);
 }
 
 /* s_endpgm has no token of its own. A wave without any token is either an empty program, or ran on
@@ -351,7 +447,7 @@ static void rdna_end(void *state, unsigned slot, uint64_t time) {
 	struct rdna *rdna = state;
 	struct rdna_wave *wave = &rdna->waves[slot];
 
-	rdna_flush(rdna, slot);
+	end_wait(rdna, slot, wave->wait_class == ISA_BARRIER ? wave->wait_token + 1 : time);
 	if (wave->trapped)
 		return;
 
@@ -366,7 +462,7 @@ static void rdna_end(void *state, unsigned slot, uint64_t time) {
 const struct timing_family timing_rdna = {
 	.kinds = TOKEN_BIT(TOKEN_INST) | TOKEN_BIT(TOKEN_VALU_INST) | TOKEN_BIT(TOKEN_IMM_ONE) |
 		 TOKEN_BIT(TOKEN_IMM_MASK) | TOKEN_BIT(TOKEN_WAVE_READY) | TOKEN_BIT(TOKEN_NEW_PC) |
-		 TOKEN_BIT(TOKEN_MISC),
+		 SCAN_MARKS,
 	.create = rdna_create,
 	.slot = rdna_slot,
 	.feed = rdna_feed,
@@ -374,4 +470,5 @@ const struct timing_family timing_rdna = {
 	.preempt = rdna_preempt,
 	.end = rdna_end,
 	.flush = rdna_flush,
+	.lose = rdna_lose,
 };

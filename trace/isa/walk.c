@@ -180,7 +180,10 @@ static size_t rehearse(const struct walk *walk, struct position at, const struct
 }
 
 static inline void book(struct walk *walk, struct isa_cost *cost, const struct step *step) {
+	if (step->outside)
+		return;
 	isa_cost_add(cost, &(struct isa_cost){1, step->latency, step->stall, step->idle});
+	walk->quick = walk->horizon != WALK_NO_TIME;
 	if (likely(walk->counted))
 		return;
 
@@ -193,7 +196,7 @@ static inline void book(struct walk *walk, struct isa_cost *cost, const struct s
 static inline void commit(struct walk *walk, struct position at, const struct step *step,
 			  struct match match) {
 	book(walk, &match.cell->cost, step);
-	if (match.hidden_barrier) {
+	if (match.hidden_barrier && !step->outside) {
 		match.hidden_barrier->cost.latency += step->idle;
 		match.cell->cost.idle -= step->idle;
 	}
@@ -225,7 +228,7 @@ static inline bool take(struct walk *walk, const struct step *step) {
 
 	if (unlikely(leaves_barrier(&at, step))) {
 		book(walk, &at.barrier->cost, step);
-		at.barrier->cost.hits--;
+		at.barrier->cost.hits -= !step->outside;
 		walk->position.barrier = NULL;
 		return true;
 	}
@@ -317,13 +320,13 @@ static void settle(struct walk *walk, struct step *steps, size_t count) {
 	}
 
 	if (best.reach > 0) {
-		walk->tally->stepped_over += best.stepped_over;
+		walk->tally->stepped_over += steps->outside ? 0 : best.stepped_over;
 		commit(walk, best.at, steps, best.match);
 		return;
 	}
 
 	struct tally_cell *cell = seek(walk, &walk->position, steps).cell;
-	if (cell)
+	if (cell && !steps->outside)
 		cell->mismatches++;
 	commit_unplaced(walk, steps);
 }
@@ -422,7 +425,7 @@ static void enqueue(struct walk *walk, const struct step *step) {
 
 void walk_begin(struct walk *walk, const struct entries *entries, uint64_t time) {
 	walk_flush(walk);
-	walk->counted = false;
+	walk->counted = walk->quick = false;
 	walk->horizon = time;
 	if (entries->count == 1 && entries->first_presumed) {
 		enter(walk, entries->items);
@@ -438,6 +441,7 @@ void walk_step_slow(struct walk *walk, struct step step, uint64_t time) {
 
 	if (walk->horizon == WALK_NO_TIME)
 		walk->horizon = time;
+	step.outside = !walk_is_in_window(walk, time);
 	step.idle = walk_pass_time(walk, &step, time);
 	if (walk->n_queued > 0 || walk->entries.count > 0 || step.class == ISA_JUMP ||
 	    !take(walk, &step))

@@ -14,6 +14,8 @@ struct step {
 	bool has_target;
 	/* It may be no instruction at all, and counts only if the code has such a one here. */
 	bool doubtful;
+	/* It began outside the window, and only moves the wave on. */
+	bool outside;
 };
 
 static inline bool step_lacks_target(const struct step *step) {
@@ -63,15 +65,22 @@ struct walk_rules {
 	bool hides_barrier_wait;
 };
 
-/* Set the first two members and zero the rest. It serves wave after wave. */
+/* The cycles in which an instruction has to begin if it is to count. */
+struct walk_window {
+	uint64_t start, length;
+};
+
+/* Set the first three members and zero the rest. It serves wave after wave. */
 struct walk {
 	struct tally *tally;
 	struct walk_rules rules;
+	struct walk_window window;
 
 	struct position position;
 	/* Where the wave began, until it is counted there. */
 	struct tally_table *origin;
-	bool selected, counted;
+	/* With `quick`, it is both, and its horizon is known. */
+	bool selected, counted, quick;
 	/* The end of the latest instruction, or the start of the wave. */
 	uint64_t horizon;
 
@@ -86,6 +95,15 @@ struct walk {
 
 /* Takes at least one entry. `time` is WALK_NO_TIME if unknown. */
 void walk_begin(struct walk *walk, const struct entries *entries, uint64_t time);
+
+static inline void walk_forget_time(struct walk *walk) {
+	walk->horizon = WALK_NO_TIME;
+	walk->quick = false;
+}
+
+static inline bool walk_is_in_window(const struct walk *walk, uint64_t time) {
+	return time - walk->window.start < walk->window.length;
+}
 
 /* The general case of walk_step(). */
 void walk_step_slow(struct walk *walk, struct step step, uint64_t time);
@@ -108,7 +126,8 @@ static _always_inline_ void walk_step(struct walk *walk, struct step step, uint6
 	uint32_t kinds = walk_plain_kinds[step.class];
 	struct isa_cost *cost = NULL;
 
-	if (likely(walk->counted && walk->n_queued == 0 && !at->barrier && kinds != 0)) {
+	if (likely(walk->quick && walk->n_queued == 0 && !at->barrier && kinds != 0 &&
+		   walk_is_in_window(walk, time))) {
 		if (!at->table)
 			cost = &walk->tally->unplaced[step.class];
 		else if (likely((uint64_t)at->word < at->table->n_cells)) {

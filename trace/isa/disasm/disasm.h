@@ -22,7 +22,7 @@ struct disasm {
 	char reasons[DISASM_MAX_REASONS][256];
 	size_t n_reasons;
 
-	/* Private. */
+	/* Where the texts are. */
 	struct disasm_store *store;
 	size_t store_size;
 };
