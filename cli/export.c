@@ -75,7 +75,7 @@ static int write_format(const struct input *input, enum export_format format, en
 
 	if (format == EXPORT_CSV)
 		return csv_write(&input->selection, table, out, error);
-	if (timeline_build(input->model, &input->selection.filter, basename(input->path),
+	if (timeline_build(input->model, &input->selection.asked, basename(input->path),
 			   &timeline) < 0)
 		return error_oom(error);
 	return formats[format].write_timeline(timeline, out, error);

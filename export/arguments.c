@@ -15,6 +15,8 @@ static const char *slice_kind_name(const struct timeline *timeline, const struct
 		[SLICE_UNMATCHED_JOB] = "unmatched job",
 		[SLICE_STRAY] = "stray event",
 		[SLICE_DISTURBED] = "disturbed",
+		[SLICE_STALL] = "stall",
+		[SLICE_UNKNOWN] = "unknown",
 	};
 	static const char *const events[] = {
 		[MODEL_EVENT_DRAW] = "draw",
@@ -58,8 +60,8 @@ static void add_real(struct arguments *arguments, const char *prefix, const char
 
 static void add_interval(struct arguments *arguments, const char *name, uint64_t from_ns,
 			 uint64_t to_ns) {
-	if (from_ns != JOB_NO_TIME && to_ns != JOB_NO_TIME)
-		add_count(arguments, name, to_ns > from_ns ? to_ns - from_ns : 0);
+	if (job_interval(from_ns, to_ns) != JOB_NO_TIME)
+		add_count(arguments, name, job_interval(from_ns, to_ns));
 }
 
 static void describe_job(const struct job_trace *trace, const struct job *job,
@@ -92,7 +94,7 @@ static void add_figure(struct arguments *arguments, const struct timeline *timel
 	static const char *const axes[] = {"_x", "_y", "_z"};
 	struct figure_value value = figure->get(row);
 
-	if (!value.known)
+	if (!value.known || value.usual)
 		return;
 	if (figure->unit == UNIT_COUNTERS)
 		FOREACH_ARRAY (series, timeline->event_series, timeline->n_event_series)
@@ -170,6 +172,7 @@ void slice_arguments(const struct timeline *timeline, const struct slice *slice,
 		add_count(ret, "id", model->command_buffers[slice->index].id);
 		break;
 	case SLICE_LABEL:
+	case SLICE_UNKNOWN:
 		break;
 	case SLICE_EVENT:
 		describe_event(timeline, slice->index, ret);
@@ -180,5 +183,14 @@ void slice_arguments(const struct timeline *timeline, const struct slice *slice,
 	case SLICE_DISTURBED:
 		add_text(ret, "cause", model->disturbed[slice->index].cause);
 		break;
+	case SLICE_STALL:
+		add_text(ret, "cause", model->stalls[slice->index].cause);
+		break;
+	}
+
+	if (slice_is_cut(slice)) {
+		add_flag(ret, "cut", true);
+		*number_put_i64(add(ret, "", "start_ns"), slice->true_start_ns) = '\0';
+		add_count(ret, "duration_ns", slice->true_end_ns - slice->true_start_ns);
 	}
 }

@@ -49,6 +49,11 @@ static void emit_counters(struct emitter *json, const char *key, const struct fi
 			emit_name(json, counter->name);
 			emit_double(json, NULL, figure_counter(row, counter));
 		}
+	FOREACH_ARRAY (absent, row->summary->absent_counters, row->summary->n_absent_counters)
+		if (!absent->raw) {
+			emit_name(json, absent->name);
+			emit_null(json, NULL);
+		}
 	emit_end(json);
 }
 
@@ -82,11 +87,12 @@ void table_figure_columns(struct table *table, const struct figure_list *list) {
 	}
 }
 
-void table_moment(struct table *table, const struct model *model, uint64_t time) {
+struct quantity format_window_moment(const struct selection *selection, uint64_t time) {
+	const struct model *model = selection->model;
+
 	if (model->clock.basis == MODEL_CLOCK_CYCLES)
-		table_text(table, format_count(time).text);
-	else
-		table_text(table, format_moment(time, model->duration_ns).text);
+		return format_count(time);
+	return format_moment(time, model->duration_ns, selection_window(selection).duration_ns);
 }
 
 static void percent_cell(struct table *table, double ratio) {
@@ -105,15 +111,19 @@ static void size_cell(struct table *table, const uint32_t size[3]) {
 		table_cell(table, "%u", size[0]);
 }
 
-static void figure_cell(struct table *table, const struct model *model, enum figure_unit unit,
-			struct figure_value value) {
-	if (!value.known)
-		table_text(table, NULL);
+static void figure_cell(struct table *table, const struct selection *selection,
+			enum figure_unit unit, struct figure_value value) {
+	const struct model *model = selection->model;
+
+	if (value.usual)
+		table_text(table, "");
+	else if (!value.known)
+		table_text(table, value.varies ? "varies" : NULL);
 	else if (unit == UNIT_DURATION)
 		table_cell(table, "%s%s", value.at_least ? "> " : "",
 			   format_model_time(model, value.number).text);
 	else if (unit == UNIT_MOMENT)
-		table_moment(table, model, value.number);
+		table_text(table, format_window_moment(selection, value.number).text);
 	else if (unit == UNIT_BYTES)
 		table_text(table, value.number > 0 ? format_size(value.number).text : "");
 	else if (unit == UNIT_BOOL || unit == UNIT_FLAG)
@@ -144,5 +154,5 @@ static void figure_cell(struct table *table, const struct model *model, enum fig
 void table_figure_cells(struct table *table, const struct figure_list *list,
 			struct figure_row *row) {
 	FOREACH_ARRAY (figure, list->items, list->count)
-		figure_cell(table, row->summary->model, figure->unit, figure->get(row));
+		figure_cell(table, row->summary->selection, figure->unit, figure->get(row));
 }

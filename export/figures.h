@@ -18,4 +18,6 @@ void emit_figures(struct emitter *json, const struct figure_list *list, struct f
 void table_figure_columns(struct table *table, const struct figure_list *list);
 void table_figure_cells(struct table *table, const struct figure_list *list,
 			struct figure_row *row);
-void table_moment(struct table *table, const struct model *model, uint64_t time);
+
+/* A model time, with as many digits as the selection's window calls for. */
+struct quantity format_window_moment(const struct selection *selection, uint64_t time);

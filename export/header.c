@@ -2,6 +2,7 @@
 #include "export/header.h"
 #include "export/figures.h"
 #include "export/verdict.h"
+#include "trace/model/result.h"
 
 static const char *container_name(const struct model *model) {
 	if (!model->capture)
@@ -33,8 +34,8 @@ static void print_gpu(FILE *out, const struct model *model) {
 		phrase_add(&line, "%s", gpu->name);
 	phrase_add(&line, "%s", gpu->level ? gfx_level_name(gpu->level) : "unknown generation");
 	if (model->n_engines > 0)
-		phrase_add(&line, "%zu engine%s traced", model->n_engines,
-			   plural(model->n_engines));
+		phrase_add(&line, "%zu engine%s traced", live_engines(model),
+			   plural(live_engines(model)));
 	if (model->clock.shader_hz > 0)
 		phrase_add(&line, "%.0f MHz", (double)model->clock.shader_hz / 1e6);
 	text_field(out, VERDICT_MARGIN, "GPU", "%s", line.text);
@@ -42,6 +43,7 @@ static void print_gpu(FILE *out, const struct model *model) {
 
 static void print_source(FILE *out, const struct model *model) {
 	struct phrase line = {0};
+	struct model_span window;
 
 	if (model->target < model->n_processes) {
 		const struct model_process *target = &model->processes[model->target];
@@ -53,7 +55,12 @@ static void print_source(FILE *out, const struct model *model) {
 	}
 	if (model->source != MODEL_CAPTURE)
 		phrase_add(&line, model->source == MODEL_JOBS ? "kernel jobs" : "one raw stream");
-	if (model->duration_ns > 0)
+	if (capture_window(model, &window))
+		phrase_add(&line, "%s long%s", format_model_time(model, window.duration_ns).text,
+			   model->capture_result->window.buffer_full.value
+				   ? " (until a buffer filled)"
+				   : "");
+	else if (model->duration_ns > 0)
 		phrase_add(&line, "%s long", format_model_time(model, model->duration_ns).text);
 	if (model->clock_mode)
 		phrase_add(&line, "%s clocks", model->clock_mode);
@@ -127,6 +134,20 @@ static void emit_engine(struct emitter *json, const struct model_engine *engine)
 	emit_end(json);
 }
 
+static void emit_window(struct emitter *json, const struct model *model) {
+	struct model_span window;
+
+	if (!capture_window(model, &window)) {
+		emit_null(json, "window");
+		return;
+	}
+	emit_row(json, "window");
+	emit_time(json, model, "start", window.start_ns);
+	emit_time(json, model, "duration", window.duration_ns);
+	emit_bool(json, "buffer_full", model->capture_result->window.buffer_full.value);
+	emit_end(json);
+}
+
 static void emit_trees(struct emitter *json, const char *key, json_object *parent) {
 	json_object *array = json_get(parent, key, json_type_array), *item;
 
@@ -138,6 +159,9 @@ static void emit_trees(struct emitter *json, const char *key, json_object *paren
 
 int header_emit(struct emitter *json, const struct model *model) {
 	_cleanup_json_ json_object *verdict = verdict_tree(model);
+	_cleanup_json_ json_object *target =
+		model->capture_result ? result_member_to_json(model->capture_result, "target")
+				      : NULL;
 
 	if (!verdict)
 		return -ENOMEM;
@@ -148,8 +172,9 @@ int header_emit(struct emitter *json, const struct model *model) {
 	emit_file(json, model);
 	emit_gpu(json, &model->gpu);
 	emit_clock(json, model);
-	emit_tree(json, "target", json_get(model->result, "target", json_type_object));
+	emit_tree(json, "target", target);
 	emit_time(json, model, "duration", model->duration_ns);
+	emit_window(json, model);
 
 	emit_array(json, "engines");
 	for (size_t i = 0; i < model->n_engines; i++)

@@ -127,12 +127,17 @@ struct quantity format_bytes(double bytes) {
 					    : (struct quantity){"-"};
 }
 
-struct quantity format_moment(uint64_t ns, uint64_t length_ns) {
-	bool short_trace = length_ns < NSEC_PER_MSEC;
+struct quantity format_moment(uint64_t ns, uint64_t end_ns, uint64_t length_ns) {
+	bool in_us = end_ns < NSEC_PER_MSEC;
+	uint64_t step_ns = in_us ? 10 : NSEC_PER_USEC;
+	int decimals = in_us ? 2 : 3;
 	struct quantity result;
 
-	(void)snprintf(result.text, sizeof(result.text), short_trace ? "%.2f us" : "%.3f ms",
-		       (double)ns / (double)(short_trace ? NSEC_PER_USEC : NSEC_PER_MSEC));
+	for (; step_ns > 1 && step_ns > length_ns / 1000; step_ns /= 10)
+		decimals++;
+	(void)snprintf(result.text, sizeof(result.text), "%.*f %s", decimals,
+		       (double)ns / (double)(in_us ? NSEC_PER_USEC : NSEC_PER_MSEC),
+		       in_us ? "us" : "ms");
 	return result;
 }
 

@@ -37,8 +37,9 @@ struct quantity format_percent(double ratio);
 
 /* format_size() for a figure that was computed, where NAN gives "-". */
 struct quantity format_bytes(double bytes);
-/* A moment in a trace that is `length_ns` long. All have one unit, and digits enough for --from. */
-struct quantity format_moment(uint64_t ns, uint64_t length_ns);
+/* A moment in a window that ends at `end_ns` and is `length_ns` long. All have one unit, and digits
+ * enough for --from. */
+struct quantity format_moment(uint64_t ns, uint64_t end_ns, uint64_t length_ns);
 
 static inline const char *plural(uint64_t count) {
 	return count == 1 ? "" : "s";

@@ -74,8 +74,9 @@ static void put_text(struct csv *csv, const char *text) {
 	put_words(csv, quoted ? "\"" : "");
 }
 
-static void put_event_header(struct csv *csv, const struct model *model,
+static void put_event_header(struct csv *csv, const struct summary *summary,
 			     const struct figure_list *figures) {
+	const struct model *model = summary->model;
 	const char *time = model->clock.basis == MODEL_CLOCK_CYCLES ? "_cycles" : "_ns";
 
 	FOREACH_ARRAY (figure, figures->items, figures->count) {
@@ -86,6 +87,9 @@ static void put_event_header(struct csv *csv, const struct model *model,
 			FOREACH_ARRAY (counter, model->counters, model->n_counters)
 				if (!counter->raw)
 					put_text(csv, counter->name);
+			FOREACH_ARRAY (absent, summary->absent_counters, summary->n_absent_counters)
+				if (!absent->raw)
+					put_text(csv, absent->name);
 			continue;
 		}
 		if (figure->unit == UNIT_SIZE)
@@ -106,6 +110,10 @@ static int put_figure(struct csv *csv, const struct figure *figure, struct figur
 		FOREACH_ARRAY (counter, model->counters, model->n_counters)
 			if (!counter->raw)
 				put_double(csv, figure_counter(row, counter));
+		FOREACH_ARRAY (absent, row->summary->absent_counters,
+			       row->summary->n_absent_counters)
+			if (!absent->raw)
+				put_words(csv, "");
 	} else if (figure->unit == UNIT_SIZE) {
 		for (unsigned i = 0; i < 3; i++)
 			put_u64(csv, value.known, value.size[i]);
@@ -137,7 +145,7 @@ static int put_events(struct csv *csv, const struct selection *selection) {
 	if (summary_init(&summary, selection, 0, NULL) < 0)
 		return -ENOMEM;
 	figure_list_init(&figures, EVENT_CSV);
-	put_event_header(csv, selection->model, &figures);
+	put_event_header(csv, &summary, &figures);
 	for (size_t i = 0; i < selection->n_events && !ferror_unlocked(csv->out); i++) {
 		figure_row_of_event(&row, &summary, selection->events[i]);
 		FOREACH_ARRAY (figure, figures.items, figures.count)
@@ -170,7 +178,8 @@ static int put_counters(struct csv *csv, const struct selection *selection) {
 	return 0;
 }
 
-static void put_job(struct csv *csv, const struct model *model, const struct job *job) {
+static void put_job(struct csv *csv, const struct selection *selection, const struct job *job) {
+	const struct model *model = selection->model;
 	const struct job_process *process =
 		job->process != JOB_NONE ? &model->jobs->processes[job->process] : NULL;
 	const uint64_t times[] = {job->submit_ns, job->run_ns, job->start_ns, job->done_ns};
@@ -187,6 +196,7 @@ static void put_job(struct csv *csv, const struct model *model, const struct job
 				      : room(csv));
 	put_u64(csv, job_is_paired(job), job_waited(job));
 	put_u64(csv, job_is_paired(job), job_executed(job));
+	put_u64(csv, true, selection_cuts_job(selection, job));
 	end_row(csv);
 }
 
@@ -194,21 +204,21 @@ static int put_jobs(struct csv *csv, const struct selection *selection) {
 	const struct job_trace *trace = selection->model->jobs;
 
 	put_words(csv, "ring,device,context,seqno,pid,process,submit_ns,run_ns,start_ns,done_ns,"
-		       "waited_ns,executed_ns");
+		       "waited_ns,executed_ns,cut");
 	end_row(csv);
 	for (size_t i = 0; i < trace->n_jobs; i++)
-		if (job_time_selected(selection, job_first_seen(&trace->jobs[i])))
-			put_job(csv, selection->model, &trace->jobs[i]);
+		if (selection_has_job(selection, &trace->jobs[i]))
+			put_job(csv, selection, &trace->jobs[i]);
 	return 0;
 }
 
 static void put_wave(struct csv *csv, const struct wave *wave) {
-	put_u64(csv, true, wave->se);
+	put_u64(csv, true, wave->engine->se);
 	put_u64(csv, true, wave->place.sa);
 	put_u64(csv, true, wave->place.unit);
 	put_u64(csv, true, wave->place.simd);
 	put_u64(csv, true, wave->place.slot);
-	put_u64(csv, true, wave->start);
+	put_u64(csv, wave->started, wave->start);
 	put_u64(csv, wave->ended, wave->end);
 	put_words(csv, wave->stage != STAGE_UNKNOWN ? rgp_stage_name(wave->stage) : "");
 	put_u64(csv, wave->event != MODEL_NONE, wave->event);
@@ -218,27 +228,20 @@ static int put_waves(struct csv *csv, const struct selection *selection) {
 	const struct model *model = selection->model;
 	_cleanup_(wave_iterator_freep) struct wave_iterator *waves = wave_iterator_new(model);
 	bool has_clock = model->clock.basis != MODEL_CLOCK_CYCLES;
-	struct selection any_time = *selection;
-	const struct model_engine *engine = model->engines;
 	struct wave wave;
 	int r = -ENOMEM;
 
-	/* A wave goes by its own start, not by its event's. */
-	any_time.filter.from = any_time.filter.to = 0;
-	put_words(csv, "se,sa,unit,simd,slot,start,end,stage,event,start_ns,end_ns");
+	put_words(csv, "se,sa,unit,simd,slot,start,end,stage,event,start_ns,end_ns,restored");
 	end_row(csv);
 	while (waves && (r = wave_iterator_next(waves, &wave)) > 0 && !ferror_unlocked(csv->out)) {
-		while (engine->se != wave.se)
-			engine++;
+		uint64_t start = model_engine_time(wave.engine, wave.start);
 
-		uint64_t start = model_engine_time(engine, wave.start);
-
-		if (!filter_has_time(&selection->filter, start) ||
-		    !selection_has_event(&any_time, wave.event))
+		if (!selection_has_wave(selection, wave.event, start))
 			continue;
 		put_wave(csv, &wave);
-		put_u64(csv, has_clock, start);
-		put_u64(csv, has_clock && wave.ended, model_engine_time(engine, wave.end));
+		put_u64(csv, has_clock && wave.started, start);
+		put_u64(csv, has_clock && wave.ended, model_engine_time(wave.engine, wave.end));
+		put_u64(csv, true, wave.restored);
 		end_row(csv);
 	}
 	return MIN(r, 0);

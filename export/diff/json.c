@@ -30,13 +30,13 @@ static void emit_group(struct emitter *json, const struct comparison *comparison
 	emit_time(json, model, "lower_quartile", whole_time(group->lower_quartile));
 	emit_time(json, model, "upper_quartile", whole_time(group->upper_quartile));
 	EMIT_IF(group->waves > 0, emit_u64, json, "waves", group->waves);
-	emit_triple(json, "num_groups", event->has_num_groups && group->waves > 0,
-		    event->num_groups[0], event->num_groups[1], event->num_groups[2]);
-	emit_triple(json, "local_size", event->has_local_size, event->local_size[0],
+	emit_triple(json, "num_groups", group->same_num_groups, event->num_groups[0],
+		    event->num_groups[1], event->num_groups[2]);
+	emit_triple(json, "local_size", group->same_local_size, event->local_size[0],
 		    event->local_size[1], event->local_size[2]);
 	emit_double(json, "resident_waves", group->resident_waves);
 	figure_list_init(&figures, SHADER_DIFF);
-	figure_row_of_shader(&row, group->shader);
+	figure_row_of_shader(&row, &group->common);
 	emit_figures(json, &figures, &row);
 	emit_end(json);
 }

@@ -129,21 +129,19 @@ static struct quantity format_resource(uint32_t value) {
 }
 
 static struct properties describe(const struct compare_group *group) {
-	const struct model_shader *shader = group->shader;
+	const struct model_shader *shader = &group->common;
 	const uint16_t *size = group->event->local_size;
 	struct properties properties = {0};
 
-	if (shader) {
-		properties.of[PROPERTY_VGPRS] = format_resource(shader->resources.vgprs);
-		properties.of[PROPERTY_SGPRS] = format_resource(shader->resources.sgprs);
-		properties.of[PROPERTY_LDS] = format_resource(shader->resources.lds_bytes);
-		properties.of[PROPERTY_SCRATCH] = format_resource(shader->resources.scratch_bytes);
-		properties.of[PROPERTY_WAVE_SIZE] = format_resource(shader->resources.wave_size);
-	}
-	if (shader && shader->limiter != MODEL_LIMITER_UNKNOWN)
-		SET_PROPERTY(properties, PROPERTY_LIMIT, "%u (%s)", shader->waves_per_simd,
+	properties.of[PROPERTY_VGPRS] = format_resource(shader->resources.vgprs);
+	properties.of[PROPERTY_SGPRS] = format_resource(shader->resources.sgprs);
+	properties.of[PROPERTY_LDS] = format_resource(shader->resources.lds_bytes);
+	properties.of[PROPERTY_SCRATCH] = format_resource(shader->resources.scratch_bytes);
+	properties.of[PROPERTY_WAVE_SIZE] = format_resource(shader->resources.wave_size);
+	if (shader->limiter != MODEL_LIMITER_UNKNOWN)
+		SET_PROPERTY(properties, PROPERTY_LIMIT, "%.3g (%s)", shader->mean_waves_per_simd,
 			     model_limiter_name(shader->limiter));
-	if (group->event->has_local_size)
+	if (group->same_local_size)
 		SET_PROPERTY(properties, PROPERTY_WORKGROUP, "%ux%ux%u", size[0], size[1], size[2]);
 	if (group->waves > 0)
 		properties.of[PROPERTY_WAVES] = format_count(group->waves);

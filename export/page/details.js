@@ -4,7 +4,6 @@
 const LIMITERS = {slots: "", vgprs: " (VGPRs)", sgprs: " (SGPRs)", lds: " (LDS)",
                   workgroup: " (workgroup)"};
 const note = text => element("p", {className: "note"}, text);
-const shareOfCost = item => 100 * item.cost / data.cost;
 
 function shaderDetails(shader) {
   return !shader ? [] : [
@@ -14,24 +13,22 @@ function shaderDetails(shader) {
     ["SGPRs", shader.sgprs],
     ["LDS", formatBytes(shader.lds_bytes)],
     ["Scratch", shader.scratch_bytes ? formatBytes(shader.scratch_bytes) : null],
-    ["Waves per SIMD", shader.limiter
-      && `${shader.waves_per_simd} of ${shader.max_waves_per_simd}${LIMITERS[shader.limiter]}`],
+    ["Occupancy limit", shader.limiter && formatShare(shader.occupancy_limit) + LIMITERS[shader.limiter]],
   ];
 }
 
 function workDetails(item) {
   return [
     ["Waves", formatCount(item.waves)],
-    ["Occupancy", formatPercent(occupancyOf(item))],
+    ["Occupancy", formatShare(item.occupancy)],
   ];
 }
 
 function eventDetails(event, shader) {
   return [
     ["Label", event.label],
-    ...FIGURES.filter(({key}) => key !== "resident_waves" && key !== "cost").map(({key, unit, heading}) =>
+    ...FIGURES.filter(({key}) => key !== "cost").map(({key, unit, heading}) =>
       [heading, event[key] == null ? null : formatFigure(unit, event[key])]),
-    ["Occupancy", formatPercent(occupancyOf(event))],
     ...shaderDetails(shader),
     ...data.eventSeries.map((index, i) => [data.series[index], event.counters[i]])
       .filter(([series]) => !series.unmoved)

@@ -21,6 +21,7 @@ const threeDigits = value => String(Number(value.toPrecision(3)));
 const formatCount = unknownOr(d3.format(","));
 const formatPercent = unknownOr(value =>
   value > 0 && value < 0.05 ? "<0.1%" : value.toFixed(1) + "%");
+const formatShare = unknownOr(share => formatPercent(100 * share));
 const formatAmount = unknownOr(value => value < 1000 ? threeDigits(value) : d3.format(".3~s")(value));
 const formatLarge = value => value < 1e5 ? formatCount(value) : formatAmount(value);
 const formatBytes = unknownOr(value => {
@@ -47,7 +48,7 @@ function formatMoment(time, step = Math.max(1, (data.end - data.start) / 1e6)) {
 
 function formatFigure(unit, value) {
   const formats = {count: formatCount, bytes: formatBytes, duration: formatDuration, moment: formatMoment,
-                   percent: formatPercent, ratio: ratio => formatPercent(100 * ratio), size: size => size.join(" × ")};
+                   percent: formatPercent, ratio: formatShare, size: size => size.join(" × ")};
   return (formats[unit] ?? String)(value);
 }
 

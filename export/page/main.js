@@ -16,6 +16,8 @@ function showHeader() {
   $("axis").lastChild.textContent = data.clock;
 
   const remarks = [...notes,
+    ...[...groupBy(data.absentCounters, counter => counter.reason)].map(([reason, counters]) =>
+      `No counts for ${counters.map(counter => counter.name).join(", ")}: ${reason}`),
     merged > 0 && `The ${formatCount(merged)} shortest items are merged, and only the Shaders table `
       + "counts them. Export a window with --from and --to to see each.",
     data.omittedSeries > 0 && `${counted(data.omittedSeries, "more counter")} did not fit on this page.`,
@@ -34,11 +36,12 @@ const timeColumns = [
 ];
 const shareColumn = {
   title: "Share", help: "Of the time in which the GPU was busy; events that overlap share it",
-  value: item => data.cost > 0 ? shareOfCost(item) : null, format: formatPercent,
+  value: item => item.share, format: formatShare,
 };
 const workColumns = [
   {title: "Waves", value: item => item.waves, format: formatCount},
-  {title: "Occupancy", help: "Mean resident waves, of all wave slots", value: occupancyOf, format: formatPercent},
+  {title: "Occupancy", help: "Mean resident waves, of all wave slots", value: item => item.occupancy,
+   format: formatShare},
 ];
 
 function makeTables(onSelect) {
@@ -51,7 +54,9 @@ function makeTables(onSelect) {
       {title: "Shader", text: true, value: event => event.caption === event.name ? null : event.shader.name},
       {title: "Label", text: true, value: event => event.label},
       {title: "Process", text: true, value: event => severalProcesses ? event.process : null},
-      ...timeColumns, ...workColumns]},
+      ...timeColumns,
+      {title: "In window", value: event => event.in_window, format: formatDuration},
+      ...workColumns]},
     {name: "Shaders", items: groups, sortBy: "GPU time", columns: [
       nameColumn("Shader"),
       {title: "Events", value: group => group.events, format: formatCount},

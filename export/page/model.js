@@ -3,7 +3,7 @@
 
 // As enum slice_kind, with one of the page's own at the end.
 const KINDS = ["job", "queue event", "command buffer", "label", "event", "barrier",
-               "unmatched job", "stray event", "disturbed", "merged"];
+               "unmatched job", "stray event", "disturbed", "stall", "unknown", "merged"];
 const EVENT_KINDS = ["draw", "dispatch", "command"];
 
 // An event has a number for each figure, but all its flags are the bits of one.
@@ -22,7 +22,7 @@ const shaderColour = d3.scaleOrdinal(PALETTE).domain(data.groups.map(group => gr
 const processColour = d3.scaleOrdinal(PALETTE.map((_, i) => PALETTE[(i + 4) % PALETTE.length]));
 
 const shaders = new Map(data.shaders.map(shader => [shader.index, shader]));
-const sameCode = shader => shader.shader_id ?? shader.index;
+const sameCode = shader => shader.shader_id ?? `${shader.stage} ${shader.address}`;
 const listings = new Map(data.listings.toReversed().map(listing =>
   [sameCode(shaders.get(listing.shader)), listing]));
 
@@ -73,8 +73,9 @@ const gaps = data.gaps.map(gap => ({
 }));
 const slicesOf = (...kinds) => slices.filter(slice => kinds.includes(slice.kind));
 
-const groups = data.groups.map(group => ({
-  ...group, kind: "group", type: "shader", shader: shaders.get(group.shader),
+// A group's own resources are those that all its launches have in common.
+const groups = data.groups.map(({shader, ...group}) => ({
+  ...group, kind: "group", type: "shader", shader: shaders.has(shader) ? {...shaders.get(shader), ...group} : null,
   colour: shaderColour(group.name),
 }));
 
@@ -83,9 +84,6 @@ function isInGroup(slice, group) {
     return false;
   return group.shader ? sameCode(slice.shader) === sameCode(group.shader) : slice.name === group.name;
 }
-
-const occupancyOf = item =>
-  item.resident_waves == null || !data.waveSlots ? null : 100 * item.resident_waves / data.waveSlots;
 
 const hasDerived = data.series.some(series => series.kind !== "occupancy" && !series.raw);
 data.series.forEach((series, index) => {

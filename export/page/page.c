@@ -35,13 +35,22 @@ static void emit_header(struct page *page) {
 	emit_bool(json, "cycles", model->clock.basis == MODEL_CLOCK_CYCLES);
 	emit_string(json, "clock", model->clock.description);
 	emit_u64(json, "waveSlots", model->gpu.wave_slots);
-	EMIT_IF(model->verdict.waves_known, emit_u64, json, "waves", model->verdict.waves);
-	emit_u64(json, "events", model->n_events + model->unlisted_events);
-	emit_u64(json, "jobs", model->jobs ? model->jobs->n_jobs : 0);
+	EMIT_IF(model->verdict.waves_known, emit_u64, json, "waves", timeline->summary.waves);
+	emit_u64(json, "events", timeline->selection.n_events + timeline->selection.n_disturbed);
+	emit_u64(json, "jobs", timeline->summary.jobs.total.jobs);
 	emit_u64(json, "duration", model->duration_ns);
 	emit_i64(json, "start", timeline->start_ns);
 	emit_i64(json, "end", timeline->end_ns);
 
+	emit_list(json, "absentCounters");
+	FOREACH_ARRAY (absent, timeline->summary.absent_counters,
+		       timeline->summary.n_absent_counters) {
+		emit_row(json, NULL);
+		emit_string(json, "name", absent->name);
+		emit_string(json, "reason", absent->reason);
+		emit_end(json);
+	}
+	emit_end(json);
 	emit_list(json, "tracks");
 	for (size_t i = 0; i < timeline->n_tracks; i++)
 		emit_string(json, NULL, timeline->tracks[i].name);

@@ -221,9 +221,10 @@ function sliceRows() {
     .flatMap(([track, items]) => trackRows(data.tracks[track], items));
 }
 
-function overheadRows() {
-  const subtracks = pack(slicesOf("disturbed"), 1);
-  return subtracks.length > 0 ? [new SliceRow("Capture overhead", "", subtracks)] : [];
+function doubtRows() {
+  return [["Capture overhead", "disturbed"], ["Stalls", "stall"], ["Unknown", "unknown"]]
+    .map(([name, kind]) => [name, pack(slicesOf(kind), 2)])
+    .filter(([, subtracks]) => subtracks.length > 0).map(([name, subtracks]) => new SliceRow(name, "", subtracks));
 }
 
 // Series share a chart if they share a group and a unit.

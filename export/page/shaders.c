@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "export/page/data.h"
-#include "trace/disasm/disasm.h"
+#include "trace/isa/disasm/disasm.h"
 
 #define MAX_GROUPS 5000
 /* In all listings together. A shader that does not fit keeps only the lines that were reached. */
@@ -15,7 +15,6 @@ static void emit_groups(struct page *page) {
 	struct figure_row row;
 
 	figure_list_init(&figures, SHADER_GROUP_PAGE);
-	emit_double(json, "cost", summary->shaders.cost_ns);
 	emit_list(json, "groups");
 	FOREACH_ARRAY (group, summary->shaders.groups, MIN(summary->shaders.n_groups, MAX_GROUPS)) {
 		if (group->shader != MODEL_NONE)
@@ -126,7 +125,7 @@ static int emit_listings(struct page *page, const struct selection *selection,
 	for (size_t i = 0; i < model.n_engines; i++)
 		engines[i] = model.engines[i];
 	model.engines = engines;
-	emit_double(&page->json, "profiledShare", limit_streams(&model, &selection->filter));
+	emit_double(&page->json, "profiledShare", limit_streams(&model, &selection->asked));
 
 	int r = isa_profile_build(&model,
 				  &(struct isa_options){selection, .untraced_shaders = true},

@@ -105,6 +105,8 @@ static void emit_event(struct page *page, uint32_t index, bool *labels) {
 
 		if (is_flag(figure))
 			flags |= (uint64_t)(value.known && value.number) << n_flags++;
+		else if (value.usual)
+			emit_null(json, NULL);
 		else if (value.known && unit_is_real(figure->unit))
 			page_emit_number(page, value.real);
 		else
@@ -122,7 +124,8 @@ static void emit_arguments(struct page *page, const struct slice *slice) {
 	emit_row(&page->json, NULL);
 	FOREACH_ARRAY (item, arguments.items, arguments.count)
 		if (!streq(item->name, "kind") && !streq(item->name, "pid") &&
-		    !streq(item->name, "process"))
+		    !streq(item->name, "process") && !streq(item->name, "start_ns") &&
+		    !streq(item->name, "duration_ns"))
 			emit_string(&page->json, item->name, item->value);
 	emit_end(&page->json);
 }
@@ -135,8 +138,8 @@ static void emit_slice(struct page *page, const struct slice *slice, bool *label
 	emit_u64(json, NULL, slice->kind);
 	emit_u64(json, NULL, slice->track);
 	emit_u64(json, NULL, slice->name);
-	emit_i64(json, NULL, slice->start_ns);
-	emit_u64(json, NULL, duration_of(slice));
+	emit_i64(json, NULL, slice->true_start_ns);
+	emit_u64(json, NULL, slice->true_end_ns - slice->true_start_ns);
 	emit_i64(json, NULL, process.name ? (int64_t)process.pid : -1);
 	if (slice->kind == SLICE_EVENT)
 		emit_event(page, slice->index, labels);

@@ -6,8 +6,8 @@ class Timeline {
     this.onSelect = onSelect;
     this.canvas = $("plot");
     this.sliceRows = sliceRows();
-    this.lastRows = [...waitingRows(), ...overheadRows()];
-    this.disturbed = slicesOf("disturbed");
+    this.lastRows = [...waitingRows(), ...doubtRows()];
+    this.shaded = slicesOf("disturbed", "unknown");
     this.whole = d3.scaleLinear().domain([data.start, Math.max(data.end, data.start + 1)]);
     this.x = this.whole.copy();
     this.zoom = d3.zoom()
@@ -226,8 +226,8 @@ class Timeline {
     }
 
     moveTo(0);
-    for (const {start, end} of this.disturbed)
-      fill("shade", clamp(start), 0, clamp(end) - clamp(start), this.height);
+    for (const {kind, start, end} of this.shaded)
+      fill(kind, clamp(start), 0, clamp(end) - clamp(start), this.height);
     context.globalAlpha = 0.5;
     for (const time of [this.selection?.start, this.selection?.end].filter(time => time != null))
       fill("accent", Math.round(this.x(time)), 0, 1, this.height);

@@ -222,18 +222,19 @@ static size_t put_samples(struct writer *writer, size_t first) {
 	Pf__Packet packet = PF__PACKET__INIT;
 	size_t count = series_sampled_together(timeline, first);
 
-	for (size_t i = 0; i < count; i++) {
-		values[i] = (Pf__Value)PF__VALUE__INIT;
-		values[i].id = first + i + 1;
-		pointers[i] = &values[i];
-	}
-	samples.n_values = count;
 	samples.values = pointers;
 	packet.samples = &samples;
 	for (size_t sample = series->first; sample < series->end; sample++) {
-		for (size_t i = 0; i < count; i++)
+		samples.n_values = 0;
+		for (size_t i = 0; i < count; i++) {
+			values[i] = (Pf__Value)PF__VALUE__INIT;
+			values[i].id = first + i + 1;
 			values[i].value = series_value(timeline, &series[i], sample);
-		put(writer, &packet, series->times_ns[sample]);
+			if (isfinite(values[i].value))
+				pointers[samples.n_values++] = &values[i];
+		}
+		if (samples.n_values > 0)
+			put(writer, &packet, series->times_ns[sample]);
 	}
 	return count;
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "export/report/jobs.h"
-#include "export/table.h"
+#include "export/figures.h"
 #include "export/verdict.h"
 
 static const char *process_name(const struct job_summary *summary, uint32_t process) {
@@ -10,9 +10,8 @@ static const char *process_name(const struct job_summary *summary, uint32_t proc
 static void start_cell(struct table *table, const struct job_summary *summary, uint64_t time_ns) {
 	int64_t time = job_model_time(summary->selection->model, time_ns);
 
-	table_cell(
-		table, "%s%s", time < 0 ? "-" : "",
-		format_moment((uint64_t)llabs(time), summary->selection->model->duration_ns).text);
+	table_cell(table, "%s%s", time < 0 ? "-" : "",
+		   format_window_moment(summary->selection, (uint64_t)llabs(time)).text);
 }
 
 static void tally_columns(struct table *table) {
@@ -20,16 +19,20 @@ static void tally_columns(struct table *table) {
 		      ">MEAN WAIT");
 }
 
+static void duration_cell(struct table *table, uint64_t duration_ns) {
+	table_text(table, duration_ns != JOB_NO_TIME ? format_duration(duration_ns).text : NULL);
+}
+
 static void tally_cells(struct table *table, const struct job_tally *tally) {
 	uint64_t paired = tally->paired;
 
 	table_text(table, format_percent(tally->share).text);
-	table_text(table, paired ? format_duration(tally->busy_ns).text : NULL);
+	table_text(table, isfinite(tally->share) ? format_duration(tally->busy_ns).text : NULL);
 	table_text(table, format_count(tally->jobs).text);
 	table_text(table, tally->jobs > paired ? format_count(tally->jobs - paired).text : "");
-	table_text(table, paired ? format_duration(tally->mean_ns).text : NULL);
-	table_text(table, paired ? format_duration(tally->longest_ns).text : NULL);
-	table_text(table, paired ? format_duration(tally->mean_wait_ns).text : NULL);
+	duration_cell(table, tally->mean_ns);
+	duration_cell(table, tally->longest_ns);
+	duration_cell(table, tally->mean_wait_ns);
 }
 
 static int print_rings(FILE *out, const struct job_summary *summary, size_t top) {
@@ -75,13 +78,15 @@ static int print_longest(FILE *out, const struct job_summary *summary, size_t to
 
 	if (!jobs)
 		return -ENOMEM;
-	table_columns(&table, ">START", ">EXECUTED", ">WAITED", "RING", "FENCE", "~PROCESS");
+	table_columns(&table, ">START", ">EXECUTED", ">WAITED", "RING", "FENCE", "NOTE",
+		      "~PROCESS");
 	for (size_t i = 0; i < top && jobs[i]; i++) {
 		start_cell(&table, summary, jobs[i]->start_ns);
 		table_text(&table, format_duration(job_executed(jobs[i])).text);
 		table_text(&table, format_duration(job_waited(jobs[i])).text);
 		table_text(&table, trace->rings[jobs[i]->ring].name);
 		table_cell(&table, "%u:%u", jobs[i]->context, jobs[i]->seqno);
+		table_text(&table, selection_cuts_job(summary->selection, jobs[i]) ? "cut" : "");
 		table_text(&table, process_name(summary, jobs[i]->process));
 	}
 	return table_print_section(&table, out, "Longest jobs");
@@ -93,8 +98,10 @@ int job_summary_print(FILE *out, const struct job_summary *summary, size_t top) 
 	text_field(out, VERDICT_MARGIN, "Jobs", "%s: %s paired, %s unmatched",
 		   format_count(total->jobs).text, format_count(total->paired).text,
 		   format_count(total->jobs - total->paired).text);
-	if (summary->span.start_ns >
-	    summary->selection->filter.from + summary->span.duration_ns / 100)
+	if (summary->began_late && summary->span.duration_ns == 0)
+		text_field(out, VERDICT_MARGIN, "Note",
+			   "Not every CPU was recording yet, so BUSY is unknown.");
+	else if (summary->began_late)
 		text_field(
 			out, VERDICT_MARGIN, "Note",
 			"Not every CPU was recording at first, so BUSY is a share of the last %s.",
@@ -165,6 +172,7 @@ static void emit_tally(struct emitter *json, const struct job_tally *tally) {
 	emit_u64(json, "paired", tally->paired);
 	emit_u64(json, "unmatched", tally->jobs - tally->paired);
 	emit_u64(json, "busy_ns", tally->busy_ns);
+	emit_double(json, "share", tally->share);
 	emit_u64(json, "waited_ns", tally->waited_ns);
 }
 
@@ -205,6 +213,7 @@ static void emit_job(struct emitter *json, const struct job_summary *summary,
 	emit_moment(json, summary, "run_ns", job->run_ns);
 	emit_moment(json, summary, "start_ns", job->start_ns);
 	emit_moment(json, summary, "done_ns", job->done_ns);
+	emit_bool(json, "cut", selection_cuts_job(summary->selection, job));
 	emit_end(json);
 }
 
@@ -234,11 +243,14 @@ void job_summary_emit(struct emitter *json, const struct job_summary *summary) {
 
 	emit_object(json, "jobs");
 	emit_tally(json, &summary->total);
+	emit_u64(json, "start_ns", summary->span.start_ns);
+	emit_u64(json, "duration_ns", summary->span.duration_ns);
+	emit_u64(json, "unknown_ns", summary->unknown_ns);
 	emit_u64(json, "stray_events", trace->n_strays);
 	emit_tallies(json, summary);
 	emit_array(json, "list");
 	for (size_t i = 0; i < trace->n_jobs; i++)
-		if (job_summary_has(summary, &trace->jobs[i]))
+		if (selection_has_job(summary->selection, &trace->jobs[i]))
 			emit_job(json, summary, &trace->jobs[i]);
 	emit_end(json);
 	emit_end(json);

@@ -93,11 +93,14 @@ static void emit_references(struct emitter *json, const struct model *model) {
 	emit_end(json);
 }
 
-static void emit_barrier(struct emitter *json, const struct model *model,
+static void emit_barrier(struct emitter *json, const struct selection *selection,
 			 const struct model_barrier *barrier) {
+	const struct model *model = selection->model;
+
 	emit_row(json, NULL);
 	emit_span(json, model, barrier->start_ns,
 		  barrier->ended ? barrier->duration_ns : MODEL_NO_TIME);
+	emit_bool(json, "cut", barrier->ended && filter_cuts(&selection->filter, SPAN_OF(barrier)));
 	emit_string(json, "reason", barrier->reason);
 	emit_bool(json, "internal", barrier->internal);
 	emit_string(json, "queue", model->queues[barrier->queue].name);
@@ -121,7 +124,7 @@ static void emit_barriers(struct emitter *json, const struct summary *summary) {
 	emit_array(json, "barriers");
 	for (size_t i = 0; i < model->n_barriers; i++)
 		if (selection_has_barrier(summary->selection, &model->barriers[i]))
-			emit_barrier(json, model, &model->barriers[i]);
+			emit_barrier(json, summary->selection, &model->barriers[i]);
 	emit_end(json);
 }
 
@@ -161,11 +164,14 @@ static void emit_activity(struct emitter *json, const struct summary *summary) {
 	emit_time(json, model, "busy", activity->busy_ns);
 	emit_time(json, model, "idle", activity->idle_ns);
 	emit_time(json, model, "disturbed", activity->disturbed_ns);
+	emit_time(json, model, "unknown", activity->unknown_ns);
+	emit_time(json, model, "trace_stall", activity->trace_stall.duration_ns);
+	emit_time(json, model, "power_stall", activity->power_stall.duration_ns);
 	emit_time(json, model, "barrier_idle",
 		  model->n_barriers > 0 ? activity->barrier_idle_ns : MODEL_NO_TIME);
 	emit_double(json, "resident_waves", activity->resident_waves);
 	emit_double(json, "occupancy", occupancy_share(model, activity->resident_waves));
-	emit_bool(json, "all_idle_listed", activity->all_gaps_listed);
+	emit_bool(json, "all_idle_listed", activity->n_gaps == activity->idle.count);
 
 	emit_array(json, "idle");
 	for (size_t i = 0; i < activity->n_gaps; i++) {
@@ -181,15 +187,45 @@ static void emit_activity(struct emitter *json, const struct summary *summary) {
 	emit_end(json);
 }
 
-static void emit_disturbed(struct emitter *json, const struct model *model) {
-	emit_array(json, "disturbed");
-	for (size_t i = 0; i < model->n_disturbed; i++) {
+static void emit_causes(struct emitter *json, const struct model *model,
+			const struct model_span *spans, size_t count) {
+	FOREACH_ARRAY (span, spans, count) {
 		emit_row(json, NULL);
-		emit_span(json, model, model->disturbed[i].start_ns,
-			  model->disturbed[i].duration_ns);
-		emit_string(json, "cause", model->disturbed[i].cause);
+		emit_span(json, model, span->start_ns, span->duration_ns);
+		emit_string(json, "cause", span->cause);
 		emit_end(json);
 	}
+}
+
+static void emit_doubts(struct emitter *json, const struct summary *summary) {
+	const struct activity *activity = &summary->activity;
+	const struct model *model = summary->model;
+
+	emit_array(json, "disturbed");
+	emit_causes(json, model, model->disturbed, model->n_disturbed);
+	emit_end(json);
+
+	emit_array(json, "stalls");
+	emit_causes(json, model, activity->stalls.items, activity->stalls.count);
+	emit_end(json);
+
+	emit_array(json, "unknown");
+	emit_causes(json, model, activity->lost.items, activity->lost.count);
+	emit_causes(json, model, summary->jobs.unknown.items, summary->jobs.unknown.count);
+	emit_end(json);
+}
+
+static void emit_absent_counter(struct emitter *json, const struct model *model,
+				const struct absent_counter *absent) {
+	emit_row(json, NULL);
+	emit_string(json, "name", absent->name);
+	emit_string(json, "unit", absent->unit);
+	emit_u64(json, "samples", 0);
+	emit_null(json, "value");
+	emit_bool(json, "raw", absent->raw);
+	emit_null(json, "unmoved");
+	emit_span(json, model, MODEL_NO_TIME, MODEL_NO_TIME);
+	emit_string(json, "reason", absent->reason);
 	emit_end(json);
 }
 
@@ -197,6 +233,7 @@ static void emit_counters(struct emitter *json, const struct summary *summary) {
 	emit_array(json, "counters");
 	for (size_t i = 0; i < summary->model->n_counters; i++) {
 		const struct model_counter *counter = &summary->model->counters[i];
+		struct model_span sampled = selection_sampled(summary->selection, counter);
 
 		emit_row(json, NULL);
 		emit_string(json, "name", counter->name);
@@ -205,13 +242,17 @@ static void emit_counters(struct emitter *json, const struct summary *summary) {
 		emit_double(json, "value", selection_counter(summary->selection, counter));
 		emit_bool(json, "raw", counter->raw);
 		emit_bool(json, "unmoved", counter->unmoved);
+		emit_span(json, summary->model, sampled.start_ns, sampled.duration_ns);
+		emit_null(json, "reason");
 		emit_end(json);
 	}
+	FOREACH_ARRAY (absent, summary->absent_counters, summary->n_absent_counters)
+		emit_absent_counter(json, summary->model, absent);
 	emit_end(json);
 }
 
 static void emit_scope(struct emitter *json, const struct summary *summary) {
-	const struct filter *filter = &summary->selection->filter;
+	const struct filter *filter = &summary->selection->asked;
 	const struct model *model = summary->model;
 	bool known = model->verdict.waves_known;
 
@@ -223,7 +264,7 @@ static void emit_scope(struct emitter *json, const struct summary *summary) {
 	emit_end(json);
 
 	EMIT_IF(known, emit_u64, json, "waves", summary->waves);
-	EMIT_IF(known, emit_u64, json, "unmatched_waves", model->unmatched_waves);
+	EMIT_IF(known, emit_u64, json, "unmatched_waves", summary->unmatched_waves);
 	emit_u64(json, "unlisted_events", model->unlisted_events);
 }
 
@@ -241,7 +282,7 @@ int report_write_json(const struct selection *selection, const struct report_opt
 		return error_oom(error);
 	emit_scope(&json, &summary);
 	emit_activity(&json, &summary);
-	emit_disturbed(&json, summary.model);
+	emit_doubts(&json, &summary);
 	emit_counters(&json, &summary);
 	emit_groups(&json, &summary, "by_shader", &summary.shaders, SHADER_GROUP_JSON);
 	emit_groups(&json, &summary, "by_label", &summary.labels, LABEL_GROUP_JSON);

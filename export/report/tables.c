@@ -3,9 +3,6 @@
 #include "common/util/text.h"
 #include "export/figures.h"
 
-/* A shorter gap is the usual pause between two events, and not worth a row. */
-#define NOTABLE_GAP 0.005
-
 static int print_section(struct table *table, FILE *out, const char *title, size_t shown,
 			 size_t all, const char *option) {
 	if (shown >= all)
@@ -34,6 +31,33 @@ int report_print_shaders(FILE *out, const struct summary *summary, size_t top) {
 	return print_section(&table, out, "Costliest shaders", top, shaders->n_groups, "shader");
 }
 
+int report_print_stages(FILE *out, const struct summary *summary, size_t top) {
+	_cleanup_free_ uint64_t *draws = summary_earlier_stages(summary);
+	_cleanup_table_ struct table table = {0};
+	struct figure_list figures;
+	struct figure_row row;
+
+	if (!draws)
+		return -ENOMEM;
+	figure_list_init(&figures, SHADER_TEXT);
+	table_columns(&table, "~SHADER", "STAGE", ">DRAWS");
+	table_figure_columns(&table, &figures);
+	for (size_t i = 0, shown = 0; i < summary->model->n_shaders && shown < top; i++) {
+		const struct model_shader *shader = &summary->model->shaders[i];
+
+		if (draws[i] == 0)
+			continue;
+		table_name(&table, 0, shader_title(shader).text);
+		table_text(&table, shader_stage_name(shader));
+		table_text(&table, format_count(draws[i]).text);
+		figure_row_of_shader(&row, shader);
+		row.summary = summary;
+		table_figure_cells(&table, &figures, &row);
+		shown++;
+	}
+	return table_print_section(&table, out, "Earlier stages of those draws");
+}
+
 int report_print_labels(FILE *out, const struct summary *summary, size_t top) {
 	_cleanup_table_ struct table table = {0};
 	const struct grouping *labels = &summary->labels;
@@ -48,7 +72,7 @@ int report_print_labels(FILE *out, const struct summary *summary, size_t top) {
 	for (size_t i = 0; i < labels->n_groups && shown < top; i++) {
 		const struct group *group = &labels->groups[i];
 
-		if (group->cost_ns < floor)
+		if (group_rank(group) < floor)
 			continue;
 		table_name(&table, 2 * group->depth,
 			   group->name ? summary->model->labels[group->label].name : "(no label)");
@@ -56,19 +80,20 @@ int report_print_labels(FILE *out, const struct summary *summary, size_t top) {
 		table_figure_cells(&table, &figures, &row);
 		shown++;
 	}
-	table_fit(&table, out, "L0", "MEDIAN", "BYTES", "L2");
+	table_fit(&table, out, "L0", "MEDIAN", "BYTES", "L2", "SPAN");
 	return print_section(&table, out, "Costliest labels", shown, labels->n_groups, "label");
 }
 
-/* Its shader says more about an event than "vkCmdDraw" does. */
-static void event_cell(struct table *table, const struct model *model, uint32_t index) {
+static void event_cell(struct table *table, const struct model *model, uint32_t index,
+		       bool with_shader) {
 	const struct model_event *event = &model->events[index];
 	struct phrase name = {.separator = " "};
 
 	phrase_add(&name, "#%u", index);
-	phrase_add(&name, "%s",
-		   event->shader != MODEL_NONE ? shader_title(&model->shaders[event->shader]).text
-					       : event->name);
+	if (with_shader && event->shader != MODEL_NONE && !event_purpose(model, event))
+		phrase_add(&name, "%s", shader_title(&model->shaders[event->shader]).text);
+	else
+		phrase_add(&name, "%s", event_title(model, event).text);
 	table_name(table, 0, name.text);
 }
 
@@ -85,11 +110,11 @@ int report_print_events(FILE *out, const struct summary *summary, size_t top) {
 	table_columns(&table, "~EVENT");
 	table_figure_columns(&table, &figures);
 	for (size_t i = 0; i < shown; i++) {
-		event_cell(&table, summary->model, events[i]);
+		event_cell(&table, summary->model, events[i], false);
 		figure_row_of_event(&row, summary, events[i]);
 		table_figure_cells(&table, &figures, &row);
 	}
-	table_fit(&table, out, "L0", "THREADS", "GROUPS", "BYTES", "L2", "WAVES");
+	table_fit(&table, out, "L0", "THREADS", "GROUPS", "BYTES", "L2", "WAVES", "SHADERS");
 	return print_section(&table, out, "Costliest events", shown, all, "event");
 }
 
@@ -100,7 +125,7 @@ static void neighbour_cells(struct table *table, const struct model *model,
 	gap_neighbours(model, gap, neighbours);
 	for (size_t i = 0; i < ELEMENTSOF(neighbours); i++)
 		if (neighbours[i] != MODEL_NONE)
-			event_cell(table, model, neighbours[i]);
+			event_cell(table, model, neighbours[i], true);
 		else
 			table_text(table, NULL);
 }
@@ -109,22 +134,18 @@ int report_print_idle(FILE *out, const struct summary *summary, size_t top) {
 	_cleanup_table_ struct table table = {0};
 	const struct model *model = summary->model;
 
-	table_columns(&table, ">START", ">DURATION", "~AFTER", "~BEFORE", "~BARRIER");
-	for (size_t i = 0; i < MIN(summary->activity.n_gaps, top); i++) {
-		const struct idle_gap *gap = &summary->activity.gaps[i];
-		uint64_t duration = gap->duration_ns - gap->disturbed_ns;
-
-		if ((double)duration < NOTABLE_GAP * (double)summary->activity.idle_ns)
-			break;
-		table_moment(&table, model, gap->start_ns);
-		table_text(&table, format_model_time(model, duration).text);
+	table_columns(&table, ">START", ">DURATION", "~AFTER", "~BEFORE", "~BARRIER", "~LABELS");
+	FOREACH_ARRAY (gap, summary->activity.gaps, MIN(summary->activity.n_notable_gaps, top)) {
+		table_text(&table, format_window_moment(summary->selection, gap->start_ns).text);
+		table_text(&table, format_model_time(model, gap->duration_ns).text);
 		neighbour_cells(&table, model, gap);
-		if (gap->barrier != MODEL_NONE)
+		if (gap->barrier_ns > 0)
 			table_cell(&table, "%s in %s",
 				   format_model_time(model, gap->barrier_ns).text,
-				   model->barriers[gap->barrier].reason ?: "a barrier");
+				   gap->barrier_reason ?: "a barrier");
 		else
 			table_text(&table, NULL);
+		table_name(&table, 0, gap_labels(&summary->activity, gap).text);
 	}
 	return table_print_section(&table, out, "Longest idle times");
 }
@@ -153,6 +174,14 @@ int report_print_counters(FILE *out, const struct summary *summary, size_t top) 
 		value_cell(&table, counter, selection_counter(summary->selection, counter));
 		table_text(&table, counter->unit);
 		table_text(&table, counter->unmoved ? "never moved" : "");
+	}
+	FOREACH_ARRAY (
+		absent, summary->absent_counters,
+		MIN(summary->n_absent_counters, top - MIN(top, summary->model->n_counters))) {
+		table_name(&table, 0, absent->name);
+		table_text(&table, NULL);
+		table_text(&table, absent->unit);
+		table_text(&table, absent->reason);
 	}
 	return table_print_section(&table, out, "Counters");
 }

@@ -8,6 +8,8 @@
 #include "trace/query/summary.h"
 
 int report_print_shaders(FILE *out, const struct summary *summary, size_t top);
+/* The shaders that draws have before the one that they count toward. */
+int report_print_stages(FILE *out, const struct summary *summary, size_t top);
 int report_print_labels(FILE *out, const struct summary *summary, size_t top);
 int report_print_events(FILE *out, const struct summary *summary, size_t top);
 int report_print_counters(FILE *out, const struct summary *summary, size_t top);

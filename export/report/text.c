@@ -1,4 +1,6 @@
 /* SPDX-License-Identifier: MIT */
+#include "common/util/text.h"
+#include "export/figures.h"
 #include "export/header.h"
 #include "export/report/jobs.h"
 #include "export/report/report.h"
@@ -22,7 +24,7 @@ static void print_line(FILE *out, const char *label, const struct phrase *line) 
 }
 
 static void print_filter(FILE *out, const struct summary *summary) {
-	const struct filter *filter = &summary->selection->filter;
+	const struct filter *filter = &summary->selection->asked;
 	struct phrase line = {0};
 
 	if (filter->shader)
@@ -30,15 +32,14 @@ static void print_filter(FILE *out, const struct summary *summary) {
 	if (filter->label)
 		phrase_add(&line, "label '%s'", filter->label);
 	if (filter->from > 0)
-		phrase_add(&line, "from %s", format_model_time(summary->model, filter->from).text);
+		phrase_add(&line, "from %s", format_exact_time(summary->model, filter->from).text);
 	if (filter->to > 0)
-		phrase_add(&line, "until %s", format_model_time(summary->model, filter->to).text);
+		phrase_add(&line, "until %s", format_exact_time(summary->model, filter->to).text);
 	print_line(out, "Only", &line);
 }
 
 static void print_work(FILE *out, const struct summary *summary) {
 	const struct model *model = summary->model;
-	bool narrowed = filter_narrows(&summary->selection->filter);
 	struct phrase line = {0};
 
 	if (!model->verdict.waves_known)
@@ -53,35 +54,43 @@ static void print_work(FILE *out, const struct summary *summary) {
 		phrase_count(&line, summary->others, "other command", "other commands");
 	if (summary->selection->n_events == 0)
 		phrase_add(&line, "no draws or dispatches");
+	if (summary->n_cut > 0)
+		phrase_add(&line, "%s of them cut by the window",
+			   format_count(summary->n_cut).text);
 	if (summary->n_barriers > 0 && !summary->selection->filter.shader)
 		phrase_count(&line, summary->n_barriers, "barrier", "barriers");
-	phrase_count(&line, summary->waves, "wave", "waves");
-	if (model->unmatched_waves > 0 && !narrowed)
+	if (summary->n_cut > 0)
+		phrase_count(&line, summary->waves, "wave that begins in it",
+			     "waves that begin in it");
+	else
+		phrase_count(&line, summary->waves, "wave", "waves");
+	if (summary->unmatched_waves > 0)
 		phrase_add(&line, "of which %s match no event",
-			   format_count(model->unmatched_waves).text);
+			   format_count(summary->unmatched_waves).text);
 	print_line(out, "Work", &line);
 }
 
 static void print_time(FILE *out, const struct summary *summary) {
 	const struct model *model = summary->model;
 	const struct activity *activity = &summary->activity;
-	double counted = (double)(activity->busy_ns + activity->idle_ns);
 	struct phrase line = {0};
 
-	if (counted == 0)
+	if (activity->span.duration_ns == 0)
 		return;
 	if (activity->idle_ns > 0)
 		phrase_add(&line, "busy %s (%s), idle %s",
 			   format_model_time(model, activity->busy_ns).text,
-			   format_percent((double)activity->busy_ns / counted).text,
+			   format_percent(activity->busy_share).text,
 			   format_model_time(model, activity->idle_ns).text);
-	else
-		phrase_add(&line, "busy %s without a gap",
-			   format_model_time(model, activity->busy_ns).text);
+	else if (activity->busy_ns > 0)
+		phrase_add(&line, "busy %s%s", format_model_time(model, activity->busy_ns).text,
+			   activity->unknown_ns > 0 ? "" : " without a gap");
 	if (activity->barrier_idle_ns > 0)
-		phrase_add(&line, "%s%s of that in barriers",
-			   activity->all_gaps_listed ? "" : "at least ",
+		phrase_add(&line, "%s of that in barriers",
 			   format_model_time(model, activity->barrier_idle_ns).text);
+	if (activity->unknown_ns > 0)
+		phrase_add(&line, "unknown %s",
+			   format_model_time(model, activity->unknown_ns).text);
 	print_line(out, "Time", &line);
 
 	if (model->clock.basis != MODEL_CLOCK_MEASURED)
@@ -99,22 +108,59 @@ static void print_disturbed(FILE *out, const struct summary *summary) {
 			   format_count(events).text, plural(events));
 }
 
+static void add_stall(struct phrase *line, const struct model *model, struct stall_time stall,
+		      const char *cause) {
+	if (stall.duration_ns > 0)
+		phrase_add(line, "%s (%s) by %s", format_model_time(model, stall.duration_ns).text,
+			   format_percent(stall.share).text, cause);
+}
+
+static void print_stalls(FILE *out, const struct summary *summary) {
+	struct phrase line = {0};
+
+	add_stall(&line, summary->model, summary->activity.trace_stall, "the trace itself");
+	add_stall(&line, summary->model, summary->activity.power_stall, "the power limiter");
+	print_line(out, "Stalled", &line);
+}
+
+static void print_unknown(FILE *out, const struct summary *summary, const struct span_list *list,
+			  size_t n_events) {
+	const struct selection *selection = summary->selection;
+	struct phrase line = {0};
+
+	if (list->count == 0)
+		return;
+	FOREACH_ARRAY (span, list->items, MIN(list->count, TOP_GAPS))
+		phrase_add(&line, "%s to %s", format_window_moment(selection, span->start_ns).text,
+			   format_window_moment(selection, span_end(*span)).text);
+	if (list->count > TOP_GAPS)
+		phrase_add(&line, "and %s more", format_count(list->count - TOP_GAPS).text);
+	text_field(out, VERDICT_MARGIN, "Unknown", "%s of %s, which is neither idle nor busy: %s",
+		   format_model_time(summary->model, span_list_total(list)).text,
+		   list->items->cause, line.text);
+	if (n_events > 0)
+		text_field(out, VERDICT_MARGIN, "",
+			   "%s lossy event%s there, which medians and occupancy leave out",
+			   format_count(n_events).text, plural(n_events));
+}
+
 /* Resident waves from the first wave to the last, scaled to their peak. */
 static void print_occupancy(FILE *out, const struct summary *summary) {
 	static const char *const bars[] = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
 	const struct model *model = summary->model;
 	double mean = summary->activity.resident_waves, columns[CHART_WIDTH];
-	double peak = occupancy_chart(model, summary->activity.span, columns, CHART_WIDTH);
+	double peak =
+		occupancy_chart(&summary->occupancy, summary->activity.span, columns, CHART_WIDTH);
 	struct phrase chart = {.separator = ""};
 
-	if (peak == 0)
+	if (peak <= 0 || !(mean > 0))
 		return;
 	for (unsigned i = 0; i < CHART_WIDTH; i++)
 		phrase_add(&chart, "%s", bars[(int)ceil(columns[i] / peak * 8)]);
 
 	text_print(out, TONE_PLAIN, "%-*s", VERDICT_MARGIN, "Occupancy");
 	text_print(out, TONE_GOOD, "%s", chart.text);
-	if (model->gpu.wave_slots > 0)
+	if (isfinite(occupancy_share(model, peak)))
 		(void)fprintf(out, "  mean %s, peak %s\n",
 			      format_percent(occupancy_share(model, mean)).text,
 			      format_percent(occupancy_share(model, peak)).text);
@@ -145,9 +191,38 @@ static void add_traffic(struct phrase *line, const struct summary *summary, enum
 		phrase_add(line, "%s %s", name, format_bytes(bytes).text);
 }
 
+/* Counters that are absent for one reason follow each other. */
+static void print_absent_counters(FILE *out, const struct summary *summary) {
+	const struct absent_counter *absent = summary->absent_counters;
+
+	for (size_t i = 0; i < summary->n_absent_counters;) {
+		const char *reason = absent[i].reason;
+		struct phrase derived = {0}, raw = {0};
+
+		for (; i < summary->n_absent_counters && streq(absent[i].reason, reason); i++)
+			phrase_add(absent[i].raw ? &raw : &derived, "%s", absent[i].name);
+		text_field(out, VERDICT_MARGIN, "No counts", "%s: %s",
+			   derived.length > 0 ? derived.text : raw.text, reason);
+	}
+}
+
+static void print_sampled(FILE *out, const struct summary *summary) {
+	struct model_span span;
+
+	if (!summary_counters_are_partial(summary, &span))
+		return;
+	if (span.duration_ns == 0)
+		text_field(out, VERDICT_MARGIN, "Counters", "no samples in this window");
+	else
+		text_field(out, VERDICT_MARGIN, "Counters", "sampled only from %s to %s",
+			   format_window_moment(summary->selection, span.start_ns).text,
+			   format_window_moment(summary->selection, span_end(span)).text);
+}
+
 static void print_counters(FILE *out, const struct summary *summary) {
 	struct phrase caches = {0}, memory = {0}, uncounted = {0};
 
+	print_sampled(out, summary);
 	add_rate(&caches, summary, KEY_INSTRUCTION_HITS, "instruction");
 	add_rate(&caches, summary, KEY_SCALAR_HITS, "scalar");
 	add_rate(&caches, summary, KEY_L0_HITS, "L0");
@@ -165,6 +240,7 @@ static void print_counters(FILE *out, const struct summary *summary) {
 		if (summary->counters[key] && isnan(model_counter_total(summary->counters[key])))
 			phrase_add(&uncounted, "%s", summary->counters[key]->name);
 	print_line(out, "No counts", &uncounted);
+	print_absent_counters(out, summary);
 }
 
 static size_t rows(const struct report_options *options, size_t in_overview) {
@@ -212,12 +288,17 @@ static int print_capture(FILE *out, const struct summary *summary,
 	print_work(out, summary);
 	print_time(out, summary);
 	print_disturbed(out, summary);
+	print_stalls(out, summary);
+	print_unknown(out, summary, &summary->activity.lost, summary->n_lossy);
+	print_unknown(out, summary, &summary->jobs.unknown, 0);
 	print_occupancy(out, summary);
 	print_counters(out, summary);
 
 	switch (options->table) {
 	case REPORT_BY_SHADER:
-		return report_print_shaders(out, summary, rows(options, 0));
+		if (report_print_shaders(out, summary, rows(options, 0)) < 0)
+			return -ENOMEM;
+		return report_print_stages(out, summary, rows(options, 0));
 	case REPORT_BY_LABEL:
 		if (summary->model->n_labels == 0)
 			text_field(out, VERDICT_MARGIN, "Labels",
@@ -242,6 +323,8 @@ static int print_report(FILE *out, const struct summary *summary,
 	print_filter(out, summary);
 	if (summary->model->source != MODEL_JOBS)
 		return print_capture(out, summary, options);
+
+	print_unknown(out, summary, &summary->jobs.unknown, 0);
 
 	int r = job_summary_print(out, &summary->jobs, rows(options, TOP_JOBS));
 	return r < 0 ? r : job_summary_print_gaps(out, &summary->jobs, rows(options, TOP_JOBS));

@@ -11,7 +11,7 @@
 
 DEFINE_CLEANUP(SysprofCaptureWriter *, sysprof_capture_writer_unref)
 
-/* Sysprof shows the message alone in some places, and its name is cut short. */
+/* Sysprof shows the message alone in some views, and its name is cut short. */
 static void write_message(const struct timeline *timeline, const struct slice *slice, char *message,
 			  size_t size) {
 	struct arguments arguments;
@@ -77,17 +77,21 @@ static bool add_counters(SysprofCaptureWriter *writer, const struct timeline *ti
 		first_id = sysprof_capture_writer_request_counter(writer, count);
 	SysprofCaptureCounterValue values[MAX_TOGETHER];
 
-	for (size_t i = 0; i < count; i++) {
-		ids[i] = first_id + i;
-		if (!define_counter(writer, timeline, &series[i], ids[i]))
+	for (size_t i = 0; i < count; i++)
+		if (!define_counter(writer, timeline, &series[i], first_id + i))
 			return false;
-	}
 	for (size_t sample = series->first; sample < series->end; sample++) {
-		for (size_t i = 0; i < count; i++)
-			values[i].vdbl = series_value(timeline, &series[i], sample);
-		if (!sysprof_capture_writer_set_counters(
+		unsigned n_known = 0;
+
+		for (size_t i = 0; i < count; i++) {
+			ids[n_known] = first_id + i;
+			values[n_known].vdbl = series_value(timeline, &series[i], sample);
+			n_known += isfinite(values[n_known].vdbl) != 0;
+		}
+		if (n_known > 0 &&
+		    !sysprof_capture_writer_set_counters(
 			    writer, timeline_timestamp(timeline, series->times_ns[sample]), NOWHERE,
-			    NOWHERE, ids, values, count))
+			    NOWHERE, ids, values, n_known))
 			return false;
 	}
 	return true;

@@ -43,12 +43,15 @@ struct compare_group {
 	/* Its first event, and the shader that stands for that, or NULL. */
 	const struct model_event *event;
 	const struct model_shader *shader;
+	/* What all its events' shaders have in common, and whether all have the first's sizes. */
+	struct model_shader common;
+	bool same_local_size, same_num_groups;
 
-	/* The events that ran from start to end within a trace. */
+	/* The events that ran from start to end within a trace, and lost no packets. */
 	size_t n_events;
 	/* Of its side's GPU time. */
 	double share;
-	/* Per event; NAN without events. */
+	/* Per event, less the stalls in it; NAN without events. */
 	double median, lower_quartile, upper_quartile;
 	double resident_waves;
 	/* Per event, and 0 if that varies. */

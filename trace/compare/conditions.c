@@ -55,6 +55,19 @@ static int check_verdict(struct comparison *comparison, const struct compare_fil
 				     verdict->n_faults > 0 ? verdict->faults[0].message : "");
 }
 
+static int note_stalls(struct comparison *comparison, const struct compare_file *file) {
+	const struct model *model = file->model;
+	uint64_t stalled_ns = spans_overlap(model->stalls, model->n_stalls, model->active);
+
+	if (stalled_ns == 0)
+		return 0;
+	return comparison_add_remark(
+		comparison, false, "stalls",
+		"In %s, the trace itself or the power limiter stalled waves for %s, which is taken "
+		"out of the events' times.",
+		file->path, format_model_time(model, stalled_ns).text);
+}
+
 /* `with_mode` is the first file whose clock mode is known. Gives 1 for a difference. */
 static int check_alike(struct comparison *comparison, const struct compare_file *first,
 		       const struct compare_file *with_mode, const struct compare_file *file) {
@@ -79,11 +92,11 @@ static int check_alike(struct comparison *comparison, const struct compare_file 
 					  "%s and %s differ in their clock mode: %s and %s",
 					  with_mode->path, file->path, with_mode->model->clock_mode,
 					  b->clock_mode);
-	else if (a->n_engines != b->n_engines)
+	else if (live_engines(a) != live_engines(b))
 		r = comparison_add_remark(
 			comparison, true, "engines",
 			"%s and %s trace different numbers of engines: %zu and %zu", first->path,
-			file->path, a->n_engines, b->n_engines);
+			file->path, live_engines(a), live_engines(b));
 	else
 		return 0;
 	return r < 0 ? r : 1;
@@ -121,7 +134,8 @@ int conditions_check(struct comparison *comparison) {
 		for (size_t i = 0; i < request->n_files[side]; i++) {
 			const struct compare_file *file = &request->files[side][i];
 
-			if (check_verdict(comparison, file) < 0)
+			if (check_verdict(comparison, file) < 0 ||
+			    note_stalls(comparison, file) < 0)
 				return -ENOMEM;
 
 			int r = check_alike(comparison, first, with_mode, file);

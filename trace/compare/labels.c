@@ -53,12 +53,11 @@ static char *make_pattern(const char *path) {
 static int add_file(struct paths *paths, enum compare_side side, const struct model *model,
 		    uint32_t *labels) {
 	_cleanup_(selection_done) struct selection all = {0};
-	_cleanup_free_ double *no_costs = calloc(model->n_events + 1, sizeof(*no_costs));
 	struct grouping *grouping =
 		ARRAY_PUSH(paths->groupings, paths->n_groupings, paths->groupings_capacity);
 
-	if (!no_costs || !grouping || selection_init(&all, model, &(struct filter){0}, NULL) < 0 ||
-	    grouping_init(grouping, &all, no_costs, GROUP_BY_LABEL) < 0)
+	if (!grouping || selection_init(&all, model, &(struct filter){0}, NULL) < 0 ||
+	    grouping_init(grouping, &all, (struct group_sources){0}, GROUP_BY_LABEL) < 0)
 		return -ENOMEM;
 
 	for (size_t i = 0; i < grouping->n_groups; i++) {

@@ -57,7 +57,7 @@ static double time_of(const struct timing *timings, size_t count) {
 
 static int spread_init(struct spread *spread, struct event_set *set) {
 	struct compare_group *group = &set->group;
-	double wave_time = 0;
+	double wave_time = 0, duration = 0;
 
 	spread->timings = calloc(set->n_samples, sizeof(*spread->timings));
 	spread->sizes = calloc(set->n_samples, sizeof(*spread->sizes));
@@ -67,11 +67,12 @@ static int spread_init(struct spread *spread, struct event_set *set) {
 	for (size_t i = 0; i < set->n_samples; i++) {
 		const struct model_event *event = set->samples[i].event;
 
-		if (event->unfinished || event->duration_ns == 0)
+		if (set->samples[i].time == 0)
 			continue;
 		spread->timings[spread->count++] =
-			(struct timing){event->waves, (double)event->duration_ns};
+			(struct timing){event->waves, (double)set->samples[i].time};
 		wave_time += (double)event->wave_ns;
+		duration += (double)event->duration_ns;
 	}
 	ARRAY_SORT(spread->timings, spread->count, compare_timings);
 
@@ -83,8 +84,7 @@ static int spread_init(struct spread *spread, struct event_set *set) {
 
 	group->n_events = spread->count;
 	group->waves = spread->n_sizes == 1 ? spread->timings[0].size : 0;
-	group->resident_waves =
-		spread->count > 0 ? wave_time / time_of(spread->timings, spread->count) : NAN;
+	group->resident_waves = ratio(wave_time, duration);
 	group->median = group->lower_quartile = group->upper_quartile = NAN;
 	return 0;
 }

@@ -3,24 +3,34 @@
 
 #include "common/util/array.h"
 #include "trace/compare/state.h"
+#include "trace/query/cost.h"
 
 static int add_samples(struct side *side, const struct model *model, uint32_t file,
 		       const uint32_t *labels) {
-	_cleanup_free_ double *costs = event_costs(model);
+	_cleanup_(selection_done) struct selection all = {0};
+
+	if (selection_init(&all, model, &(struct filter){0}, NULL) < 0)
+		return -ENOMEM;
+
+	_cleanup_free_ double *costs = event_costs(&all);
 	if (!costs || !ARRAY_GROW(side->samples, side->samples_capacity,
 				  side->n_samples + model->n_events + 1))
 		return -ENOMEM;
 
 	for (size_t i = 0; i < model->n_events; i++) {
 		const struct model_event *event = &model->events[i];
+		bool whole = event_is_whole(event) && !filter_cuts(&all.filter, SPAN_OF(event));
 
-		if (event->waves > 0 && !event->disturbed)
+		if (event->waves > 0 && selection_has_event(&all, i))
 			side->samples[side->n_samples++] = (struct sample){
 				.event = event,
 				.shader = event->shader != MODEL_NONE
 						  ? &model->shaders[event->shader]
 						  : NULL,
 				.cost = costs[i],
+				.time = whole ? event->duration_ns -
+							MIN(event->stalled_ns, event->duration_ns)
+					      : 0,
 				.file = file,
 				.label = labels[i],
 			};
@@ -55,6 +65,23 @@ static int compare_samples(const void *left, const void *right) {
 	return compare_work(a, b) ?: CMP(a->file, b->file) ?: CMP(a->event, b->event);
 }
 
+/* One shader can be launched in several sizes, and with more or less LDS. */
+static void keep_common(struct event_set *set, const struct sample *sample) {
+	const struct model_event *first = set->group.event, *event = sample->event;
+	struct compare_group *group = &set->group;
+
+	if (set->n_samples == 0)
+		group->common = *(sample->shader ?: shader_or_none(NULL, MODEL_NONE));
+	else if (sample->shader && sample->shader != group->shader)
+		(void)shader_keep_common(&group->common, sample->shader);
+	group->same_local_size &=
+		event->has_local_size &&
+		memcmp(event->local_size, first->local_size, sizeof(first->local_size)) == 0;
+	group->same_num_groups &=
+		event->has_num_groups &&
+		memcmp(event->num_groups, first->num_groups, sizeof(first->num_groups)) == 0;
+}
+
 static int cut_sets(struct compare_state *state, enum compare_side which) {
 	struct side *side = &state->sides[which];
 	struct event_set *set = NULL;
@@ -69,12 +96,14 @@ static int cut_sets(struct compare_state *state, enum compare_side which) {
 				return -ENOMEM;
 			*set = (struct event_set){
 				.group = {state->labels[sample->label], sample->event,
-					  sample->shader},
+					  sample->shader, .same_local_size = true,
+					  .same_num_groups = true},
 				.side = which,
 				.label = sample->label,
 				.samples = sample,
 			};
 		}
+		keep_common(set, sample);
 		set->n_samples++;
 		set->cost += sample->cost;
 	}

@@ -11,6 +11,8 @@ struct sample {
 	const struct model_shader *shader;
 	struct event_set *set;
 	double cost;
+	/* Its duration less the stalls in it; 0 if the trace does not hold all of it. */
+	uint64_t time;
 	uint32_t file;
 	/* An index into the state's labels; 0 for none. */
 	uint32_t label;

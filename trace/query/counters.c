@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "trace/query/counters.h"
 #include "common/util/text.h"
+#include "spm/catalogue.h"
+#include "trace/model/result.h"
 
 static const char *const key_counter_names[KEY_COUNTERS] = {
 	[KEY_INSTRUCTION_HITS] = "instruction_hit_rate",
@@ -22,32 +24,97 @@ const struct model_counter *key_counter_find(const struct model *model, enum key
 	return NULL;
 }
 
+static struct model_span sampled_span(const struct model_counter *counter) {
+	return (struct model_span){counter->start_ns,
+				   counter->times_ns[counter->n_samples - 1] - counter->start_ns};
+}
+
+static uint64_t sampled_part(const struct model_counter *counter, struct model_span span) {
+	return span_cut(sampled_span(counter), span.start_ns, span_end(span)).duration_ns;
+}
+
+/* Sampling ends up to an interval before the trace does. That may be a tenth of a short time, and
+ * a hundredth of any time may be missing. */
+static bool is_enough(const struct model_counter *counter, uint64_t sampled_ns, uint64_t whole_ns) {
+	uint64_t interval_ns = sampled_span(counter).duration_ns / counter->n_samples;
+
+	return sampled_ns > 0 &&
+	       whole_ns - sampled_ns <= MAX(whole_ns / 100, MIN(interval_ns, whole_ns / 10));
+}
+
+bool counter_covers(const struct model_counter *counter, struct model_span span) {
+	return is_enough(counter, sampled_part(counter, span), span.duration_ns);
+}
+
+/* Spans that overlap count once. Those that touch are added as one, which is faster. */
+struct span_sum {
+	const struct model_counter *counter;
+	struct model_counter_sum sum;
+	struct model_span pending;
+	uint64_t whole_ns, sampled_ns;
+};
+
+static void span_sum_flush(struct span_sum *sum) {
+	if (sum->pending.duration_ns == 0)
+		return;
+	model_counter_add(sum->counter, sum->pending.start_ns, sum->pending.duration_ns, &sum->sum);
+	sum->whole_ns += sum->pending.duration_ns;
+	sum->sampled_ns += sampled_part(sum->counter, sum->pending);
+}
+
+static void span_sum_add(struct span_sum *sum, struct model_span span) {
+	if (span.start_ns > span_end(sum->pending)) {
+		span_sum_flush(sum);
+		sum->pending = span;
+	} else {
+		sum->pending.duration_ns =
+			MAX(span_end(sum->pending), span_end(span)) - sum->pending.start_ns;
+	}
+}
+
+static struct model_span event_part(const struct selection *selection, uint32_t index) {
+	return filter_cut(&selection->filter, SPAN_OF(&selection->model->events[index]));
+}
+
 double events_counter(const struct selection *selection, const uint32_t *events, size_t n_events,
 		      const struct model_counter *counter) {
-	const struct model *model = selection->model;
-	struct model_counter_sum sum = {0};
+	struct span_sum sum = {counter};
 
-	if (!counter || !model->clock.aligned)
+	if (!counter || !selection->model->clock.aligned)
 		return NAN;
-	for (size_t i = 0; i < n_events;) {
-		uint64_t start = model->events[events[i]].start_ns, end = start;
+	for (size_t i = 0; i < n_events; i++)
+		span_sum_add(&sum, event_part(selection, events[i]));
+	span_sum_flush(&sum);
+	if (!counter->ratio && !is_enough(counter, sum.sampled_ns, sum.whole_ns))
+		return NAN;
+	return model_counter_value(counter, &sum.sum);
+}
 
-		/* Neighbours that overlap are one span, so that no byte counts twice. */
-		for (; i < n_events; i++) {
-			const struct model_event *event = &model->events[events[i]];
+double events_counter_mean(const struct selection *selection, const uint32_t *events,
+			   size_t n_events, const struct model_counter *counter) {
+	struct span_sum sum = {counter};
+	size_t count = 0;
 
-			if (event->start_ns > end || event->start_ns + event->duration_ns < start)
-				break;
-			start = MIN(start, event->start_ns);
-			end = MAX(end, event->start_ns + event->duration_ns);
+	if (!counter || !selection->model->clock.aligned)
+		return NAN;
+	/* An event that the trace's end cut short would lower the mean. */
+	for (int take_unfinished = 0; take_unfinished < 2 && count == 0; take_unfinished++)
+		for (size_t i = 0; i < n_events; i++) {
+			struct model_span part = event_part(selection, events[i]);
+
+			if (!counter_covers(counter, part) ||
+			    (selection->model->events[events[i]].unfinished && !take_unfinished))
+				continue;
+			span_sum_add(&sum, part);
+			count++;
 		}
-		model_counter_add(counter, start, end - start, &sum);
-	}
-	return model_counter_value(counter, &sum);
+	span_sum_flush(&sum);
+	return ratio(model_counter_value(counter, &sum.sum), (double)count);
 }
 
 double selection_counter(const struct selection *selection, const struct model_counter *counter) {
 	const struct filter *filter = &selection->filter;
+	struct model_span window = selection_window(selection);
 	struct model_counter_sum sum = {0};
 
 	if (!counter)
@@ -55,23 +122,58 @@ double selection_counter(const struct selection *selection, const struct model_c
 	if (!filter_narrows(filter))
 		return model_counter_total(counter);
 	if (filter_picks_events(filter))
-		return events_counter(selection, selection->events, selection->n_events, counter);
-
-	uint64_t end = MIN(filter_end(filter), selection->model->duration_ns);
-	model_counter_add(counter, filter->from, end - filter->from, &sum);
+		return events_counter(selection, selection->events_by_start, selection->n_events,
+				      counter);
+	model_counter_add(counter, window.start_ns, window.duration_ns, &sum);
 	return model_counter_value(counter, &sum);
+}
+
+struct model_span selection_sampled(const struct selection *selection,
+				    const struct model_counter *counter) {
+	return filter_cut(&selection->filter, sampled_span(counter));
 }
 
 double selection_counter_rate(const struct selection *selection,
 			      const struct model_counter *counter) {
-	const struct filter *filter = &selection->filter;
-
-	if (!counter || filter_picks_events(filter) || counter->n_samples < 2 ||
+	if (!counter || filter_picks_events(&selection->filter) || counter->n_samples < 2 ||
 	    selection->model->clock.basis == MODEL_CLOCK_CYCLES)
 		return NAN;
-
-	double first = 2 * (double)counter->times_ns[0] - (double)counter->times_ns[1];
-	double last = (double)MIN(counter->times_ns[counter->n_samples - 1], filter_end(filter));
 	return ratio(selection_counter(selection, counter),
-		     (last - fmax(first, (double)filter->from)) / NSEC_PER_SEC);
+		     (double)selection_sampled(selection, counter).duration_ns / NSEC_PER_SEC);
+}
+
+static struct absent_counter describe_absent(const char *name, const char *reason) {
+	struct absent_counter absent = {name, .reason = reason ?: "no reason is given",
+					.raw = true};
+
+	for (unsigned id = 0; id < spm_counter_count(); id++) {
+		const struct spm_counter *known = spm_counter_get(id);
+
+		if (streq(known->name, name)) {
+			absent.unit = spm_unit_name(known->unit);
+			absent.raw = !known->derived;
+		}
+	}
+	return absent;
+}
+
+struct absent_counter *absent_counters(const struct model *model, size_t *ret_count) {
+	static const struct result no_result;
+	const struct result *result = model->capture_result ?: &no_result;
+	const struct result_names *left_out = &result->settings.counters_left_out;
+	struct absent_counter *list =
+		calloc(result->counters.unknown.count + left_out->count + 1, sizeof(*list));
+	size_t count = 0;
+
+	if (!list)
+		return NULL;
+	FOREACH_ARRAY (item, result->counters.unknown.items, result->counters.unknown.count)
+		if (item->name)
+			list[count++] = describe_absent(item->name, item->reason);
+	FOREACH_ARRAY (name, left_out->items, left_out->count)
+		if (*name)
+			list[count++] = describe_absent(
+				*name, "left out, so that the samples of so long a window fit");
+	*ret_count = count;
+	return list;
 }

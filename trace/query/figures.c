@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include <stdio.h>
 
+#include "common/util/text.h"
 #include "trace/query/figures.h"
 
 #define UNKNOWN ((struct figure_value){0})
@@ -24,6 +25,31 @@ static struct figure_value text(const char *value) {
 	return (struct figure_value){value != NULL, .text = value};
 }
 
+static struct figure_value usual_if(bool usual, struct figure_value value) {
+	value.usual = usual;
+	return value;
+}
+
+static struct figure_value at_least_if(bool at_least, struct figure_value value) {
+	value.at_least = at_least;
+	return value;
+}
+
+static struct figure_value unless_zero(uint64_t value) {
+	return usual_if(value == 0, number(value));
+}
+
+static struct figure_value title(struct figure_row *row, struct shader_title value) {
+	row->buffer = value;
+	return text(*value.text ? row->buffer.text : NULL);
+}
+
+/* For what the launches of one shader can differ in. */
+static struct figure_value resource(const struct figure_row *row, struct figure_value value) {
+	value.varies = !value.known && row->group && row->group->varies;
+	return value;
+}
+
 #define SIZE(known, of) ((struct figure_value){known, .size = {(of)[0], (of)[1], (of)[2]}})
 #define TEXTF(...)                                                                                 \
 	((void)snprintf(row->buffer.text, sizeof(row->buffer.text), __VA_ARGS__),                  \
@@ -34,7 +60,8 @@ static double cost(const struct figure_row *row) {
 }
 
 static double resident_waves(const struct figure_row *row) {
-	return row->event ? model_event_occupancy(row->event) : group_occupancy(row->group);
+	return row->event ? summary_event_occupancy(row->summary, row->index)
+			  : group_occupancy(row->group);
 }
 
 static struct model_process process(const struct figure_row *row) {
@@ -46,9 +73,38 @@ static double key_counter(const struct figure_row *row, enum key_counter key) {
 	return figure_counter(row, row->summary->counters[key]);
 }
 
-static struct figure_value get_duration(struct figure_row *row) {
-	return (struct figure_value){true, row->event->unfinished,
-				     .number = row->event->duration_ns};
+static uint64_t time_in_window(const struct figure_row *row) {
+	return filter_cut(&row->summary->selection->filter, SPAN_OF(row->event)).duration_ns;
+}
+
+static bool is_cut(const struct figure_row *row) {
+	return filter_cuts(&row->summary->selection->filter, SPAN_OF(row->event));
+}
+
+static struct figure_value get_spread(const struct figure_row *row, uint64_t duration_ns) {
+	return NUMBER_IF(row->group->n_events > 0, duration_ns);
+}
+
+static struct figure_value get_remarks(struct figure_row *row) {
+	struct shader_title list = {""};
+
+	if (row->event && is_cut(row))
+		title_append(&list, "cut");
+	if (row->event ? row->event->lossy : row->group->sound_busy_ns < row->group->busy_ns)
+		title_append(&list, "lossy");
+	return usual_if(!*list.text, title(row, list));
+}
+
+static struct figure_value get_stages(struct figure_row *row) {
+	struct figure_value value = title(row, event_stages(MODEL, row->event));
+
+	return usual_if(streq(row->buffer.text, event_title(MODEL, row->event).text), value);
+}
+
+static struct figure_value get_purposes(struct figure_row *row) {
+	struct figure_value value = title(row, group_purposes(MODEL, row->group));
+
+	return usual_if(!value.known, value);
 }
 
 static struct figure_value get_share(struct figure_row *row) {
@@ -80,27 +136,28 @@ static struct figure_value get_process_title(struct figure_row *row) {
 static struct figure_value get_shader_title(struct figure_row *row) {
 	if (row->event && row->event->shader == MODEL_NONE)
 		return UNKNOWN;
-	row->buffer = shader_title(row->shader);
-	return text(row->buffer.text);
+	return title(row, shader_title(row->shader));
 }
 
 static struct figure_value get_limit(struct figure_row *row) {
 	double percent = occupancy_limit(row->shader) * 100;
 
 	if (!isfinite(percent))
-		return UNKNOWN;
+		return resource(row, UNKNOWN);
 	if (row->shader->limiter == MODEL_LIMITER_SLOTS)
 		return text("100%");
 
-	struct figure_value value =
-		TEXTF("%.0f%% %s", percent, limiter_words(row->shader->limiter));
+	struct figure_value value = TEXTF("%.*f%% %s", fmod(percent, 1) > 0, percent,
+					  limiter_words(row->shader->limiter));
 	value.notable = true;
 	return value;
 }
 
-static struct figure_value get_traffic(struct figure_row *row) {
-	return real((key_counter(row, KEY_READ) + key_counter(row, KEY_WRITTEN)) /
-		    (row->event ? 1 : (double)row->group->n_events));
+static double mean_total(const struct figure_row *row, enum key_counter key) {
+	if (row->event)
+		return key_counter(row, key);
+	return events_counter_mean(row->summary->selection, row->group->events,
+				   row->group->n_events, row->summary->counters[key]);
 }
 
 #define IN_EVENTS                                                                                  \
@@ -115,7 +172,12 @@ static struct figure_value get_traffic(struct figure_row *row) {
 	X(NAME, "name", UNIT_NAME, "Name", text(row->event ? row->event->name : row->group->name)) \
 	X(KIND, "kind", UNIT_WORD, "Kind", text(event_kind_name(row->event))) \
 	X(START, "start", UNIT_MOMENT, "Start", number(row->event->start_ns)) \
-	X(DURATION, "duration", UNIT_DURATION, "Duration", get_duration(row)) \
+	X(DURATION, "duration", UNIT_DURATION, "Duration", \
+	  at_least_if(row->event->unfinished, number(row->event->duration_ns))) \
+	X(IN_WINDOW, "in_window", UNIT_DURATION, "In window", \
+	  usual_if(!is_cut(row), number(time_in_window(row)))) \
+	X(STALLED, "stalled", UNIT_DURATION, "Stalled", unless_zero(row->event->stalled_ns), \
+	  IN_EVENTS) \
 	X(NUM_GROUPS, "num_groups", UNIT_SIZE, "Workgroups", \
 	  SIZE(row->event->has_num_groups, row->event->num_groups), .short_heading = "Groups") \
 	X(LOCAL_SIZE, "local_size", UNIT_SIZE, "Workgroup size", \
@@ -125,6 +187,7 @@ static struct figure_value get_traffic(struct figure_row *row) {
 	  NUMBER_IF(row->event->has_indirect, row->event->indirect)) \
 	X(STAGES, "shaders", UNIT_STAGES, "Stages", \
 	  ((struct figure_value){true, .stages = row->event->shaders})) \
+	X(STAGE_TITLES, "stages", UNIT_NAME, "Shaders", get_stages(row)) \
 	X(QUEUE, "queue", UNIT_NAME, "Queue", text(MODEL->queues[row->event->queue].name)) \
 	X(COMMAND_BUFFER, "command_buffer", UNIT_COUNT, "Command buffer", \
 	  number32(row->event->command_buffer)) \
@@ -140,6 +203,8 @@ static struct figure_value get_traffic(struct figure_row *row) {
 	  number(row->event->disturbed)) \
 	X(UNFINISHED, "unfinished", UNIT_FLAG, "still running when the trace ended", \
 	  number(row->event->unfinished)) \
+	X(CUT, "cut", UNIT_FLAG, "cut by the window", number(is_cut(row))) \
+	X(LOSSY, "lossy", UNIT_FLAG, "packets were lost", number(row->event->lossy)) \
 	\
 	/* Of an event or a group. */ \
 	X(WAVES, "waves", UNIT_COUNT, "Waves", \
@@ -150,12 +215,14 @@ static struct figure_value get_traffic(struct figure_row *row) {
 	X(OCCUPANCY, "occupancy", UNIT_RATIO, "Occupancy", \
 	  real(occupancy_share(MODEL, resident_waves(row)))) \
 	X(OCCUPANCY_PERCENT, "occupancy_percent", UNIT_PERCENT, "Occupancy", \
-	  real(occupancy_share(MODEL, 100 * resident_waves(row)))) \
+	  real(100 * occupancy_share(MODEL, resident_waves(row)))) \
 	X(OCCUPANCY_IN_WAVES, "resident_waves", UNIT_WAVES, "Occupancy", \
 	  real(MODEL->gpu.wave_slots == 0 ? resident_waves(row) : NAN)) \
 	X(L0, "l0_hit_rate", UNIT_PERCENT, "L0", real(key_counter(row, KEY_L0_HITS))) \
 	X(L2, "l2_hit_rate", UNIT_PERCENT, "L2", real(key_counter(row, KEY_L2_HITS))) \
-	X(TRAFFIC, "bytes", UNIT_MEAN_BYTES, "Bytes", get_traffic(row)) \
+	X(TRAFFIC, "bytes_per_event", UNIT_MEAN_BYTES, "Bytes", \
+	  real(mean_total(row, KEY_READ) + mean_total(row, KEY_WRITTEN))) \
+	X(REMARKS, "remarks", UNIT_WORD, "Note", get_remarks(row)) \
 	X(COUNTERS, "counters", UNIT_COUNTERS, "Counters", number(0)) \
 	\
 	/* Of a group. */ \
@@ -163,9 +230,14 @@ static struct figure_value get_traffic(struct figure_row *row) {
 	X(DEPTH, "depth", UNIT_COUNT, "Depth", number(row->group->depth)) \
 	X(SHADER_INDEX, "shader", UNIT_COUNT, "Shader", number32(row->group->shader)) \
 	X(TOTAL, "total", UNIT_DURATION, "Total", number(row->group->total_ns)) \
-	X(SHORTEST, "min", UNIT_DURATION, "Shortest", number(row->group->min_ns)) \
-	X(MEDIAN, "median", UNIT_DURATION, "Median", number(row->group->median_ns)) \
-	X(LONGEST, "max", UNIT_DURATION, "Longest", number(row->group->max_ns)) \
+	X(SHORTEST, "min", UNIT_DURATION, "Shortest", get_spread(row, row->group->min_ns)) \
+	X(MEDIAN, "median", UNIT_DURATION, "Median", get_spread(row, row->group->median_ns)) \
+	X(LONGEST, "max", UNIT_DURATION, "Longest", get_spread(row, row->group->max_ns)) \
+	X(BUSY, "busy", UNIT_DURATION, "Busy", number(row->group->busy_ns)) \
+	X(SPAN, "span", UNIT_DURATION, "Span", NUMBER_IF(row->group->span_ns, row->group->span_ns)) \
+	X(IDLE, "idle", UNIT_DURATION, "Idle", \
+	  usual_if(row->group->idle_ns == 0, NUMBER_IF(row->group->span_ns, row->group->idle_ns))) \
+	X(PURPOSES, "purposes", UNIT_NAME, "For", get_purposes(row)) \
 	\
 	/* Of a shader, or of the one that stands for an event or a group. */ \
 	X(SHADER_ID, "shader_id", UNIT_HEX, "Shader id", NUMBER_IF(row->shader->id, row->shader->id)) \
@@ -173,6 +245,7 @@ static struct figure_value get_traffic(struct figure_row *row) {
 	X(SHADER_NAME, "shader", UNIT_NAME, "Shader", text(row->shader->name)) \
 	X(OWN_NAME, "name", UNIT_NAME, "Name", text(row->shader->name)) \
 	X(STAGE, "stage", UNIT_WORD, "Stage", text(rgp_stage_name(row->shader->stage))) \
+	X(API_STAGE, "api_stage", UNIT_WORD, "API stage", text(row->shader->api_stage)) \
 	X(ADDRESS, "address", UNIT_HEX, "Address", \
 	  NUMBER_IF(row->shader->has_address, row->shader->address)) \
 	X(CODE_BYTES, "code_bytes", UNIT_BYTES, "Code", \
@@ -180,13 +253,15 @@ static struct figure_value get_traffic(struct figure_row *row) {
 	X(WAVE_SIZE, "wave_size", UNIT_COUNT, "Wave size", number32(row->shader->resources.wave_size)) \
 	X(VGPRS, "vgprs", UNIT_COUNT, "VGPRs", number32(row->shader->resources.vgprs)) \
 	X(SGPRS, "sgprs", UNIT_COUNT, "SGPRs", number32(row->shader->resources.sgprs)) \
-	X(LDS, "lds_bytes", UNIT_BYTES, "LDS", number32(row->shader->resources.lds_bytes)) \
+	X(LDS, "lds_bytes", UNIT_BYTES, "LDS", \
+	  resource(row, number32(row->shader->resources.lds_bytes))) \
 	X(SCRATCH, "scratch_bytes", UNIT_BYTES, "Scratch", \
 	  number32(row->shader->resources.scratch_bytes)) \
 	X(WAVES_PER_SIMD, "waves_per_simd", UNIT_COUNT, "Waves per SIMD", \
 	  NUMBER_IF(row->shader->limiter, row->shader->waves_per_simd)) \
 	X(SLOTS_PER_SIMD, "max_waves_per_simd", UNIT_COUNT, "Slots per SIMD", \
 	  NUMBER_IF(row->shader->limiter, row->shader->max_waves_per_simd)) \
+	X(LIMIT_SHARE, "occupancy_limit", UNIT_SHARE, "Limit", real(occupancy_limit(row->shader))) \
 	X(LIMITER, "limiter", UNIT_WORD, "Limiter", text(model_limiter_name(row->shader->limiter))) \
 	X(LIMIT, "limit", UNIT_WORD, "Limit", get_limit(row))
 
@@ -203,31 +278,40 @@ static const struct figure figures[] = {FIGURES(AS_ROW)};
 
 #define GROUP_TEXT SHARE, COST, EVENTS, MEDIAN, OCCUPANCY, OCCUPANCY_IN_WAVES
 #define GROUP_JSON \
-	EVENTS, WAVES, COST, SHARE, TOTAL, SHORTEST, MEDIAN, LONGEST, RESIDENT, OCCUPANCY, MORE, COUNTERS
-#define RESOURCES WAVE_SIZE, VGPRS, SGPRS, LDS, SCRATCH, WAVES_PER_SIMD, SLOTS_PER_SIMD, LIMITER
+	EVENTS, WAVES, COST, SHARE, TOTAL, BUSY, SHORTEST, MEDIAN, LONGEST, RESIDENT, OCCUPANCY, \
+	TRAFFIC, MORE, COUNTERS
+#define LIMITS WAVES_PER_SIMD, SLOTS_PER_SIMD, LIMIT_SHARE, LIMITER
+#define RESOURCES WAVE_SIZE, VGPRS, SGPRS, LDS, SCRATCH, LIMITS
 
 static const uint8_t lists[][MAX_FIGURES / 2] = {
-	[EVENT_TEXT] = {START, DURATION, NUM_GROUPS, LOCAL_SIZE, WAVES, OCCUPANCY, OCCUPANCY_IN_WAVES,
-			L0, L2, TRAFFIC, MORE, PROCESS_TITLE, LABEL},
+	[EVENT_TEXT] = {STAGE_TITLES, START, DURATION, IN_WINDOW, NUM_GROUPS, LOCAL_SIZE, WAVES,
+			OCCUPANCY, OCCUPANCY_IN_WAVES, L0, L2, TRAFFIC, MORE, REMARKS, PROCESS_TITLE,
+			LABEL},
 	[EVENT_JSON] = {INDEX, NAME, KIND, WAVES, START, DURATION, SHADER_ID, NUM_GROUPS, LOCAL_SIZE,
 			INDIRECT, COST, SHARE, RESIDENT, OCCUPANCY, STAGES, QUEUE, COMMAND_BUFFER,
-			LABEL, PIPELINE, PROCESS, PID, INFERRED, DISTURBED, UNFINISHED, MORE, COUNTERS},
+			LABEL, PIPELINE, PROCESS, PID, INFERRED, DISTURBED, UNFINISHED, LOSSY, CUT,
+			IN_WINDOW, MORE, COUNTERS},
 	[EVENT_CSV] = {INDEX, NAME, KIND, START, DURATION, COST, WAVES, RESIDENT, OCCUPANCY, SHADER_ID,
 		       SHADER_TITLE, VGPRS, LDS, NUM_GROUPS, LOCAL_SIZE, QUEUE, PROCESS, INFERRED,
-		       DISTURBED, UNFINISHED, LABEL, MORE, COUNTERS},
+		       DISTURBED, UNFINISHED, LABEL, STAGE_TITLES, LOSSY, CUT, IN_WINDOW, MORE,
+		       COUNTERS},
 	[EVENT_TIMELINE] = {EVENT, LABEL, INFERRED, INDIRECT, WORK_DIM, LOCAL_SIZE, NUM_GROUPS,
-			    SHADER_ID, SHADER_NAME, VGPRS, LDS, WAVE_SIZE, LIMITER, WAVES, RESIDENT,
-			    OCCUPANCY_PERCENT, COUNTERS, DISTURBED, UNFINISHED, MORE},
-	[EVENT_PAGE] = {NUM_GROUPS, LOCAL_SIZE, WAVES, RESIDENT, COST, INDIRECT, INFERRED, DISTURBED,
-			UNFINISHED, MORE},
-	[SHADER_GROUP_TEXT] = {GROUP_TEXT, LIMIT, VGPRS, LDS, L0, L2, TRAFFIC, MORE},
-	[SHADER_GROUP_JSON] = {NAME, SHADER_INDEX, SHADER_ID, GROUP_JSON},
-	[SHADER_GROUP_PAGE] = {SHADER_INDEX, EVENTS, COST, MEDIAN, WAVES, RESIDENT, MORE},
-	[LABEL_GROUP_TEXT] = {GROUP_TEXT, L0, L2, TRAFFIC, MORE},
-	[LABEL_GROUP_JSON] = {NAME, DEPTH, GROUP_JSON},
-	[SHADER_JSON] = {SHADER_ID, OWN_NAME, STAGE, ADDRESS, CODE_BYTES, RESOURCES, MORE},
-	[SHADER_DIFF] = {SHADER_ID, VGPRS, SGPRS, LDS, SCRATCH, WAVE_SIZE, WAVES_PER_SIMD, LIMITER, MORE},
-	[SHADER_PAGE] = {STAGE, SHADER_ID, RESOURCES, MORE},
+			    SHADER_ID, SHADER_NAME, STAGE_TITLES, VGPRS, LDS, WAVE_SIZE, LIMITER, WAVES,
+			    RESIDENT, OCCUPANCY_PERCENT, COUNTERS, DISTURBED, UNFINISHED, LOSSY, MORE},
+	[EVENT_PAGE] = {IN_WINDOW, NUM_GROUPS, LOCAL_SIZE, WAVES, OCCUPANCY, COST, INDIRECT, INFERRED,
+			DISTURBED, UNFINISHED, LOSSY, CUT, MORE},
+	[SHADER_GROUP_TEXT] = {GROUP_TEXT, LIMIT, VGPRS, LDS, L0, L2, TRAFFIC, MORE, REMARKS, PURPOSES},
+	[SHADER_GROUP_JSON] = {NAME, SHADER_INDEX, SHADER_ID, VGPRS, LDS, LIMIT_SHARE, LIMITER,
+			       GROUP_JSON},
+	[SHADER_GROUP_PAGE] = {SHADER_INDEX, EVENTS, COST, SHARE, MEDIAN, WAVES, OCCUPANCY, RESOURCES,
+			       MORE},
+	[LABEL_GROUP_TEXT] = {GROUP_TEXT, SPAN, IDLE, L0, L2, TRAFFIC, MORE, REMARKS},
+	[LABEL_GROUP_JSON] = {NAME, DEPTH, SPAN, IDLE, GROUP_JSON},
+	[SHADER_TEXT] = {LIMIT, WAVE_SIZE, VGPRS, LDS, SCRATCH, MORE},
+	[SHADER_JSON] = {SHADER_ID, OWN_NAME, STAGE, API_STAGE, ADDRESS, CODE_BYTES, RESOURCES, MORE},
+	[SHADER_DIFF] = {SHADER_ID, VGPRS, SGPRS, LDS, SCRATCH, WAVE_SIZE, WAVES_PER_SIMD, LIMIT_SHARE,
+			 LIMITER, MORE},
+	[SHADER_PAGE] = {STAGE, SHADER_ID, ADDRESS, RESOURCES, MORE},
 };
 /* clang-format on */
 
@@ -259,7 +343,7 @@ void figure_row_of_event(struct figure_row *row, const struct summary *summary, 
 
 void figure_row_of_group(struct figure_row *row, const struct summary *summary,
 			 const struct group *group) {
-	figure_row_of_shader(row, shader_or_none(summary->model, group->shader));
+	figure_row_of_shader(row, &group->common);
 	row->summary = summary;
 	row->group = group;
 }

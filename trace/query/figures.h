@@ -55,6 +55,10 @@ struct figure_value {
 	bool at_least;
 	/* It deserves the reader's attention. */
 	bool notable;
+	/* It says nothing new, so views for people leave it out. */
+	bool usual;
+	/* It is unknown because a group's events differ in it. */
+	bool varies;
 	union {
 		uint64_t number;
 		double real;
@@ -82,7 +86,7 @@ void figure_row_of_group(struct figure_row *row, const struct summary *summary,
 			 const struct group *group);
 void figure_row_of_shader(struct figure_row *row, const struct model_shader *shader);
 
-/* A counter over the time in which the row's events ran; NAN if that is unknown. */
+/* A counter over the time in the window in which the row's events ran; NAN if that is unknown. */
 double figure_counter(const struct figure_row *row, const struct model_counter *counter);
 
 enum figure_list_id {
@@ -97,6 +101,7 @@ enum figure_list_id {
 	SHADER_GROUP_PAGE,
 	LABEL_GROUP_TEXT,
 	LABEL_GROUP_JSON,
+	SHADER_TEXT,
 	SHADER_JSON,
 	SHADER_DIFF,
 	SHADER_PAGE,

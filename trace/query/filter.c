@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "common/util/text.h"
+#include "trace/model/result.h"
 #include "trace/query/filter.h"
 
 /* Fewer digits of an id would also be parts of names, such as "add". */
@@ -20,8 +21,10 @@ static bool id_begins_with(uint64_t id, const char *digits) {
 
 static bool shader_matches(const struct model_shader *shader, const char *pattern) {
 	const char *digits = pattern + (*pattern == '@');
+	struct model_shader by_hardware_stage = *shader;
 	char *end;
 
+	by_hardware_stage.api_stage = NULL;
 	if (strncasecmp(digits, "0x", 2) == 0)
 		digits += 2;
 	uint64_t address = strtoull(digits, &end, 16);
@@ -29,6 +32,7 @@ static bool shader_matches(const struct model_shader *shader, const char *patter
 
 	return (shader->name && strcasestr(shader->name, pattern)) ||
 	       strcasecmp(shader_title(shader).text, pattern) == 0 ||
+	       strcasecmp(shader_title(&by_hardware_stage).text, pattern) == 0 ||
 	       (is_number && id_begins_with(shader->id, digits)) ||
 	       (is_number && shader->has_address && shader->address == address);
 }
@@ -93,7 +97,7 @@ static bool has_matching_shader(const struct selection *selection,
 }
 
 static bool was_asked_for(const struct selection *selection, const struct model_event *event) {
-	return filter_has_time(&selection->filter, event->start_ns) &&
+	return filter_touches(&selection->filter, SPAN_OF(event)) &&
 	       selection_has_label(selection, event->label) &&
 	       (!selection->filter.shader || has_matching_shader(selection, event));
 }
@@ -107,22 +111,85 @@ bool selection_has_event(const struct selection *selection, uint32_t index) {
 	       (!event->disturbed || selection->filter.keep_disturbed);
 }
 
+bool selection_has_wave(const struct selection *selection, uint32_t event, uint64_t start) {
+	return filter_has_time(&selection->asked, start) && selection_has_event(selection, event);
+}
+
+size_t live_engines(const struct model *model) {
+	size_t count = 0;
+
+	FOREACH_ARRAY (engine, model->engines, model->n_engines)
+		count += engine->wave_slots > 0;
+	return count ?: model->n_engines;
+}
+
+bool capture_window(const struct model *model, struct model_span *ret) {
+	const struct result *result = model->capture_result;
+
+	if (!result || !result->window.start_ns.known || !result->window.end_ns.known ||
+	    !model->clock.has_monotonic)
+		return false;
+
+	uint64_t offset = (uint64_t)model->clock.monotonic_offset_ns;
+	int64_t start = (int64_t)(result->window.start_ns.value - offset);
+	int64_t end = (int64_t)(result->window.end_ns.value - offset);
+
+	*ret = span_cut((struct model_span){0, model->duration_ns}, MAX(start, 0), MAX(end, 0));
+	return ret->duration_ns > 0;
+}
+
+static int limit_window(struct selection *selection, struct error *error) {
+	const struct model *model = selection->model;
+	struct filter *filter = &selection->filter;
+	uint64_t end = span_end(model->window);
+
+	if (end > 0 && end < model->duration_ns)
+		filter->to = MIN(filter_end(filter), end);
+	else
+		end = model->duration_ns;
+	if (filter->from > end)
+		return error_set(error, -ERANGE, "the window begins after the trace's end at %s",
+				 format_exact_time(model, end).text);
+	return 0;
+}
+
+static int sort_by_start(struct selection *selection) {
+	_cleanup_free_ struct timed_index *starts =
+		calloc(selection->n_events + 1, sizeof(*starts));
+
+	if (!starts)
+		return -ENOMEM;
+	for (size_t i = 0; i < selection->n_events; i++) {
+		uint32_t index = selection->events[i];
+
+		starts[i] = (struct timed_index){selection->model->events[index].start_ns, index};
+	}
+	if (timed_index_sort(&starts, selection->n_events) < 0)
+		return -ENOMEM;
+	for (size_t i = 0; i < selection->n_events; i++)
+		selection->events_by_start[i] = starts[i].index;
+	return 0;
+}
+
 int selection_init(struct selection *selection, const struct model *model,
 		   const struct filter *filter, struct error *error) {
 	*selection = (struct selection){
 		.model = model,
+		.asked = *filter,
 		.filter = *filter,
 		.events = calloc(model->n_events + 1, sizeof(*selection->events)),
+		.events_by_start = calloc(model->n_events + 1, sizeof(*selection->events)),
 		.shaders = calloc(model->n_shaders + 1, sizeof(*selection->shaders)),
 		.labels = calloc(model->n_labels + 1, sizeof(*selection->labels)),
 	};
-	if (!selection->events || !selection->shaders || !selection->labels)
+	if (!selection->events || !selection->events_by_start || !selection->shaders ||
+	    !selection->labels)
 		return error_oom(error);
-	if (filter->from > model->duration_ns)
-		return error_set(error, -ERANGE, "the window begins after the trace's end at %s",
-				 format_model_time(model, model->duration_ns).text);
 
-	int r = match_shaders(selection, error);
+	int r = limit_window(selection, error);
+	if (r < 0)
+		return r;
+	r = match_shaders(selection, error);
 	if (r < 0)
 		return r;
 	r = match_labels(selection, error);
@@ -135,17 +202,25 @@ int selection_init(struct selection *selection, const struct model *model,
 		else if (was_asked_for(selection, &model->events[i]))
 			selection->n_disturbed++;
 	}
-	return 0;
+	return sort_by_start(selection) < 0 ? error_oom(error) : 0;
 }
 
 void selection_done(struct selection *selection) {
 	free(selection->events);
+	free(selection->events_by_start);
 	free(selection->shaders);
 	free(selection->labels);
 	*selection = (struct selection){0};
 }
 
+struct model_span selection_window(const struct selection *selection) {
+	return filter_cut(&selection->filter,
+			  (struct model_span){0, selection->model->duration_ns});
+}
+
 bool selection_has_barrier(const struct selection *selection, const struct model_barrier *barrier) {
-	return filter_has_time(&selection->filter, barrier->start_ns) &&
+	struct model_span span = {barrier->start_ns, barrier->ended ? barrier->duration_ns : 0};
+
+	return filter_touches(&selection->filter, span) &&
 	       selection_has_label(selection, barrier->label);
 }

@@ -1,25 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include <math.h>
-
 #include "trace/query/names.h"
-
-/* NAN if there is no whole. */
-static inline double ratio(double part, double whole) {
-	return whole > 0 ? part / whole : NAN;
-}
-
-static inline uint64_t span_end(struct model_span span) {
-	return span.start_ns + span.duration_ns;
-}
-
-/* How much of a span lies between two moments. */
-static inline uint64_t span_overlap(struct model_span span, uint64_t from, uint64_t to) {
-	from = MAX(span.start_ns, from);
-	to = MIN(span_end(span), to);
-	return to > from ? to - from : 0;
-}
+#include "trace/query/span.h"
 
 /* What the user asked to see. Zeroed, it lets everything through but disturbed events. */
 struct filter {
@@ -29,8 +12,8 @@ struct filter {
 	/* Part of a label's path ("frame/shadows"), in any letter case. What is nested passes too.
 	 */
 	const char *label;
-	/* In model time. An event passes if it begins at or after `from` and before `to`, so that
-	 * adjoining windows share none. A `to` of 0 is the end. */
+	/* The window, in model time, which holds `from` but not `to`. A `to` of 0 is the end. What
+	 * touches it passes, and its part inside counts, so that adjoining windows add up. */
 	uint64_t from, to;
 	bool keep_disturbed;
 };
@@ -43,26 +26,44 @@ static inline bool filter_has_time(const struct filter *filter, uint64_t time) {
 	return time >= filter->from && time < filter_end(filter);
 }
 
+static inline bool filter_touches(const struct filter *filter, struct model_span span) {
+	return span_touches(span, filter->from, filter_end(filter));
+}
+
 static inline struct model_span filter_cut(const struct filter *filter, struct model_span span) {
-	return (struct model_span){MAX(span.start_ns, filter->from),
-				   span_overlap(span, filter->from, filter_end(filter)),
-				   span.cause};
+	return span_cut(span, filter->from, filter_end(filter));
+}
+
+/* Whether some of a span lies outside the window. */
+static inline bool filter_cuts(const struct filter *filter, struct model_span span) {
+	return filter_cut(filter, span).duration_ns < span.duration_ns;
 }
 
 static inline bool filter_picks_events(const struct filter *filter) {
 	return filter->shader || filter->label;
 }
 
-static inline bool filter_narrows(const struct filter *filter) {
-	return filter_picks_events(filter) || filter->from > 0 || filter->to > 0;
+static inline bool filter_has_window(const struct filter *filter) {
+	return filter->from > 0 || filter->to > 0;
 }
+
+static inline bool filter_narrows(const struct filter *filter) {
+	return filter_picks_events(filter) || filter_has_window(filter);
+}
+
+/* The engines that were traced, less those that are fused off. */
+size_t live_engines(const struct model *model);
+
+/* The span that all engines cover, as the capture's result states it. False if it states none. */
+bool capture_window(const struct model *model, struct model_span *ret);
 
 /* The part of a model that passes a filter. */
 struct selection {
 	const struct model *model;
-	struct filter filter;
-	/* Indices of the model's events, rising. */
-	uint32_t *events;
+	/* `filter` is `asked`, but ends no later than a window that a full buffer ended. */
+	struct filter asked, filter;
+	/* Indices of the model's events: rising, and the same in the order of their starts. */
+	uint32_t *events, *events_by_start;
 	size_t n_events;
 	/* For each of the model's shaders and labels, whether it passes `shader` or `label`. */
 	bool *shaders, *labels;
@@ -76,11 +77,22 @@ int selection_init(struct selection *selection, const struct model *model,
 		   const struct filter *filter, struct error *error);
 void selection_done(struct selection *selection);
 
+/* The window, up to the model's end. */
+struct model_span selection_window(const struct selection *selection);
+
 /* Whether the model's event with this index passes. Constant time. MODEL_NONE, for what belongs to
  * no event, passes unless a shader or a label was asked for. */
 bool selection_has_event(const struct selection *selection, uint32_t event);
+
+/* A wave goes by its own start, a model time, so that it is in one of two adjoining windows. */
+bool selection_has_wave(const struct selection *selection, uint32_t event, uint64_t start);
 
 /* Whether what lies under this label, which may be MODEL_NONE, passes `label`. */
 bool selection_has_label(const struct selection *selection, uint32_t label);
 
 bool selection_has_barrier(const struct selection *selection, const struct model_barrier *barrier);
+
+/* The trace has all its waves from start to end, so its duration and its size are true. */
+static inline bool event_is_whole(const struct model_event *event) {
+	return !event->unfinished && !event->lossy;
+}

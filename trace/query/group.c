@@ -1,134 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-#include <math.h>
 #include <search.h>
 
 #include "common/util/array.h"
 #include "common/util/text.h"
 #include "trace/query/group.h"
-
-/* Weights are whole numbers, so that their running sum returns to exactly 0. */
-#define WEIGHT_OF_A_WAVE 256
-
-struct edge {
-	uint64_t time;
-	uint32_t event;
-} _packed_;
-
-/* A stable radix sort: there may be a million edges, and qsort() would outlast the decoding. */
-static int sort_edges(struct edge **edges, size_t count) {
-	enum {
-		BITS = 11,
-		BUCKETS = 1 << BITS
-	};
-	uint64_t any_bits = 0;
-	bool sorted = true;
-
-	for (size_t i = 0; i < count; i++) {
-		any_bits |= (*edges)[i].time;
-		sorted &= i == 0 || (*edges)[i - 1].time <= (*edges)[i].time;
-	}
-	if (sorted)
-		return 0;
-
-	_cleanup_free_ struct edge *spare = calloc(count, sizeof(*spare));
-	if (!spare)
-		return -ENOMEM;
-	for (unsigned shift = 0; shift < 64 && any_bits >> shift != 0; shift += BITS) {
-		struct edge *from = *edges;
-		size_t next[BUCKETS + 1] = {0};
-
-		for (size_t i = 0; i < count; i++)
-			next[(from[i].time >> shift) % BUCKETS + 1]++;
-		for (size_t i = 1; i < BUCKETS; i++)
-			next[i] += next[i - 1];
-		for (size_t i = 0; i < count; i++)
-			spare[next[(from[i].time >> shift) % BUCKETS]++] = from[i];
-		*edges = spare;
-		spare = from;
-	}
-	return 0;
-}
-
-static uint64_t event_weight(const struct model_event *event) {
-	double waves = (double)event->wave_ns / (double)event->duration_ns;
-
-	return (uint64_t)CLAMP(waves * WEIGHT_OF_A_WAVE, 1, UINT32_MAX);
-}
-
-/* The starts and the ends of the events that have a duration, each by time. */
-struct edges {
-	struct edge *starts, *ends;
-	size_t count;
-};
-
-static void edges_done(struct edges *edges) {
-	free(edges->starts);
-	free(edges->ends);
-}
-
-static int edges_init(struct edges *edges, const struct model *model) {
-	edges->starts = calloc(model->n_events + 1, sizeof(*edges->starts));
-	edges->ends = calloc(model->n_events + 1, sizeof(*edges->ends));
-	if (!edges->starts || !edges->ends)
-		return -ENOMEM;
-
-	for (uint32_t i = 0; i < model->n_events; i++) {
-		const struct model_event *event = &model->events[i];
-
-		if (event->start_ns + event->duration_ns <= event->start_ns)
-			continue;
-		edges->starts[edges->count] = (struct edge){event->start_ns, i};
-		edges->ends[edges->count++] =
-			(struct edge){event->start_ns + event->duration_ns, i};
-	}
-	return sort_edges(&edges->starts, edges->count) ?: sort_edges(&edges->ends, edges->count);
-}
-
-double *event_costs(const struct model *model) {
-	_cleanup_free_ double *costs = calloc(model->n_events + 1, sizeof(*costs));
-	_cleanup_(edges_done) struct edges edges = {0};
-	uint64_t now = 0, running = 0;
-	/* What one unit of weight would have cost since the GPU was last idle. */
-	double earned = 0;
-
-	if (!costs || edges_init(&edges, model) < 0)
-		return NULL;
-	for (size_t started = 0, ended = 0; ended < edges.count;) {
-		bool starting = started < edges.count &&
-				edges.starts[started].time < edges.ends[ended].time;
-		struct edge edge = starting ? edges.starts[started++] : edges.ends[ended++];
-		uint64_t weight = event_weight(&model->events[edge.event]);
-
-		earned = running > 0 ? earned + (double)(edge.time - now) / (double)running : 0;
-		now = edge.time;
-		running = starting ? running + weight : running - weight;
-		/* Rounded, so that events of equal cost compare equal. */
-		costs[edge.event] =
-			starting ? earned
-				 : rint((earned - costs[edge.event]) * (double)weight * 64) / 64;
-	}
-	return TAKE_PTR(costs);
-}
-
-struct model_span *event_gaps(const struct model *model, size_t *ret_count) {
-	struct model_span *gaps = calloc(model->n_events + 1, sizeof(*gaps));
-	_cleanup_(edges_done) struct edges edges = {0};
-	size_t count = 0;
-
-	if (!gaps || edges_init(&edges, model) < 0) {
-		free(gaps);
-		return NULL;
-	}
-	/* Nothing runs when as many have ended as have started. */
-	for (size_t i = 1; i < edges.count; i++)
-		if (edges.starts[i].time > edges.ends[i - 1].time)
-			gaps[count++] = (struct model_span){
-				.start_ns = edges.ends[i - 1].time,
-				.duration_ns = edges.starts[i].time - edges.ends[i - 1].time,
-			};
-	*ret_count = count;
-	return gaps;
-}
 
 /* A group in the making. The first three members tell it from the others. */
 struct node {
@@ -138,11 +13,13 @@ struct node {
 
 	size_t number;
 	struct group group;
+	/* How far its events, those of them that lost nothing, and its labels reach so far. */
+	uint64_t running_until, sound_until, labelled_until;
 };
 
 struct builder {
 	const struct selection *selection;
-	const double *costs;
+	struct group_sources sources;
 	enum group_key key;
 
 	void *tree;
@@ -192,10 +69,12 @@ static struct node *shader_node(struct builder *builder, const struct model_even
 	if (event->shader == MODEL_NONE)
 		return intern(builder, wanted);
 	if (!builder->known[event->shader]) {
-		uint64_t id = builder->selection->model->shaders[event->shader].id;
+		const struct model_shader *shader =
+			&builder->selection->model->shaders[event->shader];
 
-		wanted.id = id ?: event->shader + UINT64_C(1);
-		wanted.name = id ? "id" : "index";
+		/* Without its code, a shader is known by its address. */
+		wanted.id = shader->id ?: shader->address * STAGE_SLOTS + shader->stage + 1;
+		wanted.name = shader->id ? "id" : "address";
 		builder->known[event->shader] = intern(builder, wanted);
 	}
 	return builder->known[event->shader];
@@ -232,16 +111,78 @@ static struct node *enclosing(const struct builder *builder, const struct node *
 	return builder->key == GROUP_BY_LABEL_TREE ? node->parent : NULL;
 }
 
-static void add_event(const struct builder *builder, struct group *group, uint32_t index) {
-	const struct model_event *event = &builder->selection->model->events[index];
+static void add_shader(const struct model *model, struct group *group, uint32_t index) {
+	if (group->n_events == 0) {
+		group->shader = index;
+		group->common = *shader_or_none(model, index);
+	} else if (index != group->shader) {
+		group->varies |= shader_keep_common(&group->common, shader_or_none(model, index));
+	}
+}
 
-	if (group->n_events == 0)
-		group->shader = event->shader;
+static void add_event(const struct builder *builder, struct node *node, uint32_t index) {
+	const struct selection *selection = builder->selection;
+	const struct model_event *event = &selection->model->events[index];
+	struct model_span part = filter_cut(&selection->filter, SPAN_OF(event));
+	struct group *group = &node->group;
+
+	if (builder->key == GROUP_BY_SHADER)
+		add_shader(selection->model, group, event->shader);
 	group->events[group->n_events++] = index;
-	group->cost_ns += builder->costs[index];
-	group->waves += event->waves;
-	group->wave_ns += event->wave_ns;
-	group->total_ns += event->duration_ns;
+	if (!builder->sources.costs)
+		return;
+
+	struct wave_tally tally = occupancy_of_event(builder->sources.occupancy, index);
+	group->cost_ns += builder->sources.costs[index];
+	group->waves += tally.waves;
+	group->total_ns += part.duration_ns;
+	group->busy_ns += span_new_part(part, &node->running_until).duration_ns;
+	if (event->lossy)
+		return;
+	group->sound_wave_ns += tally.wave_ns;
+	group->sound_busy_ns += span_new_part(part, &node->sound_until).duration_ns;
+}
+
+static int add_label(struct builder *builder, uint32_t index) {
+	const struct selection *selection = builder->selection;
+	const struct activity *activity = builder->sources.activity;
+	const struct model_label *label = &selection->model->labels[index];
+
+	struct node *node = label_node(builder, index);
+	if (!node)
+		return -ENOMEM;
+
+	struct model_span part = span_new_part(filter_cut(&selection->filter, SPAN_OF(label)),
+					       &node->labelled_until);
+	uint64_t idle_ns = spans_overlap(activity->idle.items, activity->idle.count, part);
+
+	node->group.span_ns += part.duration_ns;
+	node->group.idle_ns += idle_ns;
+	if (activity_label_is_waveless(activity, index))
+		for (; node; node = node->parent)
+			node->group.waveless_ns += idle_ns;
+	return 0;
+}
+
+/* A label takes time even if no event lies under it, as one around a copy by DMA does. */
+static int add_labels(struct builder *builder) {
+	const struct selection *selection = builder->selection;
+	const struct model *model = selection->model;
+	_cleanup_free_ struct timed_index *starts = calloc(model->n_labels + 1, sizeof(*starts));
+	size_t count = 0;
+
+	if (!starts)
+		return -ENOMEM;
+	for (uint32_t i = 0; i < model->n_labels; i++)
+		if (!model->labels[i].point && selection_has_label(selection, i) &&
+		    filter_touches(&selection->filter, SPAN_OF(&model->labels[i])))
+			starts[count++] = (struct timed_index){model->labels[i].start_ns, i};
+	if (timed_index_sort(&starts, count) < 0)
+		return -ENOMEM;
+	for (size_t i = 0; i < count; i++)
+		if (add_label(builder, starts[i].index) < 0)
+			return -ENOMEM;
+	return 0;
 }
 
 /* Counts each group's events, and then deals them out into one array. */
@@ -267,53 +208,46 @@ static int collect(struct builder *builder, struct grouping *grouping) {
 	}
 
 	for (size_t i = 0; i < selection->n_events; i++) {
-		uint32_t index = selection->events[i];
+		uint32_t index = selection->events_by_start[i];
 
-		grouping->cost_ns += builder->costs[index];
+		grouping->cost_ns += builder->sources.costs ? builder->sources.costs[index] : 0;
 		for (struct node *n = event_node(builder, index); n; n = enclosing(builder, n))
-			add_event(builder, &n->group, index);
+			add_event(builder, n, index);
 	}
+	if (builder->key == GROUP_BY_LABEL_TREE && !selection->filter.shader)
+		return add_labels(builder);
 	return 0;
 }
 
-static int compare_edges(const void *left, const void *right) {
-	const struct edge *a = left, *b = right;
+/* That of an even number of durations is the mean of the middle two. */
+static uint64_t median(const struct timed_index *sorted, size_t count) {
+	uint64_t low = sorted[(count - 1) / 2].time;
 
-	return CMP(a->time, b->time);
-}
-
-/* Between two durations it interpolates, so the median of an even number is their mean. */
-static uint64_t quartile(const struct edge *sorted, size_t count, unsigned which) {
-	size_t place = (count - 1) * which / 4, fraction = (count - 1) * which % 4;
-	uint64_t low = sorted[place].time;
-
-	return fraction == 0 ? low : low + (sorted[place + 1].time - low) * fraction / 4;
+	return low + (sorted[count / 2].time - low) / 2;
 }
 
 static int measure_spread(const struct model *model, struct group *group) {
-	enum {
-		WORTH_A_RADIX_SORT = 256
-	};
-	_cleanup_free_ struct edge *durations = calloc(group->n_events, sizeof(*durations));
+	_cleanup_free_ struct timed_index *durations = NULL;
 	size_t count = 0;
 
+	if (group->n_events == 0)
+		return 0;
+	durations = calloc(group->n_events, sizeof(*durations));
 	if (!durations)
 		return -ENOMEM;
-	for (int take_unfinished = 0; count == 0; take_unfinished++)
+	for (int take_all = 0; count == 0; take_all++)
 		for (size_t i = 0; i < group->n_events; i++) {
 			const struct model_event *event = &model->events[group->events[i]];
 
-			if (!event->unfinished || take_unfinished)
+			if (take_all || event_is_whole(event))
 				durations[count++].time = event->duration_ns;
 		}
 
-	if (count < WORTH_A_RADIX_SORT)
-		ARRAY_SORT(durations, count, compare_edges);
-	else if (sort_edges(&durations, count) < 0)
+	if (timed_index_sort(&durations, count) < 0)
 		return -ENOMEM;
-	group->min_ns = quartile(durations, count, 0);
-	group->median_ns = quartile(durations, count, 2);
-	group->max_ns = quartile(durations, count, 4);
+	group->min_ns = durations[0].time;
+	group->median_ns = median(durations, count);
+	group->max_ns = durations[count - 1].time;
 	return 0;
 }
 
@@ -348,15 +282,15 @@ static int compare_cost(const void *left, const void *right, void *builder) {
 		for (; a->parent != b->parent; b = b->parent)
 			a = a->parent;
 	}
-	return CMP(b->group.cost_ns, a->group.cost_ns) ?: CMP(a->number, b->number);
+	return CMP(group_rank(&b->group), group_rank(&a->group)) ?: CMP(a->number, b->number);
 }
 
-int grouping_init(struct grouping *grouping, const struct selection *selection, const double *costs,
-		  enum group_key key) {
+int grouping_init(struct grouping *grouping, const struct selection *selection,
+		  struct group_sources sources, enum group_key key) {
 	const struct model *model = selection->model;
 	_cleanup_(builder_done) struct builder builder = {
 		.selection = selection,
-		.costs = costs,
+		.sources = sources,
 		.key = key,
 		.known = calloc(MAX(model->n_shaders, model->n_labels) + 1, sizeof(struct node *)),
 	};
@@ -374,7 +308,7 @@ int grouping_init(struct grouping *grouping, const struct selection *selection, 
 	for (size_t i = 0; i < builder.n_nodes; i++) {
 		struct node *node = builder.nodes[i];
 
-		if (node->group.n_events == 0)
+		if (node->group.n_events == 0 && key != GROUP_BY_LABEL_TREE)
 			continue;
 		if (measure_spread(model, &node->group) < 0 || name_group(&builder, node) < 0)
 			return -ENOMEM;
@@ -393,5 +327,27 @@ void grouping_done(struct grouping *grouping) {
 }
 
 double group_occupancy(const struct group *group) {
-	return ratio((double)group->wave_ns, (double)group->total_ns);
+	return ratio((double)group->sound_wave_ns, (double)group->sound_busy_ns);
+}
+
+struct shader_title group_purposes(const struct model *model, const struct group *group) {
+	enum {
+		MAX_PURPOSES = 3
+	};
+	const char *found[MAX_PURPOSES];
+	struct shader_title list = {""};
+	size_t count = 0;
+
+	for (size_t i = 0; i < group->n_events && count < MAX_PURPOSES; i++) {
+		const char *purpose = event_purpose(model, &model->events[group->events[i]]);
+
+		for (size_t j = 0; purpose && j < count; j++)
+			if (streq(found[j], purpose))
+				purpose = NULL;
+		if (!purpose)
+			continue;
+		found[count++] = purpose;
+		title_append(&list, purpose);
+	}
+	return list;
 }

@@ -1,18 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "trace/query/filter.h"
+/* Events taken together, and what they cost. */
 
-/* Events taken together, and what they cost.
- *
- * Events overlap, so their durations add up to more than the time that passed. An event's cost is
- * its part of that time: each moment is shared among the events that run in it, in proportion to
- * their mean numbers of resident waves. Costs add up to the time in which any event ran. */
-
-/* One cost for each of the model's events, malloc'ed. NULL when out of memory. */
-double *event_costs(const struct model *model);
-/* The times between events in which none ran, in order, malloc'ed. NULL when out of memory. */
-struct model_span *event_gaps(const struct model *model, size_t *ret_count);
+#include "trace/query/activity.h"
 
 enum group_key {
 	/* The shader that stands for the event. Those with one id are one group, and events without
@@ -27,20 +18,37 @@ enum group_key {
 struct group {
 	/* shader_title(), an event's name or a label's path. NULL for events without a label. */
 	char *name;
-	/* Of its first event, or MODEL_NONE. In a tree, `label` is the group's own. */
+	/* A shader's group has its first event's, or MODEL_NONE. A label's has only `label`. */
 	uint32_t shader, label;
+	/* What the shaders of a shader's group have in common, and whether they differ in anything.
+	 * One kernel can be launched with more or less LDS, for example. */
+	struct model_shader common;
+	bool varies;
 	/* How many labels enclose it. */
 	uint32_t depth;
-	/* Indices of the model's events, rising. At least one. */
+	/* Indices of the model's events, in the order of their starts. Only a label's may be none.
+	 */
 	uint32_t *events;
 	size_t n_events;
 
+	/* These count what lies inside the window: the waves that begin there, the events' times
+	 * added up, and the time in which any of them ran. */
 	double cost_ns;
-	uint64_t waves, wave_ns;
-	/* Of the events' durations. The others leave out unfinished events, unless all are. */
-	uint64_t total_ns;
+	uint64_t waves, total_ns, busy_ns;
+	/* The waves' lifetimes and the busy time of those events that lost no packets. */
+	uint64_t sound_wave_ns, sound_busy_ns;
+	/* In a tree: the time under its labels, how much of that was idle, and how much of that lay
+	 * under labels that launch no waves. */
+	uint64_t span_ns, idle_ns, waveless_ns;
+
+	/* Of the true durations of its whole events, or of all if there is none. */
 	uint64_t min_ns, median_ns, max_ns;
 };
+
+/* What groups are ordered by. That of a label is at least that of any label nested in it. */
+static inline double group_rank(const struct group *group) {
+	return group->cost_ns + (double)group->waveless_ns;
+}
 
 struct grouping {
 	/* The costliest first. In a tree, each is followed by those nested in it. */
@@ -53,10 +61,20 @@ struct grouping {
 	uint32_t *members;
 };
 
-/* `costs` come from event_costs(). Fails only with -ENOMEM. */
-int grouping_init(struct grouping *grouping, const struct selection *selection, const double *costs,
-		  enum group_key key);
+/* Zeroed, groups get nothing but their names and their events; a tree needs all three. */
+struct group_sources {
+	/* From event_costs(). */
+	const double *costs;
+	const struct occupancy *occupancy;
+	const struct activity *activity;
+};
+
+/* Fails only with -ENOMEM. */
+int grouping_init(struct grouping *grouping, const struct selection *selection,
+		  struct group_sources sources, enum group_key key);
 void grouping_done(struct grouping *grouping);
 
-/* The mean number of waves that one of its events had resident; NAN without a duration. */
+/* The mean number of its waves that were resident while any of its events ran; NAN if unknown. */
 double group_occupancy(const struct group *group);
+/* The first few that event_purpose() gives for its events, joined by commas. */
+struct shader_title group_purposes(const struct model *model, const struct group *group);

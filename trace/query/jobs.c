@@ -2,17 +2,54 @@
 #include "trace/query/jobs.h"
 #include "common/util/array.h"
 
-bool job_summary_has(const struct job_summary *summary, const struct job *job) {
-	return job_time_selected(summary->selection, job_first_seen(job));
+struct model_span job_model_span(const struct model *model, uint64_t from_ns, uint64_t to_ns) {
+	uint64_t from = MAX(job_model_time(model, from_ns), 0);
+	uint64_t to = MAX(job_model_time(model, to_ns), 0);
+
+	return (struct model_span){from, to - MIN(from, to)};
 }
 
-static void tally_add(struct job_tally *tally, const struct job *job) {
+static struct model_span execution(const struct selection *selection, const struct job *job) {
+	return job_model_span(selection->model, job->start_ns, job->done_ns);
+}
+
+bool selection_has_job(const struct selection *selection, const struct job *job) {
+	uint64_t first_ns = job_first_seen(job);
+
+	return filter_touches(&selection->filter,
+			      job_model_span(selection->model, first_ns,
+					     job_is_paired(job) ? job->done_ns : first_ns));
+}
+
+bool selection_cuts_job(const struct selection *selection, const struct job *job) {
+	return job_is_paired(job) && filter_cuts(&selection->filter, execution(selection, job));
+}
+
+static void tally_add(const struct job_summary *summary, struct job_tally *tally,
+		      const struct job *job) {
+	const struct selection *selection = summary->selection;
+
 	tally->jobs++;
 	if (!job_is_paired(job))
 		return;
+
+	struct model_span executed = execution(selection, job);
+	struct model_span wait =
+		job_model_span(selection->model, job_first_seen(job), job->start_ns);
+	/* A process can have jobs on several rings at once. */
+	struct model_span busy =
+		span_new_part(span_cut(executed, summary->span.start_ns, span_end(summary->span)),
+			      &tally->busy_until);
+
 	tally->paired++;
-	tally->busy_ns += job_executed(job);
-	tally->waited_ns += job_waited(job);
+	tally->busy_ns += busy.duration_ns -
+			  spans_overlap(summary->unknown.items, summary->unknown.count, busy);
+	tally->waited_ns += filter_cut(&selection->filter, wait).duration_ns;
+	if (!filter_touches(&selection->filter, executed))
+		return;
+	tally->n_executed++;
+	tally->mean_ns += job_executed(job);
+	tally->mean_wait_ns += job_waited(job);
 	tally->longest_ns = MAX(tally->longest_ns, job_executed(job));
 }
 
@@ -33,66 +70,114 @@ static int compare_tallies(const void *left, const void *right) {
 static void finish_tallies(const struct job_summary *summary, struct job_tally *tallies,
 			   size_t count) {
 	FOREACH_ARRAY (tally, tallies, count) {
-		tally->share = ratio((double)tally->busy_ns, (double)summary->span.duration_ns);
-		tally->mean_ns = tally->busy_ns / MAX(tally->paired, 1);
-		tally->mean_wait_ns = tally->waited_ns / MAX(tally->paired, 1);
+		tally->share = ratio((double)tally->busy_ns,
+				     (double)(summary->span.duration_ns - summary->unknown_ns));
+		/* Unmatched jobs may well have executed. */
+		if (tally->paired == 0 && tally->jobs > 0)
+			tally->share = NAN;
+		if (tally->n_executed == 0) {
+			tally->longest_ns = tally->mean_ns = tally->mean_wait_ns = JOB_NO_TIME;
+			continue;
+		}
+		tally->mean_ns /= tally->n_executed;
+		tally->mean_wait_ns /= tally->n_executed;
 	}
 	ARRAY_SORT(tallies, count, compare_tallies);
 }
 
 static int count_jobs(struct job_summary *summary) {
 	const struct job_trace *trace = summary->trace;
+	_cleanup_free_ struct timed_index *starts = calloc(trace->n_jobs + 1, sizeof(*starts));
+	size_t count = 0;
 
 	summary->rings = tallies_new(trace->n_rings);
 	summary->processes = tallies_new(trace->n_processes);
-	if (!summary->rings || !summary->processes)
+	if (!starts || !summary->rings || !summary->processes)
+		return -ENOMEM;
+	for (uint32_t i = 0; i < trace->n_jobs; i++)
+		if (selection_has_job(summary->selection, &trace->jobs[i]))
+			starts[count++] = (struct timed_index){trace->jobs[i].start_ns, i};
+	if (timed_index_sort(&starts, count) < 0)
 		return -ENOMEM;
 
-	for (size_t i = 0; i < trace->n_jobs; i++) {
-		const struct job *job = &trace->jobs[i];
+	for (size_t i = 0; i < count; i++) {
+		const struct job *job = &trace->jobs[starts[i].index];
 
-		if (!job_summary_has(summary, job))
-			continue;
-		tally_add(&summary->total, job);
-		tally_add(&summary->rings[job->ring], job);
+		tally_add(summary, &summary->total, job);
+		tally_add(summary, &summary->rings[job->ring], job);
 		if (job->process != JOB_NONE)
-			tally_add(&summary->processes[job->process], job);
+			tally_add(summary, &summary->processes[job->process], job);
 	}
+	finish_tallies(summary, &summary->total, 1);
 	finish_tallies(summary, summary->rings, trace->n_rings);
 	finish_tallies(summary, summary->processes, trace->n_processes);
 	return 0;
 }
 
-static bool is_disturbed(const struct selection *selection, const struct job_gap *gap) {
-	const struct model *model = selection->model;
-	int64_t start = job_model_time(model, gap->start_ns);
+/* First nothing was submitted. Then the job waited, at times behind others on its ring. */
+static struct job_gap cut_gap(const struct job_summary *summary, struct job_gap gap,
+			      struct model_span part) {
+	const struct model *model = summary->selection->model;
+	uint64_t unsubmitted_ns = gap.share_ns[JOB_GAP_NOTHING_SUBMITTED], longest_ns = 0;
+	struct model_span waiting = span_cut(job_model_span(model, gap.start_ns + unsubmitted_ns,
+							    gap.start_ns + gap.duration_ns),
+					     part.start_ns, span_end(part));
+	struct job_gap cut = {
+		.start_ns = part.start_ns + (uint64_t)model->clock.monotonic_offset_ns,
+		.duration_ns = part.duration_ns,
+		.ring = gap.ring,
+		.other = JOB_NONE,
+	};
 
-	for (size_t i = 0; !selection->filter.keep_disturbed && i < model->n_disturbed; i++) {
-		const struct model_span *span = &model->disturbed[i];
+	FOREACH_ARRAY (job, summary->trace->jobs, summary->trace->n_paired) {
+		struct model_span shared = span_cut(execution(summary->selection, job),
+						    waiting.start_ns, span_end(waiting));
 
-		if (start < (int64_t)(span->start_ns + span->duration_ns) &&
-		    (int64_t)span->start_ns < start + (int64_t)gap->duration_ns)
-			return true;
+		if (job->ring != gap.ring)
+			continue;
+		cut.share_ns[JOB_GAP_OTHER_PROCESS] += shared.duration_ns;
+		if (shared.duration_ns > longest_ns) {
+			longest_ns = shared.duration_ns;
+			cut.other = job->process;
+		}
 	}
-	return false;
+	cut.share_ns[JOB_GAP_NOTHING_SUBMITTED] = part.duration_ns - waiting.duration_ns;
+	cut.share_ns[JOB_GAP_WAITING] = waiting.duration_ns - cut.share_ns[JOB_GAP_OTHER_PROCESS];
+	for (enum job_gap_cause cause = 0; cause < JOB_GAP_CAUSES; cause++)
+		if (cut.share_ns[cause] > cut.share_ns[cut.cause])
+			cut.cause = cause;
+	return cut;
+}
+
+static int compare_gaps(const void *left, const void *right) {
+	const struct job_gap *a = left, *b = right;
+
+	return CMP(b->duration_ns, a->duration_ns) ?: CMP(a->start_ns, b->start_ns);
 }
 
 static int find_gaps(struct job_summary *summary) {
-	size_t count;
+	const struct filter *filter = &summary->selection->filter;
+	const struct model *model = summary->selection->model;
+	size_t count, n_disturbed = filter->keep_disturbed ? 0 : model->n_disturbed;
 
 	int r = job_trace_gaps(summary->trace, summary->process, &summary->gaps, &count);
 	if (r < 0)
 		return r;
 	for (size_t i = 0; i < count; i++) {
 		struct job_gap gap = summary->gaps[i];
+		struct model_span span =
+			job_model_span(model, gap.start_ns, gap.start_ns + gap.duration_ns);
 
-		if (!job_time_selected(summary->selection, gap.start_ns) ||
-		    is_disturbed(summary->selection, &gap))
+		if (!filter_touches(filter, span) ||
+		    spans_overlap(model->disturbed, n_disturbed, span) > 0)
 			continue;
+		if (filter_cuts(filter, span))
+			gap = cut_gap(summary, gap, filter_cut(filter, span));
 		summary->gaps[summary->n_gaps++] = gap;
 		for (unsigned cause = 0; cause < JOB_GAP_CAUSES; cause++)
 			summary->gap_ns[cause] += gap.share_ns[cause];
 	}
+	ARRAY_SORT(summary->gaps, summary->n_gaps, compare_gaps);
 	return 0;
 }
 
@@ -103,19 +188,44 @@ static uint32_t choose_process(const struct model *model, uint32_t pid) {
 			: job_trace_busiest_process(model->jobs);
 }
 
-/* Until every CPU was recording, jobs stay unmatched, and that time would pass for idle. */
+/* Until every CPU was recording, jobs stay unmatched, and that time would pass for idle. So would
+ * the time around a capture's window, of which only the jobs that reach into the window are kept.
+ */
 static void measure_span(struct job_summary *summary) {
 	const struct selection *selection = summary->selection;
+	const struct model *model = selection->model;
 	const struct job_trace *trace = summary->trace;
 	uint64_t known_from = trace->covered_from_ns;
-	uint64_t end = MIN(filter_end(&selection->filter), selection->model->duration_ns);
+	struct model_span recorded;
+
+	if (!capture_window(model, &recorded))
+		recorded = model->clock.has_monotonic || model->source == MODEL_JOBS
+				   ? (struct model_span){0, model->duration_ns}
+				   : job_model_span(model, trace->start_ns, trace->end_ns);
+	recorded = filter_cut(&selection->filter, recorded);
 
 	for (size_t i = 0; i < trace->n_paired; i++)
 		known_from = MIN(known_from, trace->jobs[i].start_ns);
+	summary->span = span_cut(recorded, MAX(job_model_time(model, known_from), 0), UINT64_MAX);
+	summary->began_late =
+		summary->span.duration_ns < recorded.duration_ns - recorded.duration_ns / 100;
+}
 
-	int64_t known = job_model_time(selection->model, known_from);
-	summary->span.start_ns = MAX(selection->filter.from, (uint64_t)MAX(known, 0));
-	summary->span.duration_ns = end - MIN(end, summary->span.start_ns);
+static int find_unknown(struct job_summary *summary) {
+	const struct job_trace *trace = summary->trace;
+	_cleanup_free_ struct model_span *spans = calloc(trace->n_unknown + 1, sizeof(*spans));
+
+	if (!spans)
+		return -ENOMEM;
+	for (size_t i = 0; i < trace->n_unknown; i++) {
+		spans[i] = job_model_span(summary->selection->model, trace->unknown[i].start_ns,
+					  trace->unknown[i].end_ns);
+		spans[i].cause = "lost kernel events";
+	}
+	if (span_list_init(&summary->unknown, spans, trace->n_unknown, summary->span) < 0)
+		return -ENOMEM;
+	summary->unknown_ns = span_list_total(&summary->unknown);
+	return 0;
 }
 
 int job_summary_init(struct job_summary *summary, const struct selection *selection, uint32_t pid,
@@ -132,7 +242,8 @@ int job_summary_init(struct job_summary *summary, const struct selection *select
 	if (!model->jobs)
 		return 0;
 	measure_span(summary);
-	if (count_jobs(summary) < 0 || (summary->process != JOB_NONE && find_gaps(summary) < 0))
+	if (find_unknown(summary) < 0 || count_jobs(summary) < 0 ||
+	    (summary->process != JOB_NONE && find_gaps(summary) < 0))
 		return error_oom(error);
 	return 0;
 }
@@ -141,6 +252,7 @@ void job_summary_done(struct job_summary *summary) {
 	free(summary->rings);
 	free(summary->processes);
 	free(summary->gaps);
+	span_list_done(&summary->unknown);
 }
 
 static int compare_longest(const void *left, const void *right) {
@@ -156,7 +268,8 @@ const struct job **job_summary_longest(const struct job_summary *summary) {
 	size_t count = 0;
 
 	for (size_t i = 0; jobs && i < trace->n_paired; i++)
-		if (job_summary_has(summary, &trace->jobs[i]))
+		if (filter_touches(&summary->selection->filter,
+				   execution(summary->selection, &trace->jobs[i])))
 			jobs[count++] = &trace->jobs[i];
 	ARRAY_SORT(jobs, count, compare_longest);
 	return jobs;

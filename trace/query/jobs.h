@@ -6,25 +6,40 @@
 #include "trace/jobs/jobs.h"
 #include "trace/query/filter.h"
 
+/* Of the jobs that touch the window, from when they were first seen until they were done. */
 struct job_tally {
 	/* Of the ring or the process. */
 	uint32_t index;
-	uint64_t jobs, paired, busy_ns, waited_ns, longest_ns, mean_ns, mean_wait_ns;
-	/* How much of the summary's span it was busy. */
+	uint64_t jobs, paired;
+	/* The time in the summary's span in which any of them is known to have executed, and their
+	 * waits inside the window, added up. */
+	uint64_t busy_ns, waited_ns;
+	/* `busy_ns` as a part of the time that is known. */
 	double share;
+	/* Of the true times of those that executed in the window; JOB_NO_TIME if none did. */
+	uint64_t longest_ns, mean_ns, mean_wait_ns;
+
+	/* Private. */
+	uint64_t n_executed, busy_until;
 };
 
-/* The jobs that were first seen in the window. */
 struct job_summary {
 	const struct selection *selection;
 	const struct job_trace *trace;
-	/* The time that shares are of. */
+	/* The part of the window that was recorded, and whether that is much less than the whole.
+	 */
 	struct model_span span;
+	bool began_late;
+	/* Where the kernel lost events. That time is neither busy nor idle. */
+	struct span_list unknown;
+	uint64_t unknown_ns;
+
 	struct job_tally total;
 	/* As many as the trace has, the busiest first. */
 	struct job_tally *rings, *processes;
 
-	/* Whose gaps these are, or JOB_NONE. Longest first, without the disturbed ones. */
+	/* Whose gaps these are, or JOB_NONE. Cut to the window, longest first, and without the
+	 * disturbed ones. */
 	uint32_t process;
 	struct job_gap *gaps;
 	size_t n_gaps;
@@ -36,8 +51,10 @@ int job_summary_init(struct job_summary *summary, const struct selection *select
 		     struct error *error);
 void job_summary_done(struct job_summary *summary);
 
-bool job_summary_has(const struct job_summary *summary, const struct job *job);
-/* Its paired jobs, longest first, in a malloc'ed array that ends with NULL. */
+bool selection_has_job(const struct selection *selection, const struct job *job);
+/* Whether some of its execution lies outside the window. */
+bool selection_cuts_job(const struct selection *selection, const struct job *job);
+/* The jobs that executed in the window, longest first, in a malloc'ed array that ends with NULL. */
 const struct job **job_summary_longest(const struct job_summary *summary);
 
 /* A job's time as a model time. A job may have been submitted before a capture began. */
@@ -45,10 +62,13 @@ static inline int64_t job_model_time(const struct model *model, uint64_t time_ns
 	return (int64_t)(time_ns - (uint64_t)model->clock.monotonic_offset_ns);
 }
 
-static inline bool job_time_selected(const struct selection *selection, uint64_t time_ns) {
-	int64_t time = job_model_time(selection->model, time_ns);
+/* What of the time between two of a job's moments lies after the model's start. */
+struct model_span job_model_span(const struct model *model, uint64_t from_ns, uint64_t to_ns);
 
-	return filter_has_time(&selection->filter, (uint64_t)MAX(time, 0));
+/* JOB_NO_TIME unless both moments were seen. */
+static inline uint64_t job_interval(uint64_t from_ns, uint64_t to_ns) {
+	return from_ns == JOB_NO_TIME || to_ns == JOB_NO_TIME ? JOB_NO_TIME
+							      : to_ns - MIN(from_ns, to_ns);
 }
 
 /* From its submit, or else from its run, to its start. Only for a paired job. */

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 trace_sources += files(
   'activity.c',
+  'cost.c',
   'counters.c',
   'figures.c',
   'filter.c',
@@ -9,6 +10,7 @@ trace_sources += files(
   'names.c',
   'occupancy.c',
   'reasons.c',
+  'span.c',
   'summary.c',
   'timeline.c',
 )

@@ -16,8 +16,32 @@ struct quantity format_model_time(const struct model *model, uint64_t time) {
 	return result;
 }
 
+struct quantity format_exact_time(const struct model *model, uint64_t time) {
+	static const char *const units[] = {"ns", "us", "ms", "s"};
+	struct quantity result;
+	uint64_t unit = 1;
+	int power = 0;
+
+	if (model->clock.basis == MODEL_CLOCK_CYCLES)
+		return format_model_time(model, time);
+	for (; power < 3 && time / unit >= 1000; power++)
+		unit *= 1000;
+
+	int length = snprintf(result.text, sizeof(result.text), "%" PRIu64 ".%0*" PRIu64,
+			      time / unit, 3 * power, time % unit);
+	while (result.text[length - 1] == '0')
+		length--;
+	length -= result.text[length - 1] == '.';
+	(void)snprintf(result.text + length, sizeof(result.text) - length, " %s", units[power]);
+	return result;
+}
+
+const char *shader_stage_name(const struct model_shader *shader) {
+	return shader->api_stage ?: rgp_stage_name(shader->stage);
+}
+
 struct shader_title shader_title(const struct model_shader *shader) {
-	const char *stage = rgp_stage_name(shader->stage);
+	const char *stage = shader_stage_name(shader);
 	struct shader_title title;
 
 	if (shader->name)
@@ -41,6 +65,75 @@ const struct model_shader *shader_or_none(const struct model *model, uint32_t in
 	};
 
 	return index != MODEL_NONE ? &model->shaders[index] : &none;
+}
+
+static bool keep_common(uint32_t *common, uint32_t value) {
+	bool differs = *common != value;
+
+	if (differs)
+		*common = RGP_UNKNOWN;
+	return differs;
+}
+
+bool shader_keep_common(struct model_shader *common, const struct model_shader *shader) {
+	struct rgp_resources *resources = &common->resources;
+	bool differs = false;
+
+	if (common->limiter != shader->limiter ||
+	    common->mean_waves_per_simd < shader->mean_waves_per_simd ||
+	    common->mean_waves_per_simd > shader->mean_waves_per_simd) {
+		common->limiter = MODEL_LIMITER_UNKNOWN;
+		differs = true;
+	}
+	differs |= keep_common(&resources->vgprs, shader->resources.vgprs);
+	differs |= keep_common(&resources->sgprs, shader->resources.sgprs);
+	differs |= keep_common(&resources->lds_bytes, shader->resources.lds_bytes);
+	differs |= keep_common(&resources->scratch_bytes, shader->resources.scratch_bytes);
+	differs |= keep_common(&resources->wave_size, shader->resources.wave_size);
+	return differs;
+}
+
+void title_append(struct shader_title *list, const char *text) {
+	size_t length = strlen(list->text);
+
+	(void)snprintf(list->text + length, sizeof(list->text) - length, "%s%s",
+		       length > 0 ? ", " : "", text);
+	text_sanitize(list->text);
+}
+
+struct shader_title event_title(const struct model *model, const struct model_event *event) {
+	struct shader_title title;
+
+	if (event->shader != MODEL_NONE && streq(event->name, "dispatch"))
+		return shader_title(&model->shaders[event->shader]);
+	copy_text(title.text, sizeof(title.text), event->name);
+	return title;
+}
+
+struct shader_title event_stages(const struct model *model, const struct model_event *event) {
+	struct shader_title list = {""};
+
+	for (unsigned stage = 0; stage < RGP_STAGE_COUNT; stage++) {
+		if (event->shaders[stage] == MODEL_NONE)
+			continue;
+
+		/* The stages of a pipeline that has a name all have that name. */
+		struct model_shader shader = model->shaders[event->shaders[stage]];
+		if (event->shaders[stage] != event->shader)
+			shader.name = NULL;
+		title_append(&list, shader_title(&shader).text);
+	}
+	return list;
+}
+
+const char *event_purpose(const struct model *model, const struct model_event *event) {
+	const char *shader_name = shader_or_none(model, event->shader)->name;
+
+	if (event->shader == MODEL_NONE || (shader_name && streq(event->name, shader_name)) ||
+	    streq(event->name, event_kind_name(event)) || startswith(event->name, "vkCmdDraw") ||
+	    startswith(event->name, "vkCmdDispatch"))
+		return NULL;
+	return event->name;
 }
 
 const char *event_kind_name(const struct model_event *event) {

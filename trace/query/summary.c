@@ -1,14 +1,25 @@
 /* SPDX-License-Identifier: MIT */
 #include "trace/query/summary.h"
+#include "trace/query/cost.h"
 
 static void count_events(struct summary *summary) {
 	const struct selection *selection = summary->selection;
 	const struct model *model = summary->model;
+	/* A disturbed event is in no group, but its waves ran. */
+	struct selection listed = *selection;
 
-	for (size_t i = 0; i < model->n_events; i++)
-		if (filter_has_time(&selection->filter, model->events[i].start_ns) &&
-		    (!model->events[i].disturbed || selection->filter.keep_disturbed))
+	listed.filter.keep_disturbed = true;
+	for (uint32_t i = 0; i < model->n_events; i++) {
+		if (!model->events[i].disturbed || selection->filter.keep_disturbed)
 			summary->window_cost_ns += summary->costs[i];
+		if (selection_has_event(&listed, i))
+			summary->waves += occupancy_of_event(&summary->occupancy, i).waves;
+	}
+	if (selection_has_event(selection, MODEL_NONE)) {
+		summary->waves += summary->occupancy.other_waves;
+		summary->unmatched_waves =
+			MIN(summary->occupancy.other_waves, model->unmatched_waves);
+	}
 
 	for (size_t i = 0; i < selection->n_events; i++) {
 		const struct model_event *event = &model->events[selection->events[i]];
@@ -17,10 +28,11 @@ static void count_events(struct summary *summary) {
 		summary->dispatches += event->kind == MODEL_EVENT_DISPATCH;
 		summary->others += event->kind == MODEL_EVENT_OTHER;
 		summary->inferred += event->inferred;
-		summary->waves += event->waves;
+		summary->n_cut += filter_cuts(&selection->asked, SPAN_OF(event));
+		summary->n_lossy += event->lossy;
 	}
-	if (!filter_narrows(&selection->filter))
-		summary->waves = model->verdict.waves;
+	FOREACH_ARRAY (barrier, model->barriers, model->n_barriers)
+		summary->n_barriers += selection_has_barrier(selection, barrier);
 }
 
 int summary_init(struct summary *summary, const struct selection *selection, uint32_t pid,
@@ -30,19 +42,22 @@ int summary_init(struct summary *summary, const struct selection *selection, uin
 	*summary = (struct summary){
 		.model = model,
 		.selection = selection,
-		.costs = event_costs(model),
+		.costs = event_costs(selection),
 	};
-	if (!summary->costs || activity_init(&summary->activity, selection) < 0 ||
-	    grouping_init(&summary->shaders, selection, summary->costs, GROUP_BY_SHADER) < 0)
+	summary->absent_counters = absent_counters(model, &summary->n_absent_counters);
+
+	struct group_sources sources = {summary->costs, &summary->occupancy, &summary->activity};
+	if (!summary->costs || !summary->absent_counters ||
+	    occupancy_init(&summary->occupancy, selection) < 0 ||
+	    activity_init(&summary->activity, &summary->occupancy) < 0 ||
+	    grouping_init(&summary->shaders, selection, sources, GROUP_BY_SHADER) < 0)
 		return error_oom(error);
 	if (model->n_labels > 0 &&
-	    grouping_init(&summary->labels, selection, summary->costs, GROUP_BY_LABEL_TREE) < 0)
+	    grouping_init(&summary->labels, selection, sources, GROUP_BY_LABEL_TREE) < 0)
 		return error_oom(error);
 	for (enum key_counter key = 0; key < KEY_COUNTERS; key++)
 		summary->counters[key] = key_counter_find(model, key);
 	count_events(summary);
-	for (size_t i = 0; i < model->n_barriers; i++)
-		summary->n_barriers += selection_has_barrier(selection, &model->barriers[i]);
 	return job_summary_init(&summary->jobs, selection, pid, error);
 }
 
@@ -50,8 +65,45 @@ void summary_done(struct summary *summary) {
 	job_summary_done(&summary->jobs);
 	grouping_done(&summary->shaders);
 	grouping_done(&summary->labels);
-	free(summary->costs);
 	activity_done(&summary->activity);
+	occupancy_done(&summary->occupancy);
+	free(summary->absent_counters);
+	free(summary->costs);
+}
+
+double summary_event_occupancy(const struct summary *summary, uint32_t index) {
+	const struct model_event *event = &summary->model->events[index];
+
+	if (event->lossy)
+		return NAN;
+	return ratio((double)occupancy_of_event(&summary->occupancy, index).wave_ns,
+		     (double)filter_cut(&summary->selection->filter, SPAN_OF(event)).duration_ns);
+}
+
+uint64_t *summary_earlier_stages(const struct summary *summary) {
+	const struct selection *selection = summary->selection;
+	uint64_t *draws = calloc(summary->model->n_shaders + 1, sizeof(*draws));
+
+	for (size_t i = 0; draws && i < selection->n_events; i++) {
+		const struct model_event *event = &summary->model->events[selection->events[i]];
+
+		FOREACH_ARRAY (shader, event->shaders, RGP_STAGE_COUNT)
+			if (*shader != MODEL_NONE && *shader != event->shader)
+				draws[*shader]++;
+	}
+	return draws;
+}
+
+bool summary_counters_are_partial(const struct summary *summary, struct model_span *ret) {
+	const struct model *model = summary->model;
+	struct model_span span = summary->activity.span;
+
+	if (model->n_engines == 0 && capture_window(model, &span))
+		span = filter_cut(&summary->selection->filter, span);
+	if (model->n_counters == 0 || !model->clock.aligned || span.duration_ns == 0)
+		return false;
+	*ret = selection_sampled(summary->selection, model->counters);
+	return !counter_covers(model->counters, span);
 }
 
 double summary_share(const struct summary *summary, double cost_ns) {
@@ -69,7 +121,7 @@ double summary_label_floor(const struct summary *summary, size_t top) {
 		size_t ties = 0;
 
 		for (size_t i = 0; i < labels->n_groups; i++) {
-			double cost = labels->groups[i].cost_ns;
+			double cost = group_rank(&labels->groups[i]);
 
 			if (cost < floor && cost >= next) {
 				ties = cost > next ? 1 : ties + 1;

@@ -26,7 +26,6 @@ void timeline_free(struct timeline *timeline) {
 	free(timeline->names);
 	free(timeline->series);
 	free(timeline->bin_times_ns);
-	occupancy_done(&timeline->occupancy);
 	free(timeline);
 }
 
@@ -68,15 +67,21 @@ static int add_slice(struct timeline *timeline, enum slice_kind kind, size_t ind
 		     const char *name, uint64_t start_ns, uint64_t duration_ns) {
 	int64_t start = CLAMP((int64_t)start_ns, -FAR_NS, FAR_NS - 1);
 	int64_t end = start + (int64_t)MIN(duration_ns, (uint64_t)FAR_NS);
+	struct model_span shown = {MAX(start, 0), MAX(end, 0) - MAX(start, 0)};
 
-	if (end < timeline->start_ns || start > timeline->end_ns)
+	if (!filter_touches(&timeline->selection.filter, shown) || start > timeline->end_ns)
 		return 0;
 	if (!ARRAY_GROW(timeline->slices, timeline->slices_capacity, timeline->n_slices + 1))
 		return -ENOMEM;
 
 	struct slice *slice = &timeline->slices[timeline->n_slices++];
-	*slice = (struct slice){MAX(start, timeline->start_ns), MIN(end, timeline->end_ns), track,
-				.index = index, .kind = kind};
+	*slice = (struct slice){MAX(start, timeline->start_ns),
+				CLAMP(end, timeline->start_ns, timeline->end_ns),
+				start,
+				end,
+				track,
+				.index = index,
+				.kind = kind};
 	timeline->tracks[track].used = true;
 	return intern_name(timeline, name, &slice->name);
 }
@@ -96,11 +101,11 @@ static int add_track(struct timeline *timeline, const char *name, const char *de
 /* A compute pipe, "compute ME.PIPE", runs the rings comp_ME.PIPE.QUEUE. */
 static bool queue_runs_ring(const struct model_queue *queue, const struct job_ring *ring) {
 	const char *pipe = startswith(queue->name, "compute "),
-		   *place = startswith(ring->name, "comp_");
+		   *number = startswith(ring->name, "comp_");
 
 	if (queue->type != ring->type)
 		return false;
-	return ring->type == RGP_QUEUE_UNIVERSAL || (pipe && place && startswith(place, pipe));
+	return ring->type == RGP_QUEUE_UNIVERSAL || (pipe && number && startswith(number, pipe));
 }
 
 static int find_ring_track(struct timeline *timeline, const struct job_ring *ring) {
@@ -189,17 +194,32 @@ static int add_commands(struct timeline *timeline) {
 	return 0;
 }
 
-static int add_disturbed(struct timeline *timeline) {
-	const struct model *model = timeline->model;
-
-	int track = add_track(timeline, "capture overhead", "");
+/* On a track of their own. Without a name, each is called by its cause. */
+static int add_spans(struct timeline *timeline, enum slice_kind kind, const char *track_name,
+		     const char *name, const struct model_span *spans, size_t count) {
+	int track = add_track(timeline, track_name, "");
 	if (track < 0)
 		return track;
-	FOREACH_ARRAY (span, model->disturbed, model->n_disturbed)
-		if (add_slice(timeline, SLICE_DISTURBED, span - model->disturbed, track,
-			      "disturbed", span->start_ns, span->duration_ns) < 0)
+	for (size_t i = 0; i < count; i++)
+		if (add_slice(timeline, kind, i, track, name ?: spans[i].cause, spans[i].start_ns,
+			      spans[i].duration_ns) < 0)
 			return -ENOMEM;
 	return 0;
+}
+
+static int add_doubts(struct timeline *timeline) {
+	const struct model *model = timeline->model;
+	const struct span_list *unknown = &timeline->summary.jobs.unknown;
+
+	if (add_spans(timeline, SLICE_DISTURBED, "capture overhead", "disturbed", model->disturbed,
+		      model->n_disturbed) < 0 ||
+	    add_spans(timeline, SLICE_STALL, "stalls", "stall", model->stalls, model->n_stalls) <
+		    0 ||
+	    add_spans(timeline, SLICE_UNKNOWN, "unknown waves", "lost packets", model->lost,
+		      model->n_lost) < 0)
+		return -ENOMEM;
+	return add_spans(timeline, SLICE_UNKNOWN, "unknown jobs", NULL, unknown->items,
+			 unknown->count);
 }
 
 static int compare_slice(const void *left, const void *right) {
@@ -221,7 +241,7 @@ static int add_slices(struct timeline *timeline) {
 			return -ENOMEM;
 	if (add_commands(timeline) < 0 ||
 	    (shows_jobs(model) ? add_jobs(timeline) : add_queue_events(timeline)) < 0 ||
-	    add_disturbed(timeline) < 0)
+	    add_doubts(timeline) < 0)
 		return -ENOMEM;
 	ARRAY_SORT(timeline->slices, timeline->n_slices, compare_slice);
 	return 0;
@@ -244,7 +264,7 @@ static size_t count_before(const uint64_t *times_ns, size_t count, int64_t time_
 
 /* One more sample than there are bins brings each curve back to 0. */
 static int add_occupancy(struct timeline *timeline) {
-	const struct model_occupancy *occupancy = &timeline->occupancy.bins;
+	const struct model_occupancy *occupancy = &timeline->summary.occupancy.bins;
 	uint64_t *times_ns = timeline->bin_times_ns =
 		calloc(occupancy->n_bins + 1, sizeof(*times_ns));
 
@@ -252,7 +272,7 @@ static int add_occupancy(struct timeline *timeline) {
 		return -ENOMEM;
 	for (size_t i = 0; i <= occupancy->n_bins; i++)
 		times_ns[i] = MIN(occupancy->start_ns + i * occupancy->bin_ns,
-				  timeline->model->duration_ns);
+				  (uint64_t)timeline->end_ns);
 
 	for (size_t stage = 0; stage < STAGE_SLOTS; stage++) {
 		if (!occupancy->waves[stage])
@@ -304,10 +324,11 @@ static int number_namesakes(struct timeline *timeline) {
 
 static int add_series(struct timeline *timeline) {
 	const struct model *model = timeline->model;
+	/* A sample at the border of two windows is in the later one. */
+	int64_t end_ns = (int64_t)MIN(filter_end(&timeline->selection.filter), (uint64_t)FAR_NS);
 
 	timeline->series = calloc(STAGE_SLOTS + model->n_counters, sizeof(*timeline->series));
-	if (!timeline->series ||
-	    occupancy_init(&timeline->occupancy, model, timeline->start_ns, timeline->end_ns) < 0 ||
+	if (!timeline->series || occupancy_refine(&timeline->summary.occupancy) < 0 ||
 	    add_occupancy(timeline) < 0)
 		return -ENOMEM;
 	for (size_t i = 0; i < model->n_counters; i++) {
@@ -322,8 +343,7 @@ static int add_series(struct timeline *timeline) {
 			.times_ns = counter->times_ns,
 			.first = count_before(counter->times_ns, counter->n_samples,
 					      timeline->start_ns),
-			.end = count_before(counter->times_ns, counter->n_samples,
-					    timeline->end_ns + 1),
+			.end = count_before(counter->times_ns, counter->n_samples, end_ns),
 		};
 		/* With room left for a number. */
 		copy_text(series->name, sizeof(series->name) - 16, counter->name);
@@ -345,23 +365,20 @@ size_t series_sampled_together(const struct timeline *timeline, size_t first) {
 }
 
 double series_value(const struct timeline *timeline, const struct series *series, size_t sample) {
-	if (!series->counter)
-		return sample < timeline->occupancy.bins.n_bins ? series->waves[sample] : 0;
-
-	double value = model_counter_sample(series->counter, sample);
-	return isfinite(value) ? value : 0;
+	if (series->counter)
+		return model_counter_sample(series->counter, sample);
+	return sample < timeline->summary.occupancy.bins.n_bins ? series->waves[sample] : 0;
 }
 
 static int choose_window(struct timeline *timeline, const struct filter *filter) {
-	uint64_t last_ns = MIN(timeline->model->duration_ns, (uint64_t)FAR_NS);
-
-	timeline->start_ns = MIN(filter->from, last_ns);
-	timeline->end_ns = CLAMP(filter_end(filter), (uint64_t)timeline->start_ns, last_ns);
-
 	int r = selection_init(&timeline->selection, timeline->model,
 			       &(struct filter){.from = filter->from, .to = filter->to}, NULL);
 	if (r < 0)
 		return r;
+
+	struct model_span window = selection_window(&timeline->selection);
+	timeline->start_ns = (int64_t)MIN(window.start_ns, (uint64_t)FAR_NS);
+	timeline->end_ns = (int64_t)MIN(span_end(window), (uint64_t)FAR_NS);
 	return summary_init(&timeline->summary, &timeline->selection, 0, NULL);
 }
 
@@ -402,7 +419,8 @@ struct model_process slice_process(const struct timeline *timeline, const struct
 		process = model->events[slice->index].process;
 	else if (slice->kind == SLICE_JOB || slice->kind == SLICE_UNMATCHED_JOB)
 		process = model->jobs->jobs[slice->index].process;
-	else if (slice->kind == SLICE_STRAY || slice->kind == SLICE_QUEUE_EVENT)
-		process = MODEL_NONE; /* Queue timings can hold the jobs of every process. */
+	else if (slice->kind == SLICE_STRAY || slice->kind == SLICE_QUEUE_EVENT ||
+		 slice->kind > SLICE_DISTURBED)
+		process = MODEL_NONE; /* These can concern every process. */
 	return process < model->n_processes ? model->processes[process] : (struct model_process){0};
 }

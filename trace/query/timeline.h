@@ -18,15 +18,23 @@ enum slice_kind {
 	/* Points: a job that lacks its run or its end, and an event that is in no job. */
 	SLICE_UNMATCHED_JOB,
 	SLICE_STRAY,
+	/* These concern all tracks. An unknown span lost packets or kernel events. */
 	SLICE_DISTURBED,
+	SLICE_STALL,
+	SLICE_UNKNOWN,
 };
 
 struct slice {
-	int64_t start_ns, end_ns;
+	/* Cut to the window, and as they truly are. */
+	int64_t start_ns, end_ns, true_start_ns, true_end_ns;
 	/* Into the timeline's tracks and names, and into the array of its kind in the model. */
 	uint32_t track, name, index;
 	uint8_t kind;
 };
+
+static inline bool slice_is_cut(const struct slice *slice) {
+	return slice->start_ns != slice->true_start_ns || slice->end_ns != slice->true_end_ns;
+}
 
 struct track {
 	char name[96];
@@ -72,7 +80,6 @@ struct timeline {
 	/* Private. */
 	size_t tracks_capacity, slices_capacity, names_capacity;
 	void *name_tree;
-	struct occupancy occupancy;
 	uint64_t *bin_times_ns;
 };
 
@@ -90,7 +97,7 @@ uint64_t timeline_timestamp(const struct timeline *timeline, int64_t time_ns);
 /* How many series from `first` on have the same times: at least 1, at most MAX_TOGETHER. */
 size_t series_sampled_together(const struct timeline *timeline, size_t first);
 
-/* A quotient over zero is 0 here, as the viewers have no gaps in a curve. */
+/* NAN for a quotient over zero. */
 double series_value(const struct timeline *timeline, const struct series *series, size_t sample);
 
 /* The value that holds from one sample to a later one; NAN if it is unknown. */

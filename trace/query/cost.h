@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* Events overlap, so their durations add up to more than the time that passed. An event's cost is
+ * its part of that time: each moment is shared among the events that run in it, in proportion to
+ * their mean numbers of resident waves. Costs add up to the time in which any event ran. */
+
+#include "trace/query/filter.h"
+
+/* For each of the model's events, its cost inside the selection's window, in a malloc'ed array.
+ * NULL when out of memory. */
+double *event_costs(const struct selection *selection);
