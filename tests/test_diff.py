@@ -312,6 +312,34 @@ def capture_workload(folder, name, workload, *durations):
     return [folder / f"{name}-{duration}.rgp" for duration in durations]
 
 
+def test_stalls_are_taken_out_of_the_times(tmp_path):
+    def capture(name, stall, work=1000):
+        made_up = MadeUpCapture()
+        for start in range(100, 50000, 10000):
+            made_up.dispatch(start, start + work + stall, 0x10000)
+            if stall:
+                made_up.stall(start + 100, start + 100 + stall, power=start > 20000)
+        return made_up.save(tmp_path / name)
+
+    old = capture("old.rgp", 0)
+    result = diff(old, capture("stalled.rgp", 5000), code=PASS)
+    assert only(result, "same")["new"]["median_ns"] == 1000
+    assert [note["cause"] for note in result["notes"]] == ["stalls"]
+    result = diff(capture("stalled.rgp", 5000), capture("slower.rgp", 0, 1500), code=REGRESSION)
+    assert result["change"] == pytest.approx(0.5)
+
+
+def test_what_a_groups_launches_differ_in_is_unknown(tmp_path):
+    made_up = MadeUpCapture()
+    made_up.dispatch(100, 200, 0x10000, lds=1024, threads=16)
+    made_up.dispatch(300, 400, 0x10000, lds=16384, threads=64)
+    path = made_up.save(tmp_path / "x.rgp")
+    group = only(diff(path, path, code=PASS), "same")["old"]
+    assert [group[key] for key in ("local_size", "lds_bytes", "limiter", "vgprs")] == [
+        None, None, None, 8]
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("workload", ["--scene frame", "--scene compute"])
 def test_the_sample_workload(tmp_path, workload):
     first, second = capture_workload(tmp_path, "old", workload, "200ms", "237ms")

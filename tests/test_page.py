@@ -12,6 +12,8 @@ from helpers import sqttctl, sqttctl_json
 from made_up import BYTES, MadeUpCapture
 from simulator import wait_for
 
+pytestmark = pytest.mark.slow
+
 
 class Page:
     def __init__(self, driver):
@@ -164,6 +166,24 @@ def test_job_trace_and_window(visit, shared):
     page.press("Gaps")
     assert page.column("Cause")[0] == sqttctl_json("report", path)["gaps"][0]["cause"]
     assert visit(path, "--from=2s", "--to=2.05s").range().endswith("(50 ms)")
+
+
+def test_a_window_keeps_true_times_and_tells_what_is_unknown(visit, tmp_path):
+    made_up = MadeUpCapture()
+    made_up.dispatch(0, 4000, 0x10000, waves=32, lds=1024)
+    made_up.dispatch(4000, 6000, 0x10000, waves=32, lds=8192)
+    made_up.stall(3000, 3500)
+    path = made_up.save(tmp_path / "x.rgp", counters={
+        "unknown": [{"name": "l0_hit_rate", "reason": "the driver closed the window"}]})
+    page = visit(path, "--from=3us", "--to=5us")
+    assert (page.column("Duration"), page.column("In window")) == (["4 µs", "2 µs"], ["1 µs"] * 2)
+    assert "cut by the window" in page.find("#details h2").text
+    assert (page.details()["Stalled"], page.details()["Occupancy"]) == ("500 ns", "25.0%")
+    assert "Stalls" in page.find("#gutter").text
+    assert "l0_hit_rate: the driver closed" in page.find("#remarks").get_attribute("textContent")
+    page.press("Shaders")
+    assert (page.column("GPU time"), page.column("Share")) == (["2 µs"], ["100.0%"])
+    assert "LDS" not in page.texts("#table th")
 
 
 def test_a_crowded_capture_is_merged(visit, tmp_path):

@@ -11,8 +11,9 @@ import termios
 
 import pytest
 
-from helpers import sqttctl, sqttctl_json
+from helpers import sqttctl
 from made_up import BYTES, MONOTONIC_START_NS, PERCENT, WAVE_SLOTS, MadeUpCapture
+from reports import job_lines, pick, report, words
 from simulator import Simulator
 
 CULL, BLUR, VERTEX, PIXEL = 0x10000, 0x20000, 0x30000, 0x40000
@@ -41,20 +42,6 @@ def frame():
 @pytest.fixture(scope="module")
 def capture(tmp_path_factory):
     return frame().save(tmp_path_factory.mktemp("report") / "frame.rgp")
-
-
-def report(*arguments, **options):
-    return sqttctl_json("report", *arguments, **options)
-
-
-def pick(rows, *keys):
-    return [tuple(row[key] for key in keys) for row in rows]
-
-
-def words(*arguments, **options):
-    """The text's lines, each with single spaces."""
-    return [" ".join(line.split())
-            for line in sqttctl("report", *arguments, **options).stdout.splitlines()]
 
 
 def test_events(capture):
@@ -95,6 +82,7 @@ def test_more_gaps_than_are_listed_still_add_up(tmp_path):
     assert pick([report(path)["activity"]], "all_idle_listed", "idle_ns", "barrier_idle_ns") == [
         (False, 5999 * 60, 5999 * 49)]
     assert report("--from=10ns", "--to=500.01us", path)["activity"]["idle_ns"] == 5000 * 60
+    assert len(report(path)["activity"]["idle"]) == 4096
 
 
 def test_counters_by_event(capture):
@@ -169,6 +157,7 @@ def test_overlapping_events_share_each_moment_by_their_waves(tmp_path, seed):
     (["--label", "frame/cull"], [0]),
     (["--from", "3us", "--to", "5 us"], [1]),
     (["--from", "5us"], [2, 3]),
+    (["--from", "2.5us", "--to", "6us"], [1, 2]),
     (["--label", "frame", "--to", "4us"], [0, 1]),
     (["--label", "cull", "--shader", "20000"], []),
 ])
@@ -288,6 +277,7 @@ def test_many_events_still_fit_one_screen(tmp_path):
     assert sum(line.startswith("pass ") for line in words("--by=label", path)) == 50
 
 
+@pytest.mark.slow
 def test_real_captures_account_for_every_wave_and_repeat_exactly(shared):
     paths = sorted(shared.glob("data/captures/*/*/capture.rgp"))
     assert len(paths) > 20
@@ -323,21 +313,13 @@ def test_gfx8_gives_the_containers_description(shared):
     assert "POLARIS10" in text and re.search("Note .*GFX8", text)
 
 
-def job(process, pid, context, queued, run, done):
-    fence = f"dev=0000:04:00.0, fence={context}:1, ring=gfx_0.0.0, job count:0, hw job count:0, " \
-        f"client_id:{pid}"
-    return (f"{process}-{pid} [000] 5.{queued:09}: drm_sched_job_queue: {fence}\n"
-            f"kworker-9 [000] 5.{run:09}: drm_sched_job_run: {fence}\n"
-            f"<idle>-0 [000] 5.{done:09}: drm_sched_job_done: fence={context}:1 signaled\n")
-
-
 def test_gaps_between_jobs_name_their_cause(tmp_path):
     path = tmp_path / "jobs.rgp"
-    path.write_text(job("game", 100, 1, 0, 0, 9000)
-                    + job("game", 100, 2, 13000, 13000, 14000)
-                    + job("game", 100, 3, 14000, 17000, 18000)
-                    + job("kwin", 200, 4, 17500, 18000, 20000)
-                    + job("game", 100, 5, 17600, 20000, 21000))
+    path.write_text(job_lines("game", 100, 1, 0, 0, 9000)
+                    + job_lines("game", 100, 2, 13000, 13000, 14000)
+                    + job_lines("game", 100, 3, 14000, 17000, 18000)
+                    + job_lines("kwin", 200, 4, 17500, 18000, 20000)
+                    + job_lines("game", 100, 5, 17600, 20000, 21000))
     assert pick(report(path)["gaps"], "start_ns", "duration_ns", "cause", "other") == [
         (9000, 4000, "nothing submitted", None), (14000, 3000, "waiting", None),
         (18000, 2000, "another process", "kwin")]
@@ -346,6 +328,7 @@ def test_gaps_between_jobs_name_their_cause(tmp_path):
     assert report("--from=13us", "--to=17us", path)["jobs"]["jobs"] == 2
 
 
+@pytest.mark.slow
 def test_a_capture_of_ours_has_its_targets_gaps(tmp_path):
     path = tmp_path / "x.rgp"
     with Simulator() as simulator:

@@ -9,8 +9,9 @@ from collections import Counter, defaultdict
 
 import pytest
 
-from helpers import run, sqttctl, sqttctl_json
-from made_up import BYTES, MONOTONIC_START_NS, PERCENT, MadeUpCapture
+from helpers import run, sqttctl
+from made_up import BYTES, MONOTONIC_START_NS, PERCENT, MadeUpCapture, random_capture
+from reports import csv_rows, report
 from simulator import Simulator
 
 RADV = "data/captures/gfx1100/radv_branch_cost/capture.rgp"
@@ -51,9 +52,15 @@ def arguments(*names):
     return ", ".join(f"extract_arg(arg_set_id, '{name}')" for name in names)
 
 
+def known_samples(path):
+    """A rate over nothing is no sample of a curve."""
+    return Counter(row["counter"] for row in csv_rows("--table=counters", path, code=None)
+                   if row["value"])
+
+
 def assert_as_reported(perfetto, path, *more):
-    report = sqttctl_json("report", "--keep-disturbed", path, code=None)
-    assert report["events"] and report["counters"]
+    found = report("--keep-disturbed", path, code=None)
+    assert found["events"] and found["counters"]
     events, counters, *rest = perfetto(
         path,
         f"select name, dur, {arguments('waves', 'shader_id', 'num_groups_x', 'local_size_x')} "
@@ -63,12 +70,13 @@ def assert_as_reported(perfetto, path, *more):
     assert events == [tuple("NULL" if value is None else str(value) for value in (
         event["name"], event["duration_ns"], event["waves"], event["shader_id"],
         (event.get("num_groups") or [None])[0], (event.get("local_size") or [None])[0]))
-        for event in report["events"]]
-    assert [(name.split(" #")[0], int(count)) for name, count in counters] == \
-        [(counter["name"], counter["samples"]) for counter in report["counters"]]
+        for event in found["events"]]
+    assert Counter({name.split(" #")[0]: int(count) for name, count in counters}) == \
+        known_samples(path)
     return rest
 
 
+@pytest.mark.slow
 def test_perfetto_radv_capture(perfetto, shared):
     launch, = assert_as_reported(
         perfetto, shared / RADV,
@@ -78,6 +86,7 @@ def test_perfetto_radv_capture(perfetto, shared):
         *(f"{size}_{axis}" for size in ("local_size", "num_groups") for axis in "xyz")}
 
 
+@pytest.mark.slow
 def test_perfetto_job_trace(perfetto, shared):
     kinds, first = perfetto(
         shared / STEAMVR,
@@ -100,6 +109,7 @@ def capture_some_jobs(sim, *options):
     assert capture.wait(120) in (0, 3)
 
 
+@pytest.mark.slow
 def test_perfetto_capture_of_ours(perfetto, tmp_path):
     with Simulator() as sim:
         sim.wait_submitting(sim.workload_pid)
@@ -108,6 +118,7 @@ def test_perfetto_capture_of_ours(perfetto, tmp_path):
 
 
 @pytest.mark.parametrize("chip, kernel", [("navi21", "6.12"), ("navi31", "6.18")])
+@pytest.mark.slow
 def test_a_whole_gpu_capture_names_each_events_process(chip, kernel, perfetto, tmp_path):
     path = tmp_path / "all.rgp"
     with Simulator("--chip", chip, "--kernel", kernel, "--workload", "--scene frame",
@@ -126,6 +137,7 @@ def test_a_whole_gpu_capture_names_each_events_process(chip, kernel, perfetto, t
     assert set(jobs) >= {(game,), (solver,)}
 
 
+@pytest.mark.slow
 def test_a_capture_goes_on_without_tracefs(tmp_path):
     with Simulator("--no-tracefs") as sim:
         sim.wait_submitting(sim.workload_pid)
@@ -156,6 +168,7 @@ def frame(tmp_path):
               "list": [job]})
 
 
+@pytest.mark.slow
 def test_perfetto_nests_by_parentage_not_by_overlap(perfetto, frame):
     slices, units, hit, clocks = perfetto(
         frame,
@@ -178,6 +191,7 @@ def protobuf(*fields):
                     else varint(key << 3 | 2) + varint(len(value)) + value for key, value in fields)
 
 
+@pytest.mark.slow
 def test_perfetto_joins_a_cpu_trace_of_a_machine_that_was_suspended(perfetto, shared):
     monotonic, suspended = 630659 * 10**9, 10**12
     clocks = protobuf((1, protobuf((1, 3), (2, monotonic))),
@@ -191,15 +205,48 @@ def test_perfetto_joins_a_cpu_trace_of_a_machine_that_was_suspended(perfetto, sh
     assert distance == [("133156506",)]
 
 
+@pytest.mark.slow
 def test_perfetto_window(perfetto, frame):
     """Model times begin with the job's submit, 90 ns ahead of the capture's."""
     slices, samples = perfetto(
-        frame, f"select ts - {MONOTONIC_START_NS}, dur from gpu_slice where {EVENTS}",
+        frame, f"select ts - {MONOTONIC_START_NS}, dur, "
+        f"{arguments('cut', 'start_ns', 'duration_ns')} from gpu_slice where {EVENTS}",
         "select value from counter join gpu_counter_track t on track_id = t.id "
         "where name = 'fetch_bytes'", options=("--from=440ns", "--to=530ns"))
-    assert (slices, samples) == ([("350", "50")], [("96",)])
+    assert (slices, samples) == ([("350", "50", "1", "190", "300")], [("96",)])
 
 
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.slow
+def test_perfetto_agrees_with_the_report_in_a_window(perfetto, tmp_path, seed):
+    path, window = random_capture(seed).save(tmp_path / "x.rgp"), ("--from=2333ns", "--to=6777ns")
+    events, = perfetto(
+        path, f"select dur, {arguments('waves', 'occupancy_percent', 'counters.fetch_bytes')}, "
+        f"coalesce({arguments('duration_ns')}, dur), coalesce({arguments('cut')}, 0) "
+        f"from gpu_slice where {EVENTS} order by cast({arguments('event')} as int)", options=window)
+    wanted = report(*window, path)["events"]
+    assert len(events) == len(wanted) and any(event["cut"] for event in wanted)
+    for row, event in zip(events, wanted):
+        assert list(map(float, row)) == pytest.approx(
+            [event["in_window_ns"], event["waves"], 100 * event["occupancy"],
+             event["counters"]["fetch_bytes"], event["duration_ns"], event["cut"]], abs=1e-3)
+
+
+@pytest.mark.slow
+def test_perfetto_shows_stalls_and_lost_packets(perfetto, tmp_path):
+    made_up = MadeUpCapture()
+    made_up.dispatch(100, 900, 0x10000)
+    made_up.stall(200, 300, power=True)
+    made_up.lose_packets(500)
+    spans, = perfetto(made_up.save(tmp_path / "x.rgp"),
+                      f"select name, {arguments('kind', 'cause', 'stalled_ns', 'lossy')} "
+                      "from gpu_slice order by ts, dur")
+    assert set(spans) == {("vkCmdDispatch", "dispatch", "NULL", "100", "1"),
+                          ("stall", "stall", "power", "NULL", "NULL"),
+                          ("lost packets", "unknown", "NULL", "NULL", "NULL")}
+
+
+@pytest.mark.slow
 def test_perfetto_occupancy_is_fine_enough_for_a_short_event(perfetto, tmp_path):
     made_up = MadeUpCapture()
     made_up.dispatch(0, 4_000_000, 0x10000, waves=2)
@@ -212,6 +259,7 @@ def test_perfetto_occupancy_is_fine_enough_for_a_short_event(perfetto, tmp_path)
     assert float(area) == pytest.approx(2 * 4_000_000 + 8 * 400, abs=400)
 
 
+@pytest.mark.slow
 def test_perfetto_loses_nothing_to_depth_or_overlap(perfetto, tmp_path):
     made_up = MadeUpCapture()
     for depth in range(300):
@@ -257,12 +305,13 @@ def test_sysprof_job_trace(shared, tmp_path):
 
 
 def test_sysprof_radv_capture(shared, tmp_path):
-    frames, report = sysprof(shared / RADV, tmp_path), sqttctl_json("report", shared / RADV)
+    frames, found = sysprof(shared / RADV, tmp_path), report(shared / RADV)
     assert [(mark[4], mark[1]) for mark in frames["mark"] if ", event=" in mark[5]] == \
-        [(event["name"], event["duration_ns"]) for event in report["events"]]
+        [(event["name"], event["duration_ns"]) for event in found["events"]]
     samples = Counter(number for _, number, _ in frames["value"])
+    known = known_samples(shared / RADV)
     assert [samples[number] for number, name in frames["counter"] if "Waves (" not in name] == \
-        [counter["samples"] for counter in report["counters"]]
+        [known[counter["name"]] for counter in found["counters"]]
 
 
 def test_sysprof_cuts_names_between_characters(frame, tmp_path):

@@ -4,6 +4,7 @@ cycle is a nanosecond. There is one engine, of 2 WGPs with 128 wave slots togeth
 
 import heapq
 import json
+import random
 import struct
 
 from containers import pack_chunk
@@ -55,6 +56,7 @@ class MadeUpCapture:
         self.free_slots = [(0, slot) for slot in range(WAVE_SLOTS)]
         self.counters = []
         self.interval = None
+        self.first_sample = 0
 
     def register(self, time, address, value):
         self.tokens.append((time, 64, 0x9 | address << 16 | value << 32))
@@ -74,6 +76,13 @@ class MadeUpCapture:
         self.marker(start, 3, 1)
         self.marker(end, 4, 0)
 
+    def stall(self, start, end, power=False):
+        begins = 1 << (22 if power else 20)
+        self.tokens += [(start, 24, 0x51 | begins), (end, 24, 0x51 | begins << 1)]
+
+    def lose_packets(self, time):
+        self.tokens.append((time, 48, 0x101))
+
     def waves(self, start, end, count, stage=COMPUTE):
         """Without an end, they outlast the trace."""
         for _ in range(count):
@@ -90,11 +99,12 @@ class MadeUpCapture:
         self.register(time, first_register, address >> 8)
         self.register(time, first_register + 1, 0)
 
-    def dispatch(self, start, end, address, waves=4, vgprs=8, lds=0, wave_size=64):
+    def dispatch(self, start, end, address, waves=4, vgprs=8, lds=0, wave_size=64, threads=None):
+        """Each workgroup is one wave, which is full unless `threads` says otherwise."""
         self.program(start, 0x2e0c, address)
         self.register(start, 0x2e12, vgprs * wave_size // 256 - 1)
         self.register(start, 0x2e13, lds // 512 << 15)
-        for index, value in enumerate([waves, 1, 1, 0, 0, 0, wave_size, 1, 1]):
+        for index, value in enumerate([waves, 1, 1, 0, 0, 0, threads or wave_size, 1, 1]):
             self.register(start, 0x2e01 + index, value)
         self.marker(start, 0x80000300, 0, 0, waves, 1, 1)
         initiator = 1 | (wave_size == 32) << 15
@@ -102,17 +112,18 @@ class MadeUpCapture:
         self.waves(start, end, waves)
 
     def draw(self, start, end, vertex, pixel, waves=4):
-        """One vertex wave, and the pixel waves."""
+        """One vertex wave and the pixel waves, or with `waves` of None neither."""
         self.program(start, 0x2cc8, vertex)
         self.program(start, 0x2c08, pixel)
         self.marker(start, 0, 0, 0)
         self.tokens.append((start, 64, 0x71 | 1 << 18))
-        self.waves(start, end, 1, GEOMETRY)
-        self.waves(start, end, waves, PIXEL)
+        if waves is not None:
+            self.waves(start, end, 1, GEOMETRY)
+            self.waves(start, end, waves, PIXEL)
 
     def counter(self, title, unit, interval, values, components=()):
-        """Sample i begins at i times the interval. A percentage has two lists as components: the
-        denominator and the numerator."""
+        """Sample i begins at `first_sample` + i intervals. A percentage has two lists as
+        components: the denominator and the numerator."""
         self.interval = interval
         self.counters.append((title, unit, values, components))
 
@@ -135,7 +146,8 @@ class MadeUpCapture:
             parts += components
         for index in range(len(parts)):
             entries += struct.pack("<5I", 24, 20, 4, 0, 5) + b"p%03d" % index
-        times = (FIRST_TICK + (index + 1) * self.interval // NS_PER_TICK for index in range(count))
+        times = (FIRST_TICK + (self.first_sample + index + 1) * self.interval // NS_PER_TICK
+                 for index in range(count))
         series = [counter[2] for counter in self.counters] + parts
         head = struct.pack("<7I", 44, 0, count, 0, len(self.counters), len(parts), self.interval)
         return pack_chunk(128, (0, 0),
@@ -158,3 +170,26 @@ class MadeUpCapture:
             path.with_name(path.name + ".json").write_text(json.dumps(
                 {"schema": 1, "verdict": "complete", "bytes": len(data), **result}))
         return path
+
+
+def random_capture(seed):
+    """10 us of labelled events that overlap, in waves of unequal lives, with gaps and barriers."""
+    generator, made_up, time = random.Random(seed), MadeUpCapture(), 50
+    while time < 8000:
+        end = time + generator.randint(20, 1500)
+        made_up.push(time, generator.choice([b"near", b"far"]))
+        made_up.dispatch(time, end, 0x10000 * generator.randint(1, 3), generator.randint(1, 4))
+        made_up.waves(time + 5, generator.randint(time + 6, end), generator.randint(1, 4))
+        made_up.pop(time + 6)
+        if generator.random() < 0.3:
+            made_up.barrier(time + 7, end + 40)
+            time = end
+        time += generator.randint(50, 500)
+    made_up.stall(3000, 3000 + generator.randint(1, 2000))
+    requests = [generator.randint(1, 99) for _ in range(100)]
+    hits = [generator.randint(0, count) for count in requests]
+    made_up.counter(b"Fetch size", BYTES, 100, [64 * count for count in requests])
+    made_up.counter(b"Write size", BYTES, 100, hits)
+    made_up.counter(b"L2 cache hit", PERCENT, 100,
+                    [100 * hit / count for hit, count in zip(hits, requests)], [requests, hits])
+    return made_up

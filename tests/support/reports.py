@@ -1,0 +1,57 @@
+# SPDX-License-Identifier: MIT
+"""Reading what `sqttctl report` and `sqttctl export` write."""
+
+import csv
+import io
+import json
+import lzma
+import re
+
+from helpers import sqttctl, sqttctl_json
+
+
+def report(*arguments, **options):
+    return sqttctl_json("report", *arguments, **options)
+
+
+def pick(rows, *keys):
+    return [tuple(row[key] for key in keys) for row in rows]
+
+
+def words(*arguments, **options):
+    """The text's lines, each with single spaces."""
+    return [" ".join(line.split())
+            for line in sqttctl("report", *arguments, **options).stdout.splitlines()]
+
+
+def line_of(lines, start):
+    line, = [line for line in lines if line.startswith(start)]
+    return line
+
+
+def exported(form, *arguments, **options):
+    return sqttctl("export", f"--format={form}", "-o", "-", *arguments, **options).stdout
+
+
+def csv_rows(*arguments, **options):
+    return list(csv.DictReader(io.StringIO(exported("csv", *arguments, **options))))
+
+
+def page_data(*arguments, **options):
+    page = exported("html", *arguments, **options)
+    return json.loads(re.search(r'id="data"[^>]*>(.*?)</script>', page, re.DOTALL)[1])
+
+
+def unpacked(path, directory):
+    target = directory / path.stem
+    target.write_bytes(lzma.decompress(path.read_bytes()))
+    return target
+
+
+def job_lines(process, pid, context, queued, run, done, ring="gfx_0.0.0"):
+    """A kernel job as Linux 6.17 traces it, at so many nanoseconds."""
+    fence = f"dev=0000:04:00.0, fence={context}:1, ring={ring}, job count:0, hw job count:0, " \
+        f"client_id:{pid}"
+    return (f"{process}-{pid} [000] 5.{queued:09}: drm_sched_job_queue: {fence}\n"
+            f"kworker-9 [000] 5.{run:09}: drm_sched_job_run: {fence}\n"
+            f"<idle>-0 [000] 5.{done:09}: drm_sched_job_done: fence={context}:1 signaled\n")
