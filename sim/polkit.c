@@ -48,25 +48,29 @@ static int check_authorization(sd_bus_message *call, void *userdata, sd_bus_erro
 	int r;
 
 	r = sd_bus_message_skip(call, "(sa{sv})");
-	if (r >= 0)
-		r = sd_bus_message_read(call, "s", &action);
-	if (r >= 0)
-		r = sd_bus_message_skip(call, "a{ss}");
-	if (r >= 0)
-		r = sd_bus_message_read(call, "u", &flags);
+	if (r < 0)
+		return r;
+	r = sd_bus_message_read(call, "s", &action);
+	if (r < 0)
+		return r;
+	r = sd_bus_message_skip(call, "a{ss}");
+	if (r < 0)
+		return r;
+	r = sd_bus_message_read(call, "u", &flags);
 	if (r < 0)
 		return r;
 	allowed = is_allowed(authority->policy, action, flags & ALLOW_USER_INTERACTION);
 	say(0, "%s: %s", action, allowed ? "allowed" : "refused");
 
 	r = sd_bus_message_new_method_return(call, &reply);
-	if (r >= 0)
-		r = sd_bus_message_append(reply, "(bba{ss})", allowed,
-					  !allowed && authority->policy == POLKIT_CHALLENGE, 0);
-	if (r >= 0)
-		r = sd_event_add_time_relative(authority->loop, &timer, CLOCK_MONOTONIC,
-					       authority->delay_ms * UINT64_C(1000), 1, send_reply,
-					       reply);
+	if (r < 0)
+		return r;
+	r = sd_bus_message_append(reply, "(bba{ss})", allowed,
+				  !allowed && authority->policy == POLKIT_CHALLENGE, 0);
+	if (r < 0)
+		return r;
+	r = sd_event_add_time_relative(authority->loop, &timer, CLOCK_MONOTONIC,
+				       authority->delay_ms * UINT64_C(1000), 1, send_reply, reply);
 	if (r < 0)
 		return r;
 	sd_bus_message_ref(reply);
@@ -91,16 +95,20 @@ static int serve(struct authority *authority) {
 	_cleanup_(sd_bus_flush_close_unrefp) sd_bus *bus = NULL;
 	int r = sd_event_new(&loop);
 
+	if (r < 0)
+		return r;
 	authority->loop = loop;
-	if (r >= 0)
-		r = sd_bus_open_system(&bus);
-	if (r >= 0)
-		r = sd_bus_add_object_vtable(bus, NULL, "/org/freedesktop/PolicyKit1/Authority",
-					     POLKIT_NAME ".Authority", vtable, authority);
-	if (r >= 0)
-		r = sd_bus_request_name(bus, POLKIT_NAME, 0);
-	if (r >= 0)
-		r = sd_bus_attach_event(bus, loop, 0);
+	r = sd_bus_open_system(&bus);
+	if (r < 0)
+		return r;
+	r = sd_bus_add_object_vtable(bus, NULL, "/org/freedesktop/PolicyKit1/Authority",
+				     POLKIT_NAME ".Authority", vtable, authority);
+	if (r < 0)
+		return r;
+	r = sd_bus_request_name(bus, POLKIT_NAME, 0);
+	if (r < 0)
+		return r;
+	r = sd_bus_attach_event(bus, loop, 0);
 	return r < 0 ? r : sd_event_loop(loop);
 }
 

@@ -41,7 +41,7 @@ static inline const char *startswith(const char *text, const char *prefix) {
 	return strncmp(text, prefix, length) == 0 ? text + length : NULL;
 }
 
-/* Ends the program if an allocation has failed: a simulation that is short of memory is void. */
+/* Ends the program if an allocation has failed, since the simulation could not be trusted. */
 void *must(void *allocated) __attribute__((returns_nonnull));
 #define new0(type) ((type *)must(calloc(1, sizeof(type))))
 char *format(const char *text, ...) _printf_(1, 2);

@@ -111,7 +111,8 @@ int task_clean_up(struct worker *worker, json_object *answer, struct error *erro
 		return r;
 	undo_log = session.undo_log;
 
-	/* An instance that someone has open records nothing, and is replaced by the next. */
+	/* An instance that someone has open cannot be removed. It records nothing, and the next
+	 * capture replaces it. */
 	if (undo_log->tracefs)
 		removed = remove_instances(pci, error);
 	undo_log->tracefs = removed < 0 && removed != -EBUSY;

@@ -1,4 +1,5 @@
 sqttd(8)
+; SPDX-License-Identifier: MIT
 
 # NAME
 

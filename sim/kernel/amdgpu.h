@@ -258,7 +258,7 @@ void session_file_gone(struct file *file);
 
 /* context.c */
 
-/* Whether a call is one that leaves its mark even if it fails. */
+/* Whether a call sets the power level, which records an owner even if it fails. */
 bool context_sets_pstate(struct call *call);
 long context_ioctl(struct file *file, struct call *call);
 int context_free(struct file *file, uint32_t id, pid_t caller);

@@ -157,8 +157,9 @@ static long wait_fences(struct file *file, struct call *call) {
 		struct drm_amdgpu_fence name;
 		int r = call_copy_in(call, &name, in.fences + i * sizeof(name), sizeof(name));
 
-		if (r >= 0)
-			r = fence_status(file, &name);
+		if (r < 0)
+			return r;
+		r = fence_status(file, &name);
 		if (r < 0)
 			return r;
 		if (r > 0 && ready++ == 0)

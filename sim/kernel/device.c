@@ -11,7 +11,8 @@ static void *translate(void *userdata, unsigned vmid, uint64_t address, bool wri
 	const struct session *session = &device->session;
 	void *data = file ? vm_translate(file, address, write, ret_size) : NULL;
 
-	/* A rescue rebinds the VMID a moment before it stops the hardware. That is forgiven. */
+	/* To stop a trace from another file, the VMID has to move there a moment earlier. Writes in
+	 * that moment do not count as faults. */
 	if (!data && session->active && session->stop_refused && session->file)
 		return vm_translate(session->file, address, write, ret_size);
 	return data;

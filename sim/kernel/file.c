@@ -123,7 +123,7 @@ void files_process_exited(struct device *device, pid_t pid, bool killed) {
 	files_settle(device);
 }
 
-/* Whether a flush at exit is over: its jobs are on their rings, or its patience is at an end. */
+/* Whether a flush at exit is over: its jobs are on their rings, or it has timed out. */
 static bool exit_flush_is_over(struct file *file, uint64_t awaited_job, uint64_t deadline) {
 	struct kernel *kernel = file->device->kernel;
 
@@ -231,8 +231,8 @@ static long dispatch(struct file *file, struct call *call) {
 	}
 }
 
-/* A real process cannot be reaped before its last flush is over, so none that is started in its
- * place gets ahead of that. Here the process is gone first. */
+/* A real process cannot be reaped before its last flush is over. Here it can, so a borrower that is
+ * started to replace it has to wait for that flush. */
 static bool awaits_predecessor(const struct file *file, pid_t caller) {
 	const struct holder *holder;
 

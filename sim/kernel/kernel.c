@@ -9,7 +9,7 @@
 #include "sim/kernel/amdgpu.h"
 #include "sim/kernel/tracefs.h"
 
-/* A fault that repeats with every job would bury the first, which tells the cause. */
+/* The first violation tells the cause, and must not be buried under those that follow. */
 #define MAX_VIOLATIONS 20
 
 void kernel_violation(struct kernel *kernel, const char *text, ...) {

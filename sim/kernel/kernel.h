@@ -128,7 +128,7 @@ struct call {
 	struct sim_region *inputs; /* followed by their contents */
 	int input_fd;
 	void *argument;       /* of an ioctl, extended with zeros */
-	uint64_t awaited_job; /* a flush's own note, kept while it is blocked */
+	uint64_t awaited_job; /* of a blocked flush: the last job that it waits for */
 
 	struct sim_reply reply;
 	void *outputs[SIM_MAX_OUTPUTS];
@@ -175,7 +175,7 @@ void kernel_run_once(struct kernel *kernel, uint64_t deadline);
 /* Brings the GPUs up to the present. Each event starts with it. */
 void kernel_advance(struct kernel *kernel);
 
-/* Asks to look at everything again by then. Lasts for one round. */
+/* Makes the loop run again by then. The request lasts for one round of it. */
 void kernel_wake_at(struct kernel *kernel, uint64_t when);
 
 /* Notes and prints what would have gone wrong on a real machine. */

@@ -12,7 +12,7 @@ static void on_object(evutil_socket_t fd, short what, void *data) {
 	ssize_t size;
 
 	kernel_advance(object->kernel);
-	/* A close with data unread shows once as ECONNRESET, ahead of what was written before. */
+	/* If the client closed with data unread, ECONNRESET comes once, before what it wrote. */
 	while ((size = recv(fd, text, sizeof(text) - 1, MSG_DONTWAIT)) != 0) {
 		if (size < 0 && errno != ECONNRESET)
 			return;

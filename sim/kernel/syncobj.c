@@ -173,13 +173,15 @@ static int signal_or_reset(const struct table *syncobjs, struct call *call, uint
 	_cleanup_(selection_done) struct selection selection = {};
 	int r = select_syncobjs(syncobjs, call, handles, points, count, &selection);
 
-	for (size_t i = 0; r >= 0 && i < count; i++)
+	if (r < 0)
+		return r;
+	for (size_t i = 0; i < count; i++)
 		if (reset)
 			syncobj_replace(selection.syncobjs[i], NULL);
 		else
 			syncobj_attach(call->kernel, selection.syncobjs[i], selection.points[i],
 				       NULL);
-	return r;
+	return 0;
 }
 
 static int query(const struct table *syncobjs, struct call *call) {

@@ -254,9 +254,10 @@ int tracefs_rmdir(struct kernel *kernel, const char *path) {
 		names_instance(kernel, path) ? find_instance(kernel, path) : NULL;
 	int r = instance ? tree_remove(kernel, path) : -ENOENT;
 
-	if (r >= 0)
-		instance_free(kernel->tracefs, instance);
-	return r;
+	if (r < 0)
+		return r;
+	instance_free(kernel->tracefs, instance);
+	return 0;
 }
 
 /* The machine's mounts, with our tracefs in place of its tracefs and debugfs. */

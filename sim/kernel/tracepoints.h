@@ -41,7 +41,9 @@ struct tracepoint {
 		ERA_FROM_6_17
 	} era;
 	const struct tracepoint_field *fields; /* ends with an empty one */
-	bool scheduled_fence; /* the one before it again, for the fence whose context is one less */
+	/* It repeats the entry before it for the job's "scheduled" fence, whose context is one
+	 * less. */
+	bool scheduled_fence;
 };
 
 extern const struct tracepoint tracepoints[TRACEPOINT_COUNT];

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* VMIDs: lent to jobs in turn, but for the one that is reserved. */
+/* VMIDs, which are lent to jobs in turn, except for the one that is reserved. */
 #include <signal.h>
 
 #include "sim/kernel/amdgpu.h"
@@ -117,7 +117,8 @@ static bool is_interruptible(const struct call *call) {
 	return caught & ~blocked & usual;
 }
 
-/* Up to 6.1 a signal makes the call return with the VM locked. One that could come, does. */
+/* Up to 6.1 a signal makes the call return with the VM locked. The model assumes that a signal
+ * comes whenever one could. */
 static int unreserve_ioctl(struct file *file, struct call *call) {
 	if (!kernel_from(call->kernel, 6, 2) && file_is_borrowed_by(file, call->pid) &&
 	    is_interruptible(call)) {

@@ -81,7 +81,8 @@ static long receive(int connection, void *data, size_t size, int *fd, bool inter
 	do
 		received = packet_receive(connection, data, size, fd);
 	while (received == -EINTR && !interruptible);
-	/* Linux looks at the queue and then for a hang-up, so it can miss a last packet between. */
+	/* Linux checks the queue and then for a hang-up, and can miss a packet that came between
+	 * the two. So it is asked again. */
 	if (received == 0)
 		received = packet_receive(connection, data, size, fd);
 	return received == 0 ? -ENODEV : received;

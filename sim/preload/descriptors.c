@@ -42,7 +42,7 @@ static bool has_duplicate(int fd, const struct object *object) {
 	return found;
 }
 
-/* Every close of a DRM file flushes it. The last one the kernel notices by itself. */
+/* Every close of a DRM file flushes it. The kernel notices the last close by itself. */
 EXPORT int close(int fd) {
 	struct object object;
 

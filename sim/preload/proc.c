@@ -48,7 +48,7 @@ static int add_driver_lines(int copy) {
 
 	size = ask_driver_lines(inode, text, sizeof(text));
 	size = MAX(size, 0);
-	if (ftruncate(copy, offset) < 0 || pwrite(copy, text, size, offset) < 0)
+	if (ftruncate(copy, offset) < 0 || syscall(SYS_pwrite64, copy, text, size, offset) < 0)
 		return -errno;
 	return 0;
 }
@@ -101,7 +101,7 @@ static int filter_lines(FILE *in, bool fdinfo, unsigned memfd_flags) {
 	copy = memfd_create(name, memfd_flags);
 	if (copy < 0)
 		return -errno;
-	r = pwrite(copy, text, size, 0) < 0 ? -errno : add_driver_lines(copy);
+	r = syscall(SYS_pwrite64, copy, text, size, 0L) < 0 ? -errno : add_driver_lines(copy);
 	if (r < 0)
 		close_raw(copy);
 	return r < 0 ? r : copy;

@@ -14,6 +14,19 @@ POWER = "/sys/bus/pci/devices/0000:04:00.0/power_dpm_force_performance_level"
 LIMITS = "/sys/bus/pci/devices/0000:04:00.0/pp_od_clk_voltage"
 TARGET_ADDRESS, TRACER_ADDRESS, TRACE_ADDRESS, TRACE_SIZE = 1 << 32, 2 << 32, 3 << 32, 1 << 20
 
+SET_UCONFIG_REG, EVENT_WRITE, UCONFIG_BASE = 0xc0017900, 0xc0004600, 0x30000
+THREAD_TRACE_START, THREAD_TRACE_STOP, THREAD_TRACE_FINISH = 0x33, 0x34, 0x37
+RLC_PERFMON_CLK_CNTL, SPI_CONFIG_CNTL, GRBM_GFX_INDEX = 0x372fc, 0x31100, 0x30800
+SPI_PRIORITIES, SQG_EVENTS = 0x62c688, 3 << 24
+FIRST_ENGINE, BROADCAST = 1 << 30, 7 << 29
+# SQ_THREAD_TRACE_* on GFX9, and their fields.
+BASE, SIZE, MASK, TOKEN_MASK = 0x30cc0, 0x30cc4, 0x30cc8, 0x30ccc
+CTRL, MODE, BASE2 = 0x30cd4, 0x30cd8, 0x30cdc
+RESET_BUFFER = 1 << 31
+SECOND_CU, REG_STALL, ALL_SIMDS, SPI_STALL, SQ_STALL = 1, 1 << 7, 0xf << 8, 1 << 14, 1 << 15
+ALL_REGISTERS, ALL_TOKENS_BUT_PERF = 0xff << 16, 0xbfff
+ALL_STAGES, MODE_ON, AUTOFLUSH, TC_PERF = 0o1111111, 1 << 21, 1 << 25, 1 << 26
+
 
 def machine(*options):
     return Simulator("--no-daemon", "--polkit", "absent", "--workloads", 0, *options)
@@ -33,21 +46,24 @@ def expect(sim, *patterns):
 
 def registers(*pairs):
     return [word for register, value in pairs
-            for word in (0xc0017900, (register - 0x30000) // 4, value)]
+            for word in (SET_UCONFIG_REG, (register - UCONFIG_BASE) // 4, value)]
 
 
 def event(number):
-    return [0xc0004600, number]
+    return [EVENT_WRITE, number]
 
 
 # A thread trace of the first engine of a GFX9 chip.
-START = registers((0x372fc, 1), (0x31100, 0x0362c688), (0x30800, 0x40000000), (0x30cdc, 0),
-                  (0x30cc0, TRACE_ADDRESS >> 12), (0x30cc4, TRACE_SIZE >> 12),
-                  (0x30cd4, 0x80000000), (0x30cc8, 0xcf81), (0x30ccc, 0xffbfff),
-                  (0x30cd8, 0x06249249), (0x30800, 0xe0000000)) + event(0x33)
+START = registers((RLC_PERFMON_CLK_CNTL, 1), (SPI_CONFIG_CNTL, SPI_PRIORITIES | SQG_EVENTS),
+                  (GRBM_GFX_INDEX, FIRST_ENGINE), (BASE2, 0), (BASE, TRACE_ADDRESS >> 12),
+                  (SIZE, TRACE_SIZE >> 12), (CTRL, RESET_BUFFER),
+                  (MASK, SECOND_CU | REG_STALL | ALL_SIMDS | SPI_STALL | SQ_STALL),
+                  (TOKEN_MASK, ALL_REGISTERS | ALL_TOKENS_BUT_PERF),
+                  (MODE, ALL_STAGES | MODE_ON | AUTOFLUSH | TC_PERF),
+                  (GRBM_GFX_INDEX, BROADCAST)) + event(THREAD_TRACE_START)
 START += drm.NOP * (-len(START) % 8)
-STOP = event(0x34) + event(0x37) + registers((0x30800, 0x40000000), (0x30cd8, 0),
-                                             (0x30800, 0xe0000000))
+STOP = event(THREAD_TRACE_STOP) + event(THREAD_TRACE_FINISH) + registers(
+    (GRBM_GFX_INDEX, FIRST_ENGINE), (MODE, 0), (GRBM_GFX_INDEX, BROADCAST))
 
 
 class User:

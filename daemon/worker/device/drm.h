@@ -13,12 +13,12 @@ struct drm_file {
 	struct holdings *held;
 };
 
-/* Enters an object whose maker was killed in the call. */
+/* Records an object whose maker was killed inside the call. */
 void holdings_settle(struct holdings *held);
 
 int drm_create_context(struct drm_file *file, enum held_object context, int priority,
 		       struct error *error);
-/* A command other than create and free; gives the kernel's errno and says nothing. */
+/* Any operation on a context but creating and freeing it. Gives the kernel's errno. */
 int drm_ask_context(struct drm_file *file, uint32_t op, uint32_t flags,
 		    union drm_amdgpu_ctx_out *ret);
 
@@ -58,7 +58,7 @@ struct drm_job {
 };
 
 int drm_submit(struct drm_file *file, struct drm_job *job, struct error *error);
-/* For the last job of its context. -ETIME after `timeout_ns`. */
+/* Waits for a job, which must be the last of its context. -ETIME after `timeout_ns`. */
 int drm_wait(struct drm_file *file, const struct drm_job *job, uint64_t timeout_ns,
 	     struct error *error);
 
@@ -69,5 +69,5 @@ int drm_drain(struct drm_file *file, enum held_object context, uint64_t timeout_
 	      struct error *error);
 
 int drm_release(struct drm_file *file, enum held_object object, struct error *error);
-/* Only once the hardware has stopped, and the contexts are drained. */
+/* The hardware must have stopped, and the contexts must be drained. */
 int drm_release_all(struct drm_file *file, struct error *error);

@@ -18,10 +18,10 @@ struct gpu_node {
 	uint32_t device_id;
 };
 
-/* By address. Gives how many. */
+/* Lists them in the order of their addresses, and gives their number. */
 int gpu_list(struct gpu_node ret[static MAX_GPUS], struct error *error);
 
-/* With an empty address, the only one. */
+/* An empty address finds the GPU if there is only one. */
 int gpu_find(const struct pci_address *pci, struct gpu_node *ret, struct error *error);
 
 struct gpu {
@@ -70,7 +70,7 @@ struct gpu_clocks {
 struct gpu_clocks gpu_read_clocks(const struct gpu *gpu);
 int gpu_read_free_memory(const struct gpu *gpu, uint64_t *ret_vram, uint64_t *ret_gtt,
 			 struct error *error);
-/* Of all processes, since boot. */
+/* Counts those of all processes since boot. */
 int gpu_count_evictions(const struct gpu *gpu, uint64_t *ret, struct error *error);
 
 int gpu_calibrate(const struct gpu *gpu, struct rgp_calibration *ret, struct error *error);

@@ -106,8 +106,8 @@ static bool memory_clock_is_held(const struct gpu *gpu) {
 }
 
 static const char *find_unreadable(const struct gpu *gpu, const struct limits *limits) {
-	/* Its limits need no "manual" and outlast any level, so forced states are the likely
-	 * reason. */
+	/* A discrete card's limits need no "manual", so forced states are the likely reason for it.
+	 */
 	if (!gpu->chip.integrated)
 		return "the power level is 'manual', and clock states forced through pp_dpm_* "
 		       "cannot "
@@ -125,23 +125,21 @@ static const char *find_unreadable(const struct gpu *gpu, const struct limits *l
 
 int manual_clocks_save(const struct gpu *gpu, struct saved_power *saved, const char **ret_lost,
 		       struct error *error) {
-	struct attribute table;
+	struct attribute profiles = {""}, table = {""};
 	struct limits limits;
 	int r;
 
-	r = gpu_read_attribute(&gpu->node, PROFILE_FILE, &table);
+	r = gpu_read_attribute(&gpu->node, PROFILE_FILE, &profiles);
 	if (r < 0 && r != -ENOENT)
 		return error_errno(error, r, "cannot read the GPU's power profile");
-	if (r >= 0)
-		parse_profile(table.text, saved->profile, sizeof(saved->profile));
+	parse_profile(profiles.text, saved->profile, sizeof(saved->profile));
 
 	r = gpu->chip.integrated ? gpu_read_attribute(&gpu->node, LIMITS_FILE, &table) : -ENOENT;
 	if (r < 0 && r != -ENOENT)
 		return error_errno(error, r, "cannot read the GPU's clock limits");
-	if (r >= 0 && strlen(table.text) >= sizeof(saved->clock_limits))
+	if (strlen(table.text) >= sizeof(saved->clock_limits))
 		return error_set(error, -EFBIG, "the GPU's " LIMITS_FILE " has an unknown form");
-	if (r >= 0)
-		memcpy(saved->clock_limits, table.text, strlen(table.text) + 1);
+	memcpy(saved->clock_limits, table.text, strlen(table.text) + 1);
 
 	limits = parse_limits(saved->clock_limits);
 	*ret_lost = find_unreadable(gpu, &limits);
@@ -164,7 +162,8 @@ static int restore_limits(int fd, const struct limits *limits) {
 	return attribute_write(fd, "c");
 }
 
-/* Only if it has changed, since some drivers refuse "custom" without its parameters. */
+/* It is written only if it has changed, since some drivers refuse "custom" without its parameters.
+ */
 static int restore_profile(int fd, const char *profile) {
 	struct attribute table;
 	char now[16];

@@ -163,7 +163,7 @@ int session_enter(struct session *session, enum clocks clocks, struct error *err
 		return r;
 	/* The level is another's, and writing it back would take it from them. */
 	session->undo_log->power = (struct saved_power){0};
-	/* It is a profile level, which will do for as long as they keep it. */
+	/* Theirs is a profile level too, so a trace is safe for as long as they keep it. */
 	session->clocks_free = session->worker->order.request.force;
 	return session->clocks_free ? 0 : r;
 }
@@ -222,7 +222,8 @@ static int stop_through(struct session *session, struct drm_file *file, struct e
 	bool queued = drm_drain(file, HELD_CONTEXT, 0, NULL) < 0;
 	int r = 0;
 
-	/* Only once while a job is queued, since the next time releases a buffer. */
+	/* A second recovery would release the first one's buffer, which would wait for the queued
+	 * job. */
 	if (!queued || file->held->ids[HELD_SCRATCH_BUFFER] == 0)
 		r = run_recovery(session, file, error);
 	if (r < 0 || !queued)
@@ -295,7 +296,8 @@ int session_return(struct session *session, struct error *error) {
 	r = power_restore(&session->power, &session->clocks, &session->undo_log->power, error);
 	if (r < 0)
 		return r;
-	/* Read without room for them, the parked files are dropped and not flushed. */
+	/* Reading the message without room for descriptors drops the parked files without a flush.
+	 */
 	(void)recv(session->gpu_lock[GPU_LOCK_PARK_OUT], (char[1]){0}, 1, MSG_DONTWAIT);
 	return 0;
 }

@@ -38,7 +38,7 @@ struct clients {
 
 void clients_done(struct clients *clients);
 
-/* With a `pid` of 0, of every process but our own. */
+/* A `pid` of 0 scans every process but our own workers. */
 int clients_scan(struct clients *clients, pid_t pid, struct error *error);
 
 /* After this has succeeded, measuring needs no privilege. */

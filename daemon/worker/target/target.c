@@ -219,7 +219,8 @@ int target_choose(struct target *target, struct worker *worker, struct error *er
 	int r, chosen;
 
 	chosen = choose_client(&clients, worker, target->pid, error);
-	/* Even a failure tells of the process, which a prompt or a delay gave time to change. */
+	/* Even an error message says something about the process, which may have become another
+	 * user's during a prompt or a delay. */
 	if (target->pid > 0 && chosen != FAILURE_CANCELLED) {
 		r = authorise(target, worker, error);
 		if (r < 0)

@@ -53,7 +53,8 @@ static bool within_namespace(pid_t caller, pid_t pid, const char *kind) {
 bool trust_same_numbers(const struct caller *caller) {
 	struct stat ours, theirs;
 
-	/* A caller that we cannot see is none in a namespace below ours. */
+	/* We see every process in a namespace below ours, so one that we cannot see is not there.
+	 */
 	return stat("/proc/self/ns/pid", &ours) < 0 ||
 	       stat(process_path(caller->pid, "ns/pid").text, &theirs) < 0 ||
 	       same_file(&ours, &theirs);
