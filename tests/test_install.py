@@ -14,6 +14,8 @@ from bus import JOB, MANAGER, PATH, Client
 from helpers import run
 from simulator import Simulator
 
+pytestmark = pytest.mark.slow
+
 SYSTEM = "contrib/system"
 
 
@@ -34,6 +36,15 @@ def test_the_installed_programs_capture(prefix, tmp_path):
     run(prefix / "bin/sqttd-sim", "--", "sqttctl", "capture", "-o", output,
         env={"PATH": "/usr/bin:/bin"})
     run(prefix / "bin/sqttctl", "check", output)
+
+
+def test_nothing_loads_vgem_before_a_capture_asks_for_it(prefix):
+    assert not list(prefix.rglob("modules-load.d"))
+    units = {path.name: path.read_text() for path in prefix.glob("lib/systemd/system/*")}
+    assert re.findall(r"^Wants=(.*)", units["sqttd.service"], re.M) == \
+        ["modprobe@drm.service sqttd-vgem.socket"]
+    assert "\nListenStream=/run/sqttd-vgem.socket\n" in units["sqttd-vgem.socket"]
+    assert "\nExecStart=modprobe vgem\n" in units["sqttd-vgem@.service"]
 
 
 def test_every_man_page_is_installed(prefix, root):

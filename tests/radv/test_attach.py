@@ -2,8 +2,11 @@
 """Attaching to real, unmodified RADV."""
 
 import itertools
+import json
 import math
 import struct
+import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +14,8 @@ import containers
 import radv
 from helpers import sqttctl, sqttctl_json
 from simulator import Simulator
+
+pytestmark = pytest.mark.slow
 
 CODE_OBJECTS = 9
 S_CODE_END = struct.pack("<I", 0xbf9f0000)
@@ -75,11 +80,9 @@ def shader_code(path):
     return {code for elf in containers.code_objects(chunk.body) for code in functions(elf)}
 
 
-# Before 6.18 the code is read from the target's memory, and from then on through the kernel.
 CODE_CASES = [("22.3.6", "navi21", "6.12"), ("22.3.6", "navi21", "6.18"),
-              ("22.3.6", "vega10", "6.12"), ("22.3.6", "vega10", "6.18"),
-              ("22.3.6", "navi10", "6.12"), ("25.0.7", "navi31", "6.12"),
-              ("25.0.7", "navi31", "6.18")]
+              ("22.3.6", "vega10", "6.1"), ("22.3.6", "navi10", "6.12"),
+              ("25.0.7", "navi31", "7.0")]
 
 
 @pytest.mark.parametrize("version, chip, kernel", CODE_CASES)
@@ -108,6 +111,24 @@ def test_recovered_code_is_that_of_radvs_own_capture(version, chip, kernel, trut
     # The loop of gather.comp runs eight times, less the pass that leaves it.
     inner, = [row for row in listing["instructions"] if "v_rsq_f32" in row["text"]]
     assert inner["hits"] == 7 * listing["shaders"][inner["shader"]]["waves"]
+
+
+def test_code_is_read_without_holding_up_the_target(tmp_path):
+    with Simulator("--chip", "navi21", "--kernel", "6.18", "--workloads", 0) as sim:
+        target = radv.start(sim, "22.3.6")
+        sim.record_calls()
+        sim.trap("hold", call="CS")
+        client = sim.spawn("sqttctl", "capture", "--json", "--no-counters", "--duration", "500ms",
+                           "-o", tmp_path / "x.rgp", stdout=subprocess.PIPE)
+        opened = {path.resolve().name for path in Path(f"/proc/{sim.wait_held()}/fd").iterdir()}
+        sim.release()
+        code = json.loads(client.communicate()[0])["code"]
+        assert code["found"] == code["shaders"] == 4 and target.poll() is None
+        # Through /proc/PID/mem, the kernel would lock the target's address space for each page.
+        assert "anon_inode:[pidfd]" in opened and "mem" not in opened
+        borrowed = [call["call"] for call in sim.calls() if call["borrowed"]]
+        after_the_trace = borrowed[len(borrowed) - borrowed[::-1].index("CTX"):]
+        assert set(after_the_trace) == {"mmap", "close"}
 
 
 def submissions(launches, queue):

@@ -16,7 +16,7 @@ pytestmark = pytest.mark.slow
 ROUTES = pytest.mark.parametrize("route", ["attach", "attach-discrete"])
 GTT = 2
 # In the page of results: the words that mark each step, and then each engine's registers.
-STEPS, REGISTERS, PAGE = 16, 28, 4096
+STEPS, REGISTERS, PAGE = 32, 44, 4096
 
 
 def ours(bench, kind):
@@ -42,7 +42,7 @@ def test_forged_results(tmp_path, route):
     with Bench(tmp_path, route) as bench:
         for pointer in 0xffffffff, 0x10000000, (4 << 20) // 32 + 1:
             error = overwrite_after_the_stop(bench, REGISTERS, PAGE - REGISTERS, pointer)
-            assert re.match(r"Failed: shader engine 0 claims \d+ bytes in a buffer of", error)
+            assert re.match(r"Failed: shader engine 0 reports \d+ bytes in a buffer of", error)
         assert "left no results" in overwrite_after_the_stop(bench, STEPS, REGISTERS - STEPS, 0)
         bench.assert_unharmed()
 

@@ -197,11 +197,11 @@ def test_the_matrix_notices_a_clean_up_step_that_is_taken_out(tmp_path, step):
         bench.take_violations()
 
 
-@pytest.mark.parametrize("route", ["attach", "attach-discrete"])
-def test_the_borrowed_file_gets_few_calls_and_none_in_the_window(tmp_path, route):
+@pytest.mark.parametrize("route, copies", [("attach", 0), ("attach-discrete", 1)])
+def test_the_borrowed_file_gets_few_calls_and_none_in_the_window(tmp_path, route, copies):
     with Bench(tmp_path, route) as bench:
         bench.options += ", 'raw': <true>"
         ioctls = [call["call"] for call in bench.list_calls()
                   if call["borrowed"] and call["call"].isupper()]
-        assert len(ioctls) <= 16
-        assert ioctls.count("CS") == 2 and ioctls[ioctls.index("CS") + 1] == "CS"
+        assert len(ioctls) <= 16 + 2 * copies
+        assert ioctls.count("CS") == 2 + copies and ioctls[ioctls.index("CS") + 1] == "CS"

@@ -4,6 +4,8 @@
 import errno
 import json
 import re
+import select
+import socket
 import subprocess
 
 import pytest
@@ -149,6 +151,30 @@ def test_what_blocks_one_route_leaves_the_other(option, words, blocked, usable):
     with deck("6.18", option) as sim:
         assert_never(sim, words, *blocked)
         assert_captures(sim, *usable)
+
+
+def test_vgem_is_asked_for_only_by_a_capture_of_the_whole_gpu():
+    with deck("6.12") as sim, socket.socket(socket.AF_UNIX) as loader:
+        vgem = sim.path("/sys/devices/platform/vgem")
+        unloaded = vgem.rename(vgem.with_name("unloaded"))
+        loader.bind(f"{sim.directory}/sqttd-vgem.socket")
+        loader.listen()
+
+        routes = sim.sqttctl_json("doctor")["gpus"][0]["routes"]
+        assert [route["state"] for route in routes if route["route"] == "all"] == ["experimental"]
+        assert_captures(sim)
+        assert not select.select([loader], [], [], 0)[0]
+
+        def capture_all(modprobe):
+            client = sim.spawn("sqttctl", "capture", "--all", "--buffer-size", "8MiB", "-o",
+                               "x.rgp", stderr=subprocess.PIPE, text=True)
+            loader.settimeout(60)
+            with loader.accept()[0] as connection:
+                modprobe(connection)
+            return client.communicate(timeout=60)[1], client.returncode
+        message, code = capture_all(lambda output: output.send(b"Module vgem not found.\n"))
+        assert "cannot load the vgem module: Module vgem not found" in message and code == 1
+        assert capture_all(lambda _: unloaded.rename(vgem))[1] == 0
 
 
 def test_counters_alone_need_a_gpu_that_has_them():
