@@ -6,6 +6,8 @@
 #include "daemon/worker/capture/output.h"
 #include "daemon/worker/capture/report.h"
 #include "daemon/worker/capture/tries.h"
+#include "daemon/worker/target/code.h"
+#include "rgp/write.h"
 
 #define WRITING_NS (600 * NSEC_PER_SEC)
 
@@ -133,6 +135,8 @@ static int acquire(struct capture *capture, struct error *error) {
 	r = setup_fit_memory(&capture->setup, &capture->gpu, &capture->worker->order, error);
 	if (r < 0)
 		return r;
+	if (session->borrowed.fd >= 0 && !request->raw)
+		code_prepare(session, &capture->target);
 	return session_enter(session, request->clocks, error);
 }
 
@@ -188,5 +192,8 @@ int task_capture(struct worker *worker, json_object *answer, struct error *error
 	r = check_cancelled(worker, error);
 	if (r < 0)
 		return r;
-	return report_capture(&capture, answer, error);
+	r = report_capture(&capture, answer, error);
+	if (r < 0)
+		return r;
+	return rgp_append_result(worker->fds[ORDER_OUTPUT], answer, error);
 }

@@ -51,6 +51,9 @@ static int collect_jobs(struct capture *capture) {
 			     capture->attempt.window.start_ns, capture->attempt.window.end_ns);
 	if (r < 0)
 		return r;
+	r = verdict_add_jobs(&capture->result.verdict, capture->result.jobs.trace);
+	if (r < 0)
+		return r;
 	if (caller->permission != PERMISSION_ANY) {
 		r = job_trace_hide(capture->result.jobs.trace, caller->uid, (uint32_t)getpid());
 		if (r < 0)
@@ -122,6 +125,7 @@ int output_write(struct capture *capture, struct error *error) {
 	if (ftruncate(fd, 0) < 0)
 		return error_errno(error, -errno, "cannot write the output");
 
+	file->awaits_result = true;
 	if (!capture->annotation)
 		return raw_write_and_judge(fd, file, &capture->result.verdict, capture->summaries,
 					   &capture->file_size, error);

@@ -204,7 +204,7 @@ static const char *missing_code(const struct capture *capture,
 		return "the target has exited";
 	if (capture->gpu_was_reset)
 		return "the GPU was reset after the window";
-	return found->missing_code ?: "no buffer of the target's holds it";
+	return capture->target.code_obstacle ?: found->missing_code ?: "no buffer of the target's holds it";
 }
 
 static int report_annotation(const struct capture *capture, struct result *result) {
