@@ -15,7 +15,7 @@
 /* It holds two frames at 60 Hz of the densest RDNA traces known, 1,900 bytes a microsecond. */
 #define SQTT_DEFAULT_BUFFER_SIZE (64 * MIB)
 /* Up to this size, copying the whole device buffer costs the target less than another submit. Linux
- * 7.0 resets a job after 2 s, and the slowest link, one lane of PCIe 1.1, moves this much in 0.1 s.
+ * 7.0 resets a job after 2 s, and the slowest link, PCIe 1.1 x1, moves this much in 0.1 s.
  */
 #define SQTT_MAX_COPY_IN_STOP (16 * MIB)
 /* The most that one job copies over a link that has proved fast. */

@@ -1,10 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 #include "daemon/worker/capture/counted.h"
 #include "common/util/text.h"
+#include "trace/scan/scan.h"
 #include "trace/tokens/launch.h"
 
 /* Its dword address, as the trace has it. */
 #define COMPUTE_PERFCOUNT_ENABLE (0xb82c / 4)
+
+/* Among the bits of queues. */
+#define GFX_QUEUE 1U
 
 #define BLOCK(id) (UINT64_C(1) << (id))
 /* FORCE_EN may make these count whatever the queue says. Reports from hardware disagree. */
@@ -30,12 +34,12 @@ struct queues {
 	const struct token_format *format;
 	struct launch_tracker *tracker;
 	/* A bit for each queue. `unsure` have dispatched before any write of the switch. */
-	uint32_t written, enabled, unsure;
-	bool dispatched, missed;
+	uint32_t dispatched, written, enabled, unsure;
+	bool missed;
 };
 
 static void follow_dispatch(struct queues *queues, uint32_t queue) {
-	queues->dispatched = true;
+	queues->dispatched |= queue;
 	if (!(queues->written & queue))
 		queues->unsure |= queue;
 	else if (queues->enabled & queue)
@@ -68,7 +72,7 @@ static int follow_queues(void *userdata, size_t stream, const struct scan_batch 
 
 /* Every engine logs every launch and register write, so one stream tells all. */
 static int read_queues(const struct rgp_stream *stream, struct queues *queues) {
-	_cleanup_free_ struct scan_registers *registers = calloc(1, sizeof(*registers));
+	_cleanup_free_ struct register_set *registers = calloc(1, sizeof(*registers));
 	_cleanup_(launch_tracker_freep) struct launch_tracker *tracker = NULL;
 	struct token_stream tokens;
 
@@ -93,6 +97,8 @@ static int read_queues(const struct rgp_stream *stream, struct queues *queues) {
  * nothing; and of these, those in which the forced blocks saw something. */
 struct requests {
 	double all, unexplained, forced;
+	/* The forced blocks were still silent in the first such sample. */
+	bool forced_late;
 };
 
 enum {
@@ -128,6 +134,8 @@ static int count_requests(const struct spm_data *samples, struct requests *ret) 
 		bool unexplained = values[i] >= BUSY_REQUESTS &&
 				   !((moved[i] | moved[i + 1] | moved[i + 2]) & witness);
 
+		ret->forced_late |=
+			unexplained && ret->unexplained == 0 && !(moved[i + 1] & FORCED_MOVED);
 		ret->all += values[i];
 		ret->unexplained += unexplained ? values[i] : 0;
 		ret->forced += unexplained && (moved[i + 1] & FORCED_MOVED) ? values[i] : 0;
@@ -147,7 +155,7 @@ static const char *find_reason(const struct spm_data *samples, const struct queu
 	if (queues->missed)
 		return "the driver turned counting off for its compute work";
 	/* The start sets the switch on the gfx ring's first pipe. */
-	if (queues->unsure & ~1U)
+	if (queues->unsure & ~GFX_QUEUE)
 		return "compute work ran on a queue whose driver never turned counting on";
 	/* That write of ours shows whether this GPU logs the switch. */
 	if (queues->format && (queues->written || !queues->dispatched))
@@ -178,8 +186,11 @@ int drop_uncounted(struct spm_data *samples, const struct rgp_stream *stream,
 	if (!ret->reason)
 		return 0;
 
-	bool forced =
-		requests.unexplained > 0 && requests.forced >= requests.unexplained * FORCED_SHARE;
+	/* The start waits only for the gfx ring, so other queues have waves from before FORCE_EN.
+	 */
+	bool forced = !(queues.dispatched & ~GFX_QUEUE) && !has_compute_job(jobs) &&
+		      !requests.forced_late && requests.unexplained > 0 &&
+		      requests.forced >= requests.unexplained * FORCED_SHARE;
 	ret->blocks = MEMORY_BLOCKS | (forced ? 0 : FORCED_BLOCKS);
 	FOREACH_ARRAY (series, samples->series, samples->n_series)
 		if (!(BLOCK(series->block) & ret->blocks))

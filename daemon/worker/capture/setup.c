@@ -19,10 +19,8 @@
 #define DEFAULT_BUFFER_NS (335 * NSEC_PER_MSEC)
 #define MAX_FIRST_GROWTH 4
 
-/* The ring of counters that cannot be left out may grow to the first size. Where a ring of the
- * default size cannot hold all counters, the trace is large too, and they get the second. */
+/* For counters that cannot be left out. */
 #define LARGEST_RING (512 * MIB)
-#define RING_BESIDE_LONG_TRACE (96 * MIB)
 
 static int as_failure(int r) {
 	switch (r) {
@@ -74,14 +72,13 @@ static void add_if_it_fits(struct spm_request *request, const struct chip *chip,
 		*request = trial;
 }
 
-static int choose_fewer_counters(struct setup *setup, const struct chip *chip, uint64_t room,
+static int choose_fewer_counters(struct setup *setup, const struct chip *chip,
 				 struct error *error) {
 	static const char *const preferred[] = {"busy_cycles", "vram_bytes", "fetch_bytes",
 						"write_bytes", "l0_hit_rate"};
 	struct spm_request *counters = &setup->counters;
 	spm_set all = spm_set_all(chip->level);
-	uint64_t budget = MIN(room, setup->route == ROUTE_COUNTERS ? SPM_DEFAULT_MAX_RING_SIZE
-								   : RING_BESIDE_LONG_TRACE);
+	uint64_t budget = counters->max_ring_size;
 	int r;
 
 	r = spm_set_parse(chip->level, "l2_hit_rate", &counters->counters, &counters->events,
@@ -120,7 +117,7 @@ static int fit_counters(struct setup *setup, const struct chip *chip, const stru
 	if (needed <= counters->max_ring_size)
 		return 0;
 	if (!request->counter_names[0])
-		return choose_fewer_counters(setup, chip, room, error);
+		return choose_fewer_counters(setup, chip, error);
 	counters->max_ring_size = MIN(needed, LARGEST_RING);
 	return lay_out(setup, chip, error);
 }

@@ -95,7 +95,8 @@ static void add_lost(struct timed_stream *stream, struct cycle_span span) {
 	join_last(stream);
 }
 
-/* As in the model, a loss lasts from the last token that tells more than the time up to its mark.
+/* No source says whether the mark stands before or after what was dropped, so the span reaches to
+ * the nearest tokens on both sides that tell more than the time.
  */
 static struct cycle_span span_of_loss(struct timed_stream *stream,
 				      const struct token_stream *tokens, const struct token *mark) {
@@ -113,6 +114,13 @@ static struct cycle_span span_of_loss(struct timed_stream *stream,
 		if (token.kind > TOKEN_MISC)
 			span.start = MIN(token.time, mark->time);
 	stream->last_loss = bookmark_at(tokens, mark);
+
+	cursor = resume(tokens, stream->last_loss);
+	(void)token_next(&cursor, &token);
+	while (token_next(&cursor, &token) && token.kind <= TOKEN_MISC &&
+	       !token_is_loss(tokens->format, &token))
+		;
+	span.end = MAX(cursor.time, mark->time);
 	return span;
 }
 

@@ -28,7 +28,7 @@ void stream_times_cut(struct stream_times *times, uint64_t end_ns);
 /* Of one stream. More are joined with their nearest neighbours. */
 #define MAX_LOST_SPANS 128
 
-/* The spans from the last token before each loss to its mark, in order. Gives how many,
+/* The spans from the last token before each loss to the first after it, in order. Gives how many,
  * and their sum before any were joined. */
 size_t stream_times_lost(const struct stream_times *times, size_t stream,
 			 struct span ret[static MAX_LOST_SPANS], uint64_t *ret_lost_ns);
