@@ -57,6 +57,7 @@ def workload(sim, *options, name="workload"):
             process.wait()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("chip", CHIPS)
 def test_every_chip(chip):
     with Simulator("--chip", chip) as sim:
@@ -73,6 +74,7 @@ def test_every_chip(chip):
     assert (result.get("counters", {}).get("samples", 0) > 0) == (CHIPS[chip] >= 100)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("chip", ["vega10", "navi21", "navi31", "gfx1201"])
 def test_the_file_has_all_that_the_gpu_wrote(chip, truth):
     with Simulator("--chip", chip, "--truth", truth.path) as sim:
@@ -92,6 +94,7 @@ def test_default_name_summary_and_result_file(sim):
     assert result["bytes"] == os.path.getsize(name)
 
 
+@pytest.mark.slow
 def test_a_programs_name_stays_a_harmless_file_name(sim):
     with workload(sim, name="-$(x) \033[2J") as process:
         done = sim.sqttctl("capture", *SHORT, "--pid", process.pid)
@@ -106,6 +109,7 @@ def test_one_gdbus_line_captures(sim):
     assert sqttctl_json("check", "x.rgp")["waves"] > 0
 
 
+@pytest.mark.slow
 def test_delay_and_duration_are_honoured_and_reported(sim):
     asked = time.monotonic_ns()
     window = sim.sqttctl_json("capture", "--delay", "300ms", "--duration", "50ms")["window"]
@@ -113,6 +117,7 @@ def test_delay_and_duration_are_honoured_and_reported(sim):
     assert window["start_ns"] + 50e6 <= window["end_ns"] <= time.monotonic_ns()
 
 
+@pytest.mark.slow
 def test_count_numbers_the_files(sim):
     lines = sim.sqttctl("capture", *SHORT, "--count", 2, "--json", "-o", "a.b.rgp").stdout
     first, second = map(json.loads, lines.splitlines())
@@ -125,6 +130,7 @@ def test_raw_inserts_no_events(sim):
     assert "events" not in sim.sqttctl_json("capture", *SHORT, "--raw", "--no-counters")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("chip", ["raven", "vangogh"])
 def test_overflow_grows_the_buffer_and_tries_again(chip, tmp_path):
     (tmp_path / "conf").write_text("[defaults]\nbuffer_size = 16KiB\n[limits]\ntries = 10\n")
@@ -137,6 +143,7 @@ def test_overflow_grows_the_buffer_and_tries_again(chip, tmp_path):
     assert re.search(r"taken again [\d.]+ m?s later", text)
 
 
+@pytest.mark.slow
 def test_tries_are_bounded(tmp_path):
     (tmp_path / "conf").write_text("[defaults]\nbuffer_size = 4KiB\n[limits]\ntries = 2\n")
     with Simulator("--chip", "vangogh", "--rate", 1900, "--config", tmp_path / "conf") as sim:
@@ -144,6 +151,7 @@ def test_tries_are_bounded(tmp_path):
     assert result["window"]["tries"] == 2 and causes(result) == {"overflow"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("chip", ["stoney", "raven", "navi21", "phoenix", "gfx1201"])
 def test_a_given_buffer_keeps_what_fits(chip):
     with Simulator("--chip", chip) as sim:
@@ -221,6 +229,7 @@ def test_no_bus():
     assert_refused(sqttctl("capture", code=1), "system bus")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options, arguments, code, words", [
     (["--no-daemon"], [], 1, "not installed"),
     (["--no-gpu"], [], 1, "no AMD GPU"),
@@ -244,6 +253,7 @@ def test_an_unsupported_generation_is_named_before_any_submit(shared, tmp_path):
     assert list(tmp_path.glob("ibs/*")) == []
 
 
+@pytest.mark.slow
 def test_busy_gpu(sim, tmp_path):
     first = sim.spawn("sqttctl", "capture", "--duration", "30s", "--no-counters",
                       "-o", tmp_path / "first.rgp", stdout=subprocess.DEVNULL)
@@ -254,6 +264,7 @@ def test_busy_gpu(sim, tmp_path):
     assert first.wait(120) == 0
 
 
+@pytest.mark.slow
 def test_daemon_that_dies_is_noticed():
     with Simulator("--chip", "vangogh") as sim:
         client = sim.spawn("sqttctl", "capture", "--duration", "30s", "--no-counters",
@@ -265,6 +276,7 @@ def test_daemon_that_dies_is_noticed():
         sim.wait_tracing(False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("policy, code", [("allow", 0), ("deny", 5)])
 def test_polkit_decides_for_an_ordinary_user(build, policy, code):
     # Root is never asked, so as root the whole simulation runs as someone else.
@@ -283,6 +295,7 @@ def test_polkit_decides_for_an_ordinary_user(build, policy, code):
     assert not code or len(done.stderr.splitlines()) == 1 and "org.sqttd.trace-own" in done.stderr
 
 
+@pytest.mark.slow
 def test_full_disk():
     """A limit on the size of files stands in for the disk: the writes fail in the same place."""
     with Simulator("--chip", "vangogh") as sim:
@@ -290,6 +303,7 @@ def test_full_disk():
         assert_refused(sim.sqttctl("capture", *SHORT, code=1), "cannot write the capture")
 
 
+@pytest.mark.slow
 def test_clocks_that_cannot_be_pinned_are_named(sim, tmp_path):
     sim.record_calls()
     pinned = sim.sqttctl_json("capture", *SHORT, "-o", tmp_path / "x.rgp")["clocks"]
@@ -300,6 +314,7 @@ def test_clocks_that_cannot_be_pinned_are_named(sim, tmp_path):
     assert_refused(sim.sqttctl("capture", code=1), "clocks: " + os.strerror(errno.EPERM))
 
 
+@pytest.mark.slow
 def test_clocks_that_another_holds_are_free_only_if_forced(tmp_path):
     with Simulator("--chip", "vangogh") as sim:
         other = DrmClient(sim)
@@ -326,6 +341,7 @@ def test_no_file_mode_changes(sim):
     assert before == during == sim.run(*modes).stdout
 
 
+@pytest.mark.slow
 def test_a_program_is_started_and_traced_once_it_works(sim):
     done = sim.sqttctl("capture", *SHORT, "--json", "-o", "x.rgp", "--", "bash", "-c",
                        "env > env; (exec -a model $0 --scene compute --delay 500) >&2 & "
@@ -352,6 +368,7 @@ def test_ps_and_gpus(sim):
     assert re.search(r"0000:04:00.0 .*simulated.* GFX10.3 +1 +8 .* ready", listed)
 
 
+@pytest.mark.slow
 def test_several_gpus_beside_another_vendors():
     with Simulator("--other-gpu", "--chip", "vangogh", "--chip", "phoenix",
                    "--workloads", 0) as sim:

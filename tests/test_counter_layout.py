@@ -94,9 +94,9 @@ class Programmed:
     def taps(self, index_of=lambda wire: None):
         """[slot] or [slot, high slot] by block, instance as a file numbers it, and event."""
         wires = sorted(self.wires(), key=lambda wire: wire[1:2] + (wire.engine or 0,) + wire[3:])
-        taps, places = {}, {}
+        taps, positions = {}, {}
         for wire in wires:
-            seen = places.setdefault(wire.block, {})
+            seen = positions.setdefault(wire.block, {})
             instance = seen.setdefault((wire.engine, wire.array, wire.instance), len(seen))
             key = wire.block.number, instance, self.event(wire, index_of(wire))
             taps.setdefault(key, []).append(wire.slot)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""capture --all, counters as data, stat, doctor and selftest, on the simulator."""
+"""capture --all, counters as data, stat and doctor, on the simulator."""
 
 import csv
 import json
@@ -29,6 +29,7 @@ def sim():
         yield simulator
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("chip", ["vega10", "navi21", "navi31"])
 def test_all_holds_both_clients_and_pid_only_one(chip, tmp_path):
     def dispatch_sizes(*target):
@@ -80,6 +81,7 @@ def assert_equal_to_truth(series, names, truth):
     assert sum(any(series[name]) for name in names) > len(names) / 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("chip, masks", [
     ("navi10", [[0x3fc, 0x33f, 0, 0], [0x3cf, 0x0ff, 0, 0]]),
     ("navi21", [[0, 0, 0, 0], [0x3fc, 0x3ff, 0, 0], [0x33f, 0x3cf, 0, 0], [0x3ff, 0x3ff, 0, 0]]),
@@ -98,6 +100,7 @@ def test_exported_counters_are_the_gpus_with_units_fused_off(shared, tmp_path, t
     assert_equal_to_truth(exported("x.rgp"), names, truth)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("chip", ["vangogh", "phoenix"])
 def test_exported_counters_are_the_gpus_after_the_ring_has_wrapped(shared, tmp_path, truth, chip):
     device = streams.altered_device(shared, chip, tmp_path, max_engine_clock=SLOW_CLOCK)
@@ -118,6 +121,7 @@ def test_exported_counters_are_the_gpus_after_the_ring_has_wrapped(shared, tmp_p
     assert_equal_to_truth(series, names, truth)
 
 
+@pytest.mark.slow
 def test_chosen_counters_and_interval(shared, tmp_path, truth):
     device = streams.altered_device(shared, "phoenix", tmp_path, max_engine_clock=SLOW_CLOCK)
     with Simulator("--chip", device, "--truth", truth.path) as sim:
@@ -142,6 +146,7 @@ def test_stat_once(sim):
     assert counters["l2_hit_rate"]["value"] == pytest.approx(100 * (1 - misses / requests))
 
 
+@pytest.mark.slow
 def test_stat_repeats_until_ctrl_c(sim):
     heading, *rows = sim.sqttctl("stat", *SHORT, "--count", 2, "--every", "0s").stdout.splitlines()
     assert heading.split()[:3] == ["time", "busy", "icache"] and len(rows) == 2
@@ -156,6 +161,7 @@ def test_stat_repeats_until_ctrl_c(sim):
     assert client.communicate(timeout=120)[0] == b"" and client.returncode == 0
 
 
+@pytest.mark.slow
 def test_a_ratio_over_zero_is_null_and_the_counter_is_flagged():
     with Simulator("--chip", "vangogh", "--workloads", 0) as sim:
         counters = {c["name"]: c for c in sim.sqttctl_json("stat", *SHORT)["counters"]}
@@ -164,6 +170,7 @@ def test_a_ratio_over_zero_is_null_and_the_counter_is_flagged():
     assert empty["verdict"] == "empty" and "l0_requests" in empty["counters"]["unmoved"]
 
 
+@pytest.mark.slow
 def test_counters_are_listed_with_units_and_meanings(sim):
     assert re.search(r"l0_requests +items +TCP x8 +Requests", sim.sqttctl("counters").stdout)
     with Simulator("--chip", "raven") as old:
@@ -176,6 +183,7 @@ def routes(report):
             for route in report["gpus"][0]["routes"]}
 
 
+@pytest.mark.slow
 def test_doctor_describes_a_gpu_that_the_simulator_can_be(tmp_path):
     with Simulator("--chip", "navi21") as sim:
         assert re.search(r"attach +ready.*\n +all +experimental", sim.sqttctl("doctor").stdout)
@@ -192,74 +200,48 @@ def test_doctor_describes_a_gpu_that_the_simulator_can_be(tmp_path):
     assert "rounded" in run("sqttd-sim", "--chip", path, "--", "true", code=None).stderr
 
 
-@pytest.mark.parametrize("options, route, finding, code", [
+@pytest.mark.slow
+@pytest.mark.parametrize("options, route, obstacle, code", [
     (["--no-vgem"], "all", "vgem", 0),
     (["--no-ptrace"], "attach", "yama", 1),
     (["--isolation", "--kernel", "6.12"], "attach", "isolation", 1),
     (["--chip", "navi31", "--user-queue", 2, "--workloads", 0], "attach", "user-queues", 1),
 ])
-def test_doctor_names_what_blocks_a_route(options, route, finding, code):
+def test_doctor_names_what_blocks_a_route(options, route, obstacle, code):
     with Simulator(*options) as sim:
-        assert routes(sim.sqttctl_json("doctor", code=code))[route] == ("blocked", {finding})
+        assert routes(sim.sqttctl_json("doctor", code=code))[route] == ("blocked", {obstacle})
         assert re.search(r"Cause .*\n +Remedy ", sim.sqttctl("doctor", code=code).stdout)
 
 
+@pytest.mark.slow
 def test_doctor_notices_another_profiler():
     with Simulator("--chip", "vangogh", "--workloads", 0) as sim:
         radv.start(sim, "22.3.6", env={"RADV_THREAD_TRACE_TRIGGER": "/nonexistent"})
-        state, findings = routes(sim.sqttctl_json("doctor", code=1))["attach"]
-    assert state == "blocked" and {"power-held", "other-profiler"} <= findings
+        state, obstacles = routes(sim.sqttctl_json("doctor", code=1))["attach"]
+    assert state == "blocked" and {"power-held", "other-profiler"} <= obstacles
 
 
-@pytest.mark.parametrize("option, finding", [("--no-daemon", "service-not-installed"),
+@pytest.mark.parametrize("option, obstacle", [("--no-daemon", "service-not-installed"),
                                              ("--no-gpu", "no-gpu")])
-def test_doctor_without_service_or_gpu(option, finding):
+def test_doctor_without_service_or_gpu(option, obstacle):
     with Simulator(option) as sim:
-        assert [f["id"] for f in sim.sqttctl_json("doctor", code=1)["findings"]] == [finding]
+        assert [f["id"] for f in sim.sqttctl_json("doctor", code=1)["findings"]] == [obstacle]
 
 
-def with_status(answer, status):
-    return {test["id"]: test["detail"] for test in answer["tests"] if test["status"] == status}
-
-
-@pytest.mark.parametrize("chip", ["navi21", "phoenix"])
-def test_selftest_passes_on_a_healthy_gpu(chip):
-    with Simulator("--chip", chip) as sim:
-        answer = sim.sqttctl_json("selftest", "--yes")
-        sim.sqttctl("capture", *SHORT)
-    assert len(with_status(answer, "pass")) >= 8
-    assert set(with_status(answer, "not run")) <= {"kfd", "high-priority"}
-
-
-@pytest.mark.parametrize("chip", ["stoney", "raven", "gfx1201"])
-def test_selftest_skips_what_a_generation_lacks(chip):
-    with Simulator("--chip", chip) as sim:
-        answer = sim.sqttctl_json("selftest", "-y")
-    assert {"own-work", "attach"} <= set(with_status(answer, "pass"))
-
-
-@pytest.mark.parametrize("typed, risky", [("", False), ("maybe\n", False), ("Yes\r\n", True)])
-def test_selftest_needs_a_yes_for_what_could_hang(sim, typed, risky):
-    done = sim.sqttctl("selftest", input=typed)
-    assert "hang the GPU" in done.stderr
-    assert re.search(r"pass +.*\(own-work\)", done.stdout)
-    assert re.search(rf"{'pass' if risky else 'not run'} +.*\(all-vmid-bit\)", done.stdout)
-
-
-@pytest.mark.parametrize("fault, test, words, arguments, found", [
-    ("all-vmid", "all-vmid-bit", "did not stick", ["--all"], "all-vmid-ignored"),
-    ("dead-counter", "counters", "TCP instance 1 ", [], "dead-counter"),
-    ("trace-dies", "idle", "died", [], "trace-died"),
+@pytest.mark.slow
+@pytest.mark.parametrize("fault, arguments, found", [
+    ("all-vmid", ["--all"], "all-vmid-ignored"),
+    ("dead-counter", [], "dead-counter"),
+    ("trace-dies", [], "trace-died"),
 ])
 @pytest.mark.parametrize("chip", ["navi10", "phoenix"])
-def test_selftest_and_verdict_name_the_fault(chip, fault, test, words, arguments, found):
+def test_the_verdict_names_the_fault(chip, fault, arguments, found):
     with Simulator("--chip", chip, "--fault", fault) as sim:
-        failed = with_status(sim.sqttctl_json("selftest", "--yes", code=1), "fail")
         result = sim.sqttctl_json("capture", *arguments, code=3)
-    assert test in failed and all(words in detail for detail in failed.values()), failed
     assert causes(result) - {"no-waves"} == {found}
 
 
+@pytest.mark.slow
 def test_dead_trace_is_noticed_on_gfx9():
     with Simulator("--chip", "raven", "--fault", "trace-dies") as sim:
         assert causes(sim.sqttctl_json("capture", code=3)) - {"no-waves"} == {"trace-died"}

@@ -9,10 +9,15 @@ import struct
 import pytest
 
 import containers
+import radv
 from helpers import sqttctl, sqttctl_json
 from simulator import Simulator
 
+pytestmark = pytest.mark.slow
+
 SPM = 8
+# A longer window would get fewer counters.
+WINDOW = ("--duration", "1s")
 
 # Our names, where they are not the simulator's. The last three are maxima, and the others sums.
 NAMES = {"instruction_duplicate_misses": "instruction_duplicates",
@@ -79,7 +84,7 @@ def assert_equal_to_truth(path, truth, chip):
 @pytest.mark.parametrize("chip", ["navi10", "navi21", "navi31", "gfx1201"])
 def test_values_on_a_harvested_chip(chip, shared, truth, capture_jobs, tmp_path):
     with Simulator("--chip", harvested(shared, chip, tmp_path), "--truth", truth.path) as sim:
-        path = capture_jobs(sim, sim.workload_pid, 4)
+        path = capture_jobs(sim, sim.workload_pid, 4, *WINDOW)
     times = assert_equal_to_truth(path, truth, chip)
     assert len(times) == len(truth["sample"])
 
@@ -108,3 +113,50 @@ def test_values_after_the_ring_has_wrapped(chip, shared, truth, tmp_path):
     assert [fault["cause"] for fault in faults] == ["ring-wrapped"]
     times = assert_equal_to_truth(path, truth, chip)
     assert truth["sample"][0]["timestamp"] < times[0]
+
+
+def true_or_null(path, truth, chip):
+    """Returns the raw counters that have no value. All others equal the work that the GPU did."""
+    result = json.loads(path.with_suffix(".rgp.json").read_text())
+    unknown = {counter["name"]: counter["reason"]
+               for counter in result["counters"].get("unknown", [])}
+    assert result["verdict"] == "complete" and all(unknown.values())
+
+    names = NAMES_GFX12 if chip == "gfx1201" else NAMES
+    columns = [counter["name"] for counter in truth["counting"][0]["counters"]]
+    raw = [name for name in result["settings"]["counters"]
+           if names.get(name, name) in columns and name not in names.values()]
+    samples, series = truth["sample"], exported(path)
+    assert len(raw) >= 24 and any(series["l2_requests"])
+    for name in unknown:
+        assert all(value is None for value in series[name]), name
+    for name in set(raw) - set(unknown):
+        key, column = "maxima" if name in MAXIMA else "sums", columns.index(names.get(name, name))
+        assert series[name] == [sample[key][column] for sample in samples], name
+    return set(raw) & set(unknown)
+
+
+@pytest.mark.parametrize("chip, arguments, counted", [
+    ("gfx1201", [], False), ("navi31", [], True), ("navi31", ["--queues"], False)])
+def test_real_radv_is_counted_or_null(chip, arguments, counted, truth, capture_jobs):
+    with Simulator("--chip", chip, "--workloads", 0, "--truth", truth.path) as sim:
+        path = capture_jobs(sim, radv.start(sim, "25.0.7", *arguments).pid, 8, *WINDOW)
+    unknown = true_or_null(path, truth, chip)
+    assert any(sample["missed"] for sample in truth["sample"]) != counted
+    assert not unknown if counted else "l0_requests" in unknown
+
+
+@pytest.mark.parametrize("options, arguments, null", [
+    (["--workload", "--uncounted"], [], {"l0_requests"}),
+    (["--workload", "--uncounted"], ["--counters-only"], {"l0_requests"}),
+    (["--workload", "--uncounted", "--fault", "no-force-en"], [], {"l0_requests", "scalar_hits"}),
+    (["--workload", "--uncounted --reopens"], [], set()),
+    (["--workload", "--scene queues"], ["--counters-only"], {"l0_requests"}),
+    (["--fault", "window-closes"], [], {"l0_requests"}),
+])
+def test_work_that_was_not_counted_gives_null(options, arguments, null, truth, tmp_path):
+    path = tmp_path / "x.rgp"
+    with Simulator("--chip", "phoenix", *options, "--truth", truth.path) as sim:
+        sim.sqttctl("capture", *arguments, "-o", path)
+    unknown = true_or_null(path, truth, "phoenix")
+    assert unknown >= null and bool(unknown) == bool(null)
