@@ -222,7 +222,7 @@ def test_doctor_notices_another_profiler():
 
 
 @pytest.mark.parametrize("option, obstacle", [("--no-daemon", "service-not-installed"),
-                                             ("--no-gpu", "no-gpu")])
+                                              ("--no-gpu", "no-gpu")])
 def test_doctor_without_service_or_gpu(option, obstacle):
     with Simulator(option) as sim:
         assert [f["id"] for f in sim.sqttctl_json("doctor", code=1)["findings"]] == [obstacle]

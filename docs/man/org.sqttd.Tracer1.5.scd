@@ -1,5 +1,7 @@
 org.sqttd.Tracer1(5)
 
+; SPDX-License-Identifier: MIT
+
 # NAME
 
 org.sqttd.Tracer1 - the D-Bus interface of sqttd
@@ -31,7 +33,8 @@ Times that end in *\_ns* are nanoseconds; moments are on CLOCK_MONOTONIC.
 *ListProcesses*() -> aa{sv}
 	The GPU clients that the caller may see, busiest first: *pid*, *uid*,
 	*name* (the last part of argv[0]), *comm*, *gpu*, *client* (the DRM client
-	id), *gfx* and *compute* (busy shares from 0 to 1), *vram_bytes*,
+	id), *gfx* and *compute* (busy shares from 0 to 1), *gfx_ns* and
+	*compute_ns* (busy time since the client opened the GPU), *vram_bytes*,
 	*compositor*, *rocm*. Takes about 0.1 s.
 
 *ListCounters*(s gpu) -> aa{sv}
@@ -43,7 +46,7 @@ Times that end in *\_ns* are nanoseconds; moments are on CLOCK_MONOTONIC.
 	Captures into _output_, a regular file or a memfd open for writing and not
 	for appending, and replies when done. Set a call timeout that covers the
 	capture and a password prompt. What the file held is replaced, and a capture
-	that fails once begun leaves it empty.
+	that fails once begun leaves it empty. The file holds the result too.
 
 *StartCapture*(h output, a{sv} options) -> o job
 	The same, but replies once the caller is authorised. Subscribe to
@@ -58,12 +61,19 @@ Times that end in *\_ns* are nanoseconds; moments are on CLOCK_MONOTONIC.
 
 *SelfTest*(a{sv} options) -> a{sv}
 	Options: *gpu* (s); *risky* (b), which allows the tests that could hang the
-	GPU. The answer has *gpu* and *kernel*, as in *RESULT*, and *tests*, each with *id*, *title*,
+	GPU; *force*, *reset_clock_limits*, *verbose* and *debug_output*. The answer has *gpu*
+	and *kernel*, as in *RESULT*, and *tests*, each with *id*, *title*,
 	*risky*, *status* (pass, fail, not run), *detail* and *consequence*.
 
 Signal *JobFinished*(o job, a{sv} result)
 	Sent to the job's owner alone. After a failure, _result_ has only *error*
 	(a name from *ERRORS*) and *message*.
+
+Signal *Log*(u serial, s text)
+	Sent to a caller that gave *verbose*, and to no one else. It is the next
+	piece of the log of the call with that serial number: steps, kernel calls
+	with their results and times, and registers read back. The text is printable
+	ASCII, and a piece may end inside a line. The wording may change.
 
 Property *Version* (s)
 
@@ -72,7 +82,8 @@ Property *Version* (s)
 Only the job's owner may use it. A caller that leaves the bus cancels its jobs.
 
 *Stop*()
-	Ends the window now and keeps what is there. Before the window, it cancels.
+	Ends the window now and keeps what is there. Before the first window, it
+	cancels; between two tries, it keeps the earlier one.
 
 *Cancel*()
 	Ends the job and keeps nothing.
@@ -97,11 +108,15 @@ and times are strings with a unit: B, KiB, MiB, GiB; ns, us, ms, s, min.
 	A PCI address such as 0000:04:00.0. Default: the target's GPU.
 
 *duration* (s), *delay* (s)
-	The window, 100ms by default, and the wait before it.
+	The window, 100ms by default, and the wait before it. Without *duration* and
+	*buffer_size*, a full buffer only ends the window early, and a window under
+	20 ms is taken again with more room.
 
 *buffer_size* (s)
-	Per shader engine. Without it, an overflow grows the buffer and captures
-	again; with it, what fits is kept.
+	Per shader engine; 64MiB by default, more for a long window, and less where
+	little memory is free. With it, a trace that overflows is kept as truncated.
+	Without it, one that overflows before a given *duration* is taken again with
+	the size that would have lasted.
 
 *engines* (s)
 	Shader engines to trace, such as "0,2-3". Default: every active one.
@@ -111,7 +126,8 @@ and times are strings with a unit: B, KiB, MiB, GiB; ns, us, ms, s, min.
 
 *counters* (b, or s: names separated by commas)
 	Default: all of them, from GFX10 on. An event that has no name is written
-	as in "TCP:0x12".
+	as in "TCP:0x12". A long window gets fewer default counters, always with
+	l2_hit_rate. One that is too long for named counters is refused.
 
 *counters_only* (b)
 	No thread trace. Implies *all*.
@@ -133,9 +149,21 @@ and times are strings with a unit: B, KiB, MiB, GiB; ns, us, ms, s, min.
 	Go ahead where the kernel version or another profiler makes it a risk to
 	the target. Needs *org.sqttd.trace-any*.
 
+*reset_clock_limits* (b)
+	Go ahead although clock settings that were made by hand, and cannot be read
+	back, will be lost. It needs no further right.
+
+*verbose* (b)
+	Send the signal *Log*.
+
+*debug_output* (h)
+	A regular file or a memfd. Before the answer, also after a failure, it is
+	filled with the command buffers and the raw trace. Each is a line "NAME SIZE"
+	and then SIZE bytes.
+
 # RESULT
 
-*sqttctl*(1) saves this beside the capture as NAME.rgp.json.
+The capture holds this, and *sqttctl*(1) also saves it as NAME.rgp.json.
 
 *schema*
 	1.
@@ -146,8 +174,9 @@ and times are strings with a unit: B, KiB, MiB, GiB; ns, us, ms, s, min.
 *faults*
 	Why it is not complete. Each has *cause* (overflow, ring-wrapped,
 	lost-packets, write-error, trace-died, all-vmid-ignored, evicted,
-	dead-counter, no-waves, no-samples), *where*, *message*, *remedy*, and where
-	they apply *engine*, *needed_bytes* and *available_bytes*.
+	dead-counter, no-waves, no-samples, lost-events, missing-event), *where*,
+	*message*, *remedy*, and where they apply *engine*, *needed_bytes* and
+	*available_bytes*. A remedy names only options that the request gave.
 
 *notes*
 	Sentences on what else the reader should know.
@@ -163,22 +192,28 @@ and times are strings with a unit: B, KiB, MiB, GiB; ns, us, ms, s, min.
 
 *settings*
 	*duration_ns*, *delay_ns*, *buffer_size*, *instructions*, *counters*
-	(names), *interval_cycles*, *clocks*, *raw*.
+	(names), *counters_left_out* (those for which the ring had no room),
+	*interval_cycles*, *clocks*, *raw*.
 
 *waves*, *bytes*
 	Waves in all engines (not known on GFX8), and the size of the file.
 
 *engines*
 	Each traced engine: *se*, *unit* (the CU or WGP whose instructions were
-	traced), *bytes*, *waves*.
+	traced), *bytes*, *waves*. If it dropped packets, *losses* says how often and
+	*lost_ns* for how long in all.
 
 *counters*
-	*samples*, *wrapped*, and *unmoved*: the names of counters that stayed 0.
+	*samples*; *wrapped*; *unmoved*, the names of counters that stayed 0; and
+	*unknown*, with the *name* and *reason* of each that could not see the work.
+	Those have no samples in the file.
 
 *window*
-	*start_ns* and *end_ns*, from the GPU's own timestamps; *stopped_early*;
-	*tries*; *retry_delay_ns*, how much later than the first the last try
-	began; *boottime_offset_ns*, CLOCK_BOOTTIME less CLOCK_MONOTONIC.
+	*start_ns* and *end_ns*, the span that all engines cover, from the GPU's own
+	timestamps; *stopped_early*; *buffer_full* and *stop_ns*, only if a full
+	buffer ended the window and the hardware ran on until then; *tries*;
+	*retry_delay_ns*, how much later than the first the kept try began;
+	*boottime_offset_ns*, CLOCK_BOOTTIME less CLOCK_MONOTONIC.
 
 *clocks*
 	*mode* (as the option, or free), *level_before*, and *before* and *during*,
@@ -187,6 +222,15 @@ and times are strings with a unit: B, KiB, MiB, GiB; ns, us, ms, s, min.
 *disturbed*
 	Spans in which the capture's own calls may have stalled the target:
 	*start_ns*, *end_ns*, *cause*.
+
+*lost*
+	Spans in which an engine dropped packets: *start_ns*, *end_ns*, *engine*.
+	Past 128 for one engine, near ones are joined.
+
+*cost*
+	*allocation_ns*, the time taken to make the buffers. On a discrete GPU also
+	*copy_bytes* and *copy_ns* of the copy out of VRAM, and *longest_copy_ns*,
+	the longest that one of its jobs held the gfx ring.
 
 *events*
 	*count*: the draws and dispatches for which markers were inserted.
@@ -200,7 +244,8 @@ and times are strings with a unit: B, KiB, MiB, GiB; ns, us, ms, s, min.
 	and *process* (indices), *tid*, *context*, *seqno*, *submit_ns*, *run_ns*,
 	*start_ns* and *done_ns*, where one without *start_ns* is unmatched;
 	*strays* (*step*, *time_ns*, *context*, *seqno*, *ring*); *covered_from_ns*,
-	*lost_events*, and *omitted*, those past 32768.
+	*lost_events*; *unknown*, the spans (*start_ns*, *end_ns*) in which events
+	were lost; and *omitted*, those past 32768.
 
 # ERRORS
 
