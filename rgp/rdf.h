@@ -34,6 +34,9 @@ struct rdf_reader {
 	struct rgp_series *groups;
 	size_t n_series, series_capacity, n_groups, groups_capacity;
 	uint64_t groups_offset;
+	/* The key of the GPU that was traced. A file may describe the machine's other GPUs too. */
+	uint32_t gpu;
+	bool calibrated;
 };
 
 struct rdf_kind {

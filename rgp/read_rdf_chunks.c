@@ -84,9 +84,9 @@ static int read_asic(struct rdf_reader *rdf, struct span header, struct span dat
 
 	if (data.size < RDF_ASIC_MIN_SIZE)
 		return reader_too_short(rdf->reader);
-	/* Further ones describe the machine's other GPUs. */
-	if (asic->present)
+	if (asic->present && rgp_load_u32(data.data) != rdf->gpu)
 		return 0;
+	*asic = (struct rgp_asic){0};
 	rgp_asic_unpack(asic, RGP_RDF, data.data, data.size);
 	asic->level = level_from_version(rgp_load_u16(data.data + RDF_ASIC_IP_VERSION),
 					 rgp_load_u16(data.data + RDF_ASIC_IP_VERSION + 2));
@@ -130,11 +130,17 @@ static int read_api(struct rdf_reader *rdf, struct span header, struct span data
 
 static int read_calibration(struct rdf_reader *rdf, struct span header, struct span data) {
 	struct {
-		uint64_t gpu, cpu_time, gpu_time;
+		uint32_t gpu, padding;
+		uint64_t cpu_time, gpu_time;
 	} record;
 
 	if (!SPAN_READ(&data, record))
 		return reader_too_short(rdf->reader);
+	/* Those of another key serve only as long as the traced GPU has none. */
+	if (record.gpu != rdf->gpu && rdf->calibrated)
+		return 0;
+	if (record.gpu == rdf->gpu && !TAKE(rdf->calibrated, true))
+		rdf->reader->capture->n_calibrations = 0;
 	return reader_add_calibration(rdf->reader, record.cpu_time, record.gpu_time);
 }
 
@@ -145,6 +151,7 @@ static int read_stream(struct rdf_reader *rdf, struct span header, struct span d
 	if (header.size < offsetof(struct rdf_stream, flags))
 		return reader_too_short(rdf->reader);
 	memcpy(&record, header.data, MIN(header.size, sizeof(record)));
+	rdf->gpu = record.gpu;
 	if (record.flags & RDF_STREAM_HAS_INSTRUCTIONS && record.engine < GFX_MAX_ENGINES) {
 		api->instruction_mode = RGP_INSTRUCTIONS_ALL;
 		api->instruction_filter |= UINT64_C(1) << record.engine;
@@ -256,6 +263,8 @@ static int read_samples(struct rdf_reader *rdf, struct span header, struct span 
 		return reader_too_short(rdf->reader);
 	if (samples->times)
 		return reader_damage(rdf->reader, "a capture has only one such chunk");
+	if (rdf->reader->capture->n_streams == 0)
+		rdf->gpu = record.gpu;
 	*samples = (struct rgp_samples){record.n_samples, record.interval, times.data};
 	return 0;
 }
@@ -419,9 +428,9 @@ void rdf_reader_done(struct rdf_reader *rdf) {
 
 const struct rdf_kind *rdf_kind_find(const char *name) {
 	static const struct rdf_kind kinds[] = {
-		{"AsicInfo", 2, 3, false, read_asic},
+		{"AsicInfo", 2, 3, true, read_asic},
 		{"ApiInfo", 2, 2, false, read_api},
-		{"ClockCalibration", 2, 2, false, read_calibration},
+		{"ClockCalibration", 2, 2, true, read_calibration},
 		{"SqttData", 4, 5, false, read_stream},
 		{"CodeObject", 2, 2, false, read_code_object},
 		{"COLoadEvent", 3, 3, false, read_loader_events},

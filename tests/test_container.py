@@ -79,11 +79,11 @@ def test_every_recorded_file_survives_reading_and_writing(shared, rewrite, folde
              if "misaligned" not in path.name]
     assert len(paths) > 15
     for path in paths:
-        facts, written = rewrite(path.read_bytes())
-        assert (facts["problems"], facts["unreadable"]) == ([], 0), path
+        found, written = rewrite(path.read_bytes())
+        assert (found["problems"], found["unreadable"]) == ([], 0), path
         assert contents(written) == contents(path.read_bytes()), path
-        assert facts["shaders"]
-        for shader in facts["shaders"]:
+        assert found["shaders"]
+        for shader in found["shaders"]:
             assert shader["address"] and shader["api_hash"] and shader["extent"], path
             # This version's symbols have no padding.
             assert "26.2.6" not in folder or shader["extent"] == shader["size"], path
@@ -141,10 +141,10 @@ def test_missing_padding_is_named_and_nothing_is_lost(shared, rewrite):
     paths = list((shared / "data/captures").rglob("capture_misaligned.rgp"))
     assert paths
     for path in paths:
-        facts, _ = rewrite(path.read_bytes())
-        problem, = facts["problems"]
+        found, _ = rewrite(path.read_bytes())
+        problem, = found["problems"]
         assert problem.startswith("CodeObjects at ") and "padding" in problem
-        shader, = facts["shaders"]
+        shader, = found["shaders"]
         whole, = rewrite((path.parent / "capture.rgp").read_bytes())[0]["shaders"]
         assert (shader["id"], shader["address"]) == (whole["id"], whole["address"])
 
@@ -158,8 +158,8 @@ def test_rdf_holds_the_same_as_classic(shared, rewrite, path, compress):
     if compress:
         kept = [entry for entry in entries if entry.name == "SpmCounterData"][20:]
         entries = [entry for entry in entries if entry not in kept]
-    facts, written = rewrite(c.pack_rdf(entries, compress))
-    assert facts == rewrite(original)[0]
+    found, written = rewrite(c.pack_rdf(entries, compress))
+    assert found == rewrite(original)[0]
 
     ours, expected = contents(written), contents(original)
     # RDF has no CPU chunk, and no flags in the GPU's.
@@ -183,8 +183,8 @@ def test_rdf_reads_amds_compressed_chunk(shared, rewrite):
     sample = patched((shared / "data/rdf/test.rdf").read_bytes(), 0x4b, "16s", b"CodeObject")
     sample = patched(sample, 0x4b + 24, "<qq", 0, 24) + c.pack_rdf([])
     sample = patched(sample, 0x8b, "16s", b"SqttData")
-    facts, written = rewrite(sample)
-    assert facts["problems"] == ["SqttData at 55: its version, 1, is not one that we read"]
+    found, written = rewrite(sample)
+    assert found["problems"] == ["SqttData at 55: its version, 1, is not one that we read"]
     assert list(c.code_objects(c.first(written, c.CODE).body)) == [b"some data\0\0\0"]
 
 
@@ -203,8 +203,8 @@ def test_rdf_reads_amds_compressed_chunk(shared, rewrite):
 ])
 def test_damage_is_named_by_chunk_offset_and_reason(real, rewrite, kind, field, value, reason):
     offset = c.first(real, kind).offset
-    facts, written = rewrite(patched(real, offset + field, "<I", value))
-    problem, = facts["problems"]
+    found, written = rewrite(patched(real, offset + field, "<I", value))
+    problem, = found["problems"]
     assert f" at {offset}: " in problem and reason in problem
     if field != 8:
         assert c.streams(written) == c.streams(real)
@@ -212,8 +212,8 @@ def test_damage_is_named_by_chunk_offset_and_reason(real, rewrite, kind, field, 
 
 def test_cut_file_keeps_what_is_there(real, rewrite):
     data = [chunk for chunk in c.chunks(real) if chunk.type == c.DATA][2]
-    facts, written = rewrite(real[:data.offset + 1024])
-    assert facts["problems"] == [
+    found, written = rewrite(real[:data.offset + 1024])
+    assert found["problems"] == [
         f"SqttData at {data.offset}: the file ends after 1024 of its {len(data.body) + 16} bytes"]
     assert c.streams(written) == c.streams(real)[:2] + [c.streams(real)[2][:1000]]
     assert rewrite(real[:data.offset])[0]["problems"] == [
@@ -223,14 +223,14 @@ def test_cut_file_keeps_what_is_there(real, rewrite):
 def test_cut_rdf(real, rewrite, refusal):
     data = c.pack_rdf(c.to_rdf(real))
     assert "without its index" in refusal(data[:len(data) // 2])
-    facts, written = rewrite(data[:-100])
-    assert facts["problems"][0].startswith("chunk index at ")
+    found, written = rewrite(data[:-100])
+    assert found["problems"][0].startswith("chunk index at ")
     assert c.streams(written) == c.streams(real)
 
 
 def test_unknown_chunks_are_carried_over(real, rewrite):
-    facts, written = rewrite(real + c.pack_chunk(129, (3, 1), b"settings"))
-    assert facts["problems"] == [] and c.first(written, 129).body == b"settings"
+    found, written = rewrite(real + c.pack_chunk(129, (3, 1), b"settings"))
+    assert found["problems"] == [] and c.first(written, 129).body == b"settings"
 
 
 @pytest.mark.parametrize("data, guess", [
@@ -266,10 +266,18 @@ def zstd_bomb(size):
             + b"\x01\0\0")
 
 
-def bomb_file(size, claimed, count=1):
+def test_of_several_gpus_the_traced_one_is_described(real, rewrite):
+    entries = list(c.to_rdf(real))
+    asic = next(entry for entry in entries if entry.name == "AsicInfo")
+    other = [asic._replace(data=b"\7" + asic.data[1:].replace(b"NAVI31", b"SECOND")),
+             c.Entry("ClockCalibration", 2, b"", struct.pack("<3Q", 7, 1, 1))]
+    assert rewrite(c.pack_rdf(other + entries + other)) == rewrite(c.pack_rdf(entries))
+
+
+def bomb_file(size, stated, count=1):
     data = c.pack_rdf([c.Entry("SqttData", 5, bytes(40), zstd_bomb(size))] * count)
     for entry in range(len(data) - 64 * count, len(data), 64):
-        data = patched(patched(data, entry + 16, "B", 1), entry + 56, "<q", claimed)
+        data = patched(patched(data, entry + 16, "B", 1), entry + 56, "<q", stated)
     return data
 
 
@@ -288,8 +296,8 @@ def shared_values():
 HEADER = struct.pack("<5I36x", 0x50303042, 1, 6, 1, 56)
 HOSTILE = {
     "bomb": (lambda: bomb_file(8 << 30, 8 << 30), "past the limit of 128 MiB of decompressed"),
-    "bomb that claims little": (lambda: bomb_file(8 << 30, 4096), "does not decompress"),
-    "bomb that claims less than nothing": (lambda: bomb_file(MIB, -1), "past the limit"),
+    "bomb that states little": (lambda: bomb_file(8 << 30, 4096), "does not decompress"),
+    "bomb that states less than nothing": (lambda: bomb_file(MIB, -1), "past the limit"),
     "many small bombs": (lambda: bomb_file(64 * MIB, 64 * MIB, 100), "past the limit"),
     "huge index": (lambda: patched(c.pack_rdf([]), 24, "<q", 1 << 62), "the file ends"),
     "overlapping chunks": (overlapping_rdf, "chunks overlap"),

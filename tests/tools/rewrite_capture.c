@@ -75,8 +75,9 @@ static int rewrite(char **argv, struct error *error) {
 	if (r < 0)
 		return error_errno(error, r, "%s", argv[1]);
 	r = rgp_read(data, size, &capture, error);
-	if (r >= 0)
-		r = rgp_code_load(capture, &code, error);
+	if (r < 0)
+		return r;
+	r = rgp_code_load(capture, &code, error);
 	if (r < 0)
 		return r;
 	print_capture(capture, code);
