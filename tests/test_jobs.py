@@ -154,7 +154,7 @@ def test_a_loss_is_unknown_from_the_last_event_of_its_cpu(mark):
 
 def test_jobs_that_lost_one_end_widen_the_unknown_span():
     other = "x-1 [001] 1.0{}000: sched_switch: a\n"
-    lines = (job_text(1, 0, 5) + job_text(2, 10, 25)[:2]
+    lines = ([other.format("00")] + job_text(1, 0, 5) + job_text(2, 10, 25)[:2]
              + [other.format(20), "CPU:1 [LOST EVENTS]\n", other.format(30)]
              + job_text(3, 26, 35)[2:] + job_text(4, 40, 45))
     assert parse("".join(lines))["unknown"] == [{"start_ns": 1_010_000_000,
@@ -171,7 +171,7 @@ def test_a_hole_is_lossy_and_no_gap(shared, mark):
     whole = report("".join(lines), 0)
     holed = report("".join(lines[:1999] + [mark] + lines[2900:]), 3)
     assert (holed["verdict"], causes(holed)) == ("lossy", {"lost-events"})
-    assert "900 kernel events" in holed["faults"][0]["message"]
+    assert re.search(r"900 kernel events .* For 6[34]\d ms", holed["faults"][0]["message"])
     assert holed["gaps"][0]["duration_ns"] <= whole["gaps"][0]["duration_ns"]
 
 
@@ -180,7 +180,7 @@ def test_a_hole_is_lossy_and_no_gap(shared, mark):
 def test_an_event_that_was_not_recorded_is_named(shared, event, code):
     lines = (shared / "data/jobs" / STEAMVR).read_text().splitlines(keepends=True)
     text = "".join(line for line in lines if event not in line)
-    assert f"No job has the event {event}" in sqttctl("report", "-", input=text, code=code).stdout
+    assert f"The recording lacks {event}" in sqttctl("report", "-", input=text, code=code).stdout
 
 
 def test_the_missing_event_is_of_the_family_that_was_recorded():
@@ -205,6 +205,7 @@ def test_the_text_of_ts_diff(shared):
     text = (shared / "data/faults/verdict/ts-diff.txt").read_text()
     assert parse(text) == parse(re.sub(r"\(\+\d+\)", "", text))
     assert len(parse(text)["list"]) >= text.count("amdgpu_cs_ioctl") > 10
+    assert "No job has both its run and its end" in report(text, 0)["notes"][0]
 
 
 def test_trace_dat_gives_the_jobs_of_its_text(shared, expected):
@@ -215,6 +216,21 @@ def test_trace_dat_gives_the_jobs_of_its_text(shared, expected):
                       for process in sqttctl_json("report", path)["jobs"]["processes"]]
                      for path in (dat, shared / "data/jobs" / STEAMVR))
     assert found == wanted
+
+
+@pytest.mark.parametrize("after_a_pause", [False, True])
+def test_a_loss_in_trace_dat(shared, steamvr_tree, tmp_path, after_a_pause):
+    data = bytearray((shared / "data/jobs/steamvr-4.11.dat").read_bytes())
+    pages = (steamvr_tree / "template/per_cpu/cpu1/trace_pipe_raw").read_bytes()
+    offset = data.index(pages[-20 * 4096:][:4096])
+    first, size = struct.unpack_from("<QI", data, offset)
+    events = data[offset + 16:offset + 16 + size]
+    if after_a_pause:
+        events = TIME_EXTEND + events[:4 + 4 * (events[0] & 31)]
+    data[offset:offset + 4096] = \
+        (struct.pack("<QQ", first, len(events) | 1 << 31) + events).ljust(4096, b"\0")
+    (tmp_path / "trace.dat").write_bytes(data)
+    assert causes(sqttctl_json("report", tmp_path / "trace.dat", code=3)) == {"lost-events"}
 
 
 @pytest.mark.slow

@@ -29,14 +29,29 @@ bool job_dat_recognise(const void *data, size_t size) {
 	return size >= strlen(DAT_MAGIC) && memcmp(data, DAT_MAGIC, strlen(DAT_MAGIC)) == 0;
 }
 
+/* The library holds a record's whole page in memory. */
+static const char *page_of(const struct tep_record *record, size_t page_size) {
+	return (const char *)record->data - (record->record_size - record->size) -
+	       record->offset % page_size;
+}
+
 static int read_cpu(struct tracecmd_input *input, int number, const struct job_formats *formats,
 		    struct job_events *events, struct error *error) {
+	struct tep_handle *tep = tracecmd_get_tep(input);
+	size_t page_size = tep_get_sub_buffer_size(tep);
+	uint64_t page = UINT64_MAX;
 	struct job_cpu cpu = {0};
 
 	for (struct tep_record *record = tracecmd_read_cpu_first(input, number); record;
 	     record = tracecmd_read_data(input, number)) {
-		/* It is negative where the kernel had no room for the number. */
-		cpu.lost += record->missed_events < 0 ? 1 : record->missed_events;
+		if (page != record->offset / page_size) {
+			int64_t lost = job_page_lost(tep, page_of(record, page_size), page_size);
+
+			if (lost < 0)
+				return error_set(error, -EBADMSG, DAMAGED);
+			cpu.lost += lost;
+			page = record->offset / page_size;
+		}
 
 		int r = job_events_add_record(events, formats, &cpu, record, error);
 		tracecmd_free_record(record);

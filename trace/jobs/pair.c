@@ -399,18 +399,15 @@ int job_events_pair(struct job_events *events, struct job_trace **ret, struct er
 	return 0;
 }
 
-/* Of each step that no job has, names the event in the row of those that were recorded. */
+/* Of each step that has no event at all, names the one in the row of those that were recorded. */
 static void find_missing_events(struct job_trace *trace, const struct job_events *events) {
 	const struct job_tracepoint *row = job_tracepoints;
 	bool seen[JOB_DONE + 1] = {0};
 
-	FOREACH_ARRAY (event, events->items, events->count)
+	FOREACH_ARRAY (event, events->items, events->count) {
+		seen[event->tracepoint->step] = true;
 		if (event->tracepoint->step != JOB_DONE)
 			row = event->tracepoint - event->tracepoint->step;
-	FOREACH_ARRAY (job, trace->jobs, trace->n_jobs) {
-		seen[JOB_SUBMIT] |= job->submit_ns != JOB_NO_TIME;
-		seen[JOB_RUN] |= job->run_ns != JOB_NO_TIME;
-		seen[JOB_DONE] |= job->done_ns != JOB_NO_TIME;
 	}
 	for (enum job_step step = JOB_SUBMIT; step <= JOB_DONE; step++)
 		trace->missing_events[step] = seen[step] ? NULL : row[step].name;
@@ -429,7 +426,7 @@ int job_events_pair_recording(struct job_events *events, struct job_trace **ret,
 				 "amdgpu:amdgpu_cs_ioctl, "
 				 "amdgpu:amdgpu_sched_run_job and dma_fence:dma_fence_signaled");
 	find_missing_events(trace, events);
-	if ((trace->missing_events[JOB_RUN] || trace->missing_events[JOB_DONE]) &&
+	if (trace->n_paired == 0 &&
 	    job_trace_add_unknown(trace, trace->start_ns, trace->end_ns) < 0)
 		return error_oom(error);
 	job_trace_limit_unknown(trace, trace->start_ns, trace->end_ns);

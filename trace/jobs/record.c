@@ -3,6 +3,10 @@
 
 #include "trace/jobs/record.h"
 
+/* Flags above the length in a page's header. */
+#define PAGE_LOST_EVENTS (UINT32_C(1) << 31)
+#define PAGE_LOST_COUNTED (UINT32_C(1) << 30)
+
 static struct tep_format_field *find_field(struct tep_event *event, const char *name,
 					   const char *other) {
 	return tep_find_field(event, name) ?: tep_find_field(event, other);
@@ -71,6 +75,20 @@ static struct job_event decode(const struct job_format *format, struct tep_recor
 	get_text(format->ring, record, event.ring, sizeof(event.ring));
 	get_text(format->device, record, event.device, sizeof(event.device));
 	return event;
+}
+
+/* kbuffer cannot serve: if a page begins with a time extend,
+ * it reports no loss, and counts the extend both as header and as data. */
+int64_t job_page_lost(struct tep_handle *tep, const char *page, size_t size) {
+	int start = tep_get_header_timestamp_size(tep), word = tep_get_header_page_size(tep);
+	uint32_t commit = tep_read_number(tep, page + start, word);
+	size_t end = (size_t)start + word + (commit & (PAGE_LOST_COUNTED - 1));
+
+	if (end + (commit & PAGE_LOST_COUNTED ? word : 0) > size)
+		return -1;
+	if (commit & PAGE_LOST_COUNTED)
+		return (uint32_t)tep_read_number(tep, page + end, word);
+	return (commit & PAGE_LOST_EVENTS) != 0;
 }
 
 int job_events_add_record(struct job_events *events, const struct job_formats *formats,

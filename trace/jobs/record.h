@@ -24,6 +24,9 @@ struct job_formats {
 void job_formats_add(struct job_formats *formats, const struct job_tracepoint *tracepoint,
 		     struct tep_event *event);
 
+/* How many events a page's header says were lost ahead of it, at least; -1 if it is cut short. */
+int64_t job_page_lost(struct tep_handle *tep, const char *page, size_t size);
+
 /* Where the reading of one CPU's buffer stands. Start with it zeroed. */
 struct job_cpu {
 	uint64_t latest_ns;

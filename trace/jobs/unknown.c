@@ -119,6 +119,8 @@ int job_trace_widen_unknown(struct job_trace *trace) {
 	for (size_t i = trace->n_paired; i < trace->n_jobs; i++) {
 		const struct job *job = &trace->jobs[i];
 
+		if (job_first_seen(job) < trace->covered_from_ns)
+			continue;
 		if (job->run_ns != JOB_NO_TIME && job->done_ns == JOB_NO_TIME &&
 		    add_lost_end(trace, n_losses, job->ring, job->run_ns) < 0)
 			return -ENOMEM;

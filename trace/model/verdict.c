@@ -129,7 +129,7 @@ static int add_missing_event(struct verdict *verdict, const char *name, const ch
 		return 0;
 	SET_TEXT(fault.where, "%s", name);
 	SET_TEXT(fault.message,
-		 "No job has the event %s, so it is unknown when any %s, and how busy the GPU was.",
+		 "The recording lacks %s, so it is unknown when jobs %s, and how busy the GPU was.",
 		 name, when);
 	SET_TEXT(fault.remedy, "Record again, with -e %s.", name);
 	return verdict_add_fault(verdict, VERDICT_LOSSY, &fault);
@@ -152,11 +152,15 @@ int verdict_add_jobs(struct verdict *verdict, const struct job_trace *trace) {
 	    add_missing_event(verdict, trace->missing_events[JOB_RUN], "began") < 0 ||
 	    add_missing_event(verdict, trace->missing_events[JOB_DONE], "ended") < 0)
 		return -ENOMEM;
+	if (trace->n_paired == 0 && trace->n_unknown > 0 && verdict->state == VERDICT_COMPLETE &&
+	    verdict_add_note(verdict, "No job has both its run and its end in the recording, so it "
+				      "is unknown how busy the GPU was.") < 0)
+		return -ENOMEM;
 	/* The kernel's own jobs have no submit, so a whole recording can be without one. */
 	if (!trace->missing_events[JOB_SUBMIT])
 		return 0;
 	return verdict_add_note(verdict,
-				"No job has the event %s, so it is unknown whose they are.",
+				"The recording lacks %s, so it is unknown whose the jobs are.",
 				trace->missing_events[JOB_SUBMIT]);
 }
 
@@ -245,7 +249,7 @@ int verdict_add_streams(struct verdict *verdict, const struct rgp_stream *engine
 		verdict->waves_known &= summaries[i].decoded;
 		verdict->waves += summaries[i].waves;
 		blank &= summaries[i].blank;
-		executed |= summaries[i].has_instructions;
+		executed |= summaries[i].has_instructions && summaries[i].losses == 0;
 		cut |= engines[i].cut;
 		if (add_losses(verdict, engines[i].engine, &summaries[i]) < 0 ||
 		    add_invalid(verdict, &engines[i], &summaries[i]) < 0 ||

@@ -18,10 +18,6 @@
 #define MAX_BUFFER_KIB 16384
 #define MAX_TABLE_BYTES (64 * MIB)
 
-/* Flags above the length in a page's header. */
-#define PAGE_LOST_EVENTS (UINT32_C(1) << 31)
-#define PAGE_LOST_COUNTED (UINT32_C(1) << 30)
-
 DEFINE_CLEANUP(struct tracefs_instance *, tracefs_instance_free)
 DEFINE_CLEANUP(struct kbuffer *, kbuffer_free)
 
@@ -237,20 +233,6 @@ int recorder_stop(struct recorder *recorder, struct error *error) {
 	return 0;
 }
 
-/* Gives -1 for a page that is cut short. kbuffer cannot serve: if a page begins with a time extend,
- * it reports no loss, and counts the extend both as header and as data. */
-static int64_t count_lost(struct tep_handle *tep, const char *page, size_t size) {
-	int start = tep_get_header_timestamp_size(tep), word = tep_get_header_page_size(tep);
-	uint32_t commit = tep_read_number(tep, page + start, word);
-	size_t end = (size_t)start + word + (commit & (PAGE_LOST_COUNTED - 1));
-
-	if (end + (commit & PAGE_LOST_COUNTED ? word : 0) > size)
-		return -1;
-	if (commit & PAGE_LOST_COUNTED)
-		return (uint32_t)tep_read_number(tep, page + end, word);
-	return (commit & PAGE_LOST_EVENTS) != 0;
-}
-
 static int read_cpu(const struct recorder *recorder, int fd, struct job_events *events,
 		    struct error *error) {
 	_cleanup_(kbuffer_freep) struct kbuffer *kbuffer = tep_kbuffer(recorder->tep);
@@ -268,7 +250,7 @@ static int read_cpu(const struct recorder *recorder, int fd, struct job_events *
 		if (size < 0)
 			return error_errno(error, -errno, "cannot read tracefs's buffer");
 
-		int64_t lost = count_lost(recorder->tep, page, size);
+		int64_t lost = job_page_lost(recorder->tep, page, size);
 		if (lost < 0 || kbuffer_load_subbuffer(kbuffer, page) < 0)
 			return error_set(error, -EBADMSG, "tracefs gave a page that is cut short");
 		cpu.lost += lost;
