@@ -23,10 +23,3 @@ void text_verdict(FILE *out, const struct verdict *verdict) {
 	for (size_t i = 0; i < verdict->n_notes; i++)
 		text_field(out, VERDICT_MARGIN, "Note", "%s", verdict->notes[i]);
 }
-
-void verdict_print(FILE *out, json_object *result) {
-	_cleanup_(verdict_done) struct verdict verdict = {0};
-
-	if (verdict_add_json(&verdict, result) >= 0)
-		text_verdict(out, &verdict);
-}

@@ -15,5 +15,3 @@
  *   Note       ...
  */
 void text_verdict(FILE *out, const struct verdict *verdict);
-/* The same for a result's JSON. */
-void verdict_print(FILE *out, json_object *result);

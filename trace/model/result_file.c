@@ -64,7 +64,7 @@ static int load_inner(struct model *model) {
 					       : parse(inner->text, inner->size, &result, &why);
 	if (r == -ENOMEM)
 		return r;
-	if (r >= 0)
+	if (r == 0)
 		return adopt(model, &result);
 	SET_TEXT(fault.where, "the result at offset %" PRIu64, inner->chunk_offset);
 	SET_TEXT(fault.message, "It cannot be used, so what the capture lost is not known: %s.",
