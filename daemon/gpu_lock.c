@@ -59,6 +59,7 @@ static void settle(struct gpu_lock *lock, bool clean) {
 	void *userdata = lock->userdata;
 	struct error failure = lock->failure;
 
+	lock->log = NULL;
 	if (clean) {
 		(void)unlink(undo_log_path(&lock->gpu).text);
 		gpu_lock_free(lock);
@@ -96,7 +97,7 @@ static void clean_up(struct gpu_lock *lock) {
 	memcpy(order.fds, lock->fds, sizeof(order.fds));
 	(void)evtimer_del(lock->retry);
 	lock->clean_ups++;
-	if (child_start(&lock->service->loop, &order, NULL, &handlers, lock, &lock->cleaner,
+	if (child_start(&lock->service->loop, &order, lock->log, &handlers, lock, &lock->cleaner,
 			&lock->failure) < 0)
 		settle(lock, false);
 }

@@ -24,6 +24,8 @@ struct gpu_lock {
 	struct error failure;
 	void (*released)(void *userdata, const struct error *failure);
 	void *userdata;
+	/* The log of the call that waits for `released`, or NULL. */
+	const struct call_log *log;
 
 	LIST_ENTRY(gpu_lock) link;
 };

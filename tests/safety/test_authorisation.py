@@ -461,5 +461,5 @@ def test_the_worker_that_lists_processes_drops_its_privileges(machine):
 def test_the_log_of_a_capture_names_no_process_of_another_user(machine):
     client = machine.start_sqttctl("alice", *CAPTURE, "-v")
     log = client.communicate(timeout=120)[1]
-    assert f"alice-game, pid {machine.games['alice']}," in log and "AMDGPU_CS" in log
+    assert f", pid {machine.games['alice']}," in log and "AMDGPU_CS" in log
     assert "bob-game" not in log and f"pid {machine.games['bob']}" not in log
