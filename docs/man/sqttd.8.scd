@@ -61,6 +61,8 @@ journalctl MESSAGE_ID=5c1f0e6b8d3a4f0c9a7e2b64d1c8f3a7
 *SQTTD_RESULT*
 	The verdict, or the name of the bus error.
 
+*log_level* in *sqttd.conf*(5) says what else is logged.
+
 # FILES
 
 _/etc/sqttd.conf_
@@ -73,6 +75,14 @@ _/run/sqttd/ADDRESS_
 
 _/sys/kernel/tracing/instances/sqttd-ADDRESS_
 	The recording of kernel jobs, for the length of a capture.
+
+_/sys/kernel/tracing/instances/sqttd-ADDRESS-code_
+	Tells where an OpenGL program's shaders are, for the length of a capture.
+
+_/run/sqttd-vgem.socket_
+	A whole-GPU capture needs the vgem module, and the service may not load
+	modules. It connects here, and *sqttd-vgem@.service* runs *modprobe*(8).
+	Without that socket, load the module yourself.
 
 # EXIT STATUS
 
