@@ -64,7 +64,8 @@ enum message_type {
 	/* From a worker, which waits for the reply. */
 	MESSAGE_AUTHORISE,    /* value: a permission */
 	MESSAGE_GPU_LOCK,     /* gpu. Gives the descriptors of enum gpu_lock_fd, or -EAGAIN. */
-	MESSAGE_CREATE_FENCE, /* value: the longest that it may stay shut. Gives a sync file. */
+	MESSAGE_CREATE_FENCE, /* value: the longest that it may stay unsignalled. Gives a sync file.
+			       */
 
 	/* From a worker. */
 	MESSAGE_ACCEPTED,

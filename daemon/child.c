@@ -106,7 +106,7 @@ void child_send(struct child *child, const struct message *message) {
 /* By way of copies with higher numbers, so that placing one cannot close the next. */
 static int place_fds(posix_spawn_file_actions_t *actions, int copies[static N_INHERITED],
 		     const int fds[static N_INHERITED]) {
-	static const int places[N_INHERITED] = {CHANNEL_FD, LOG_STEPS_FD, LOG_FILES_FD};
+	static const int targets[N_INHERITED] = {CHANNEL_FD, LOG_STEPS_FD, LOG_FILES_FD};
 
 	for (size_t i = 0; i < N_INHERITED; i++) {
 		if (fds[i] < 0)
@@ -115,7 +115,7 @@ static int place_fds(posix_spawn_file_actions_t *actions, int copies[static N_IN
 		if (copies[i] < 0)
 			return -errno;
 
-		int r = posix_spawn_file_actions_adddup2(actions, copies[i], places[i]);
+		int r = posix_spawn_file_actions_adddup2(actions, copies[i], targets[i]);
 
 		if (r != 0)
 			return -r;

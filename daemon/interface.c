@@ -66,16 +66,21 @@ static int read_arguments(sd_bus_message *message, enum task task, const struct 
 	}
 }
 
-static int take_call(sd_bus_message *message, struct service *service, enum task task,
-		     bool as_job) {
+static int start_call(sd_bus_message *message, struct service *service, enum task task, bool as_job,
+		      struct error *error) {
 	struct request request;
-	struct error error;
 	int output = -EBADF, r;
 
 	request_begin(&request, &service->config);
-	r = read_arguments(message, task, &service->config, &request, &output, &error);
-	if (r >= 0)
-		r = call_start(service, message, task, &request, output, as_job, &error);
+	r = read_arguments(message, task, &service->config, &request, &output, error);
+	return r < 0 ? r : call_start(service, message, task, &request, output, as_job, error);
+}
+
+static int take_call(sd_bus_message *message, struct service *service, enum task task,
+		     bool as_job) {
+	struct error error;
+	int r = start_call(message, service, task, as_job, &error);
+
 	if (r < 0)
 		(void)answer_failure(message, r, &error);
 	return 1;

@@ -60,14 +60,15 @@ int polkit_ask(struct polkit_query *query, sd_bus_message *call, bool may_prompt
 
 	(void)snprintf(query->id, sizeof(query->id), "%" PRIu64, ++serial);
 	r = sd_bus_message_new_method_call(bus, &question, AUTHORITY, "CheckAuthorization");
-	if (r >= 0)
-		r = sd_bus_message_append(question, "(sa{sv})sa{ss}us", "system-bus-name", 1,
-					  "name", "s", sd_bus_message_get_sender(call),
-					  action_name(query->permission), 0,
-					  prompt ? ALLOW_USER_INTERACTION : 0, query->id);
-	if (r >= 0)
-		r = sd_bus_call_async(bus, &query->slot, question, on_reply, query,
-				      prompt ? PROMPT_TIMEOUT_USEC : 0);
+	if (r < 0)
+		return error_errno(error, r, "cannot ask polkit");
+	r = sd_bus_message_append(question, "(sa{sv})sa{ss}us", "system-bus-name", 1, "name", "s",
+				  sd_bus_message_get_sender(call), action_name(query->permission),
+				  0, prompt ? ALLOW_USER_INTERACTION : 0, query->id);
+	if (r < 0)
+		return error_errno(error, r, "cannot ask polkit");
+	r = sd_bus_call_async(bus, &query->slot, question, on_reply, query,
+			      prompt ? PROMPT_TIMEOUT_USEC : 0);
 	return r < 0 ? error_errno(error, r, "cannot ask polkit") : 0;
 }
 

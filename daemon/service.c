@@ -103,8 +103,7 @@ static int start(struct service *service, bool idle_exit, struct error *error) {
 	return 0;
 }
 
-/* A GPU lock that could not be cleaned up holds the power level, so it keeps the daemon here too.
- */
+/* A GPU that could not be cleaned up still has its power level held, so the daemon must stay. */
 static void time_idleness(struct service *service, bool called) {
 	if (!service->idle)
 		return;

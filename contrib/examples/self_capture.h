@@ -31,24 +31,26 @@ struct self_capture {
 };
 
 static int self_capture_read_verdict(struct self_capture *capture, sd_bus_message *result) {
+	const char *key, *verdict;
 	int r = sd_bus_message_enter_container(result, 'a', "{sv}");
 
-	while (r >= 0 && (r = sd_bus_message_enter_container(result, 'e', "sv")) > 0) {
-		const char *key, *verdict;
-
-		r = sd_bus_message_read(result, "s", &key);
-		if (r >= 0 && strcmp(key, "verdict") == 0) {
-			r = sd_bus_message_read(result, "v", "s", &verdict);
-			if (r >= 0)
-				snprintf(capture->outcome, sizeof(capture->outcome), "%s", verdict);
-			return r;
-		}
-		if (r >= 0)
-			r = sd_bus_message_skip(result, "v");
-		if (r >= 0)
-			r = sd_bus_message_exit_container(result);
+	if (r < 0)
+		return r;
+	for (;;) {
+		if (sd_bus_message_enter_container(result, 'e', "sv") <= 0 ||
+		    sd_bus_message_read(result, "s", &key) < 0)
+			return -EBADMSG;
+		if (strcmp(key, "verdict") == 0)
+			break;
+		if (sd_bus_message_skip(result, "v") < 0 ||
+		    sd_bus_message_exit_container(result) < 0)
+			return -EBADMSG;
 	}
-	return r < 0 ? r : -EBADMSG;
+	r = sd_bus_message_read(result, "v", "s", &verdict);
+	if (r < 0)
+		return r;
+	snprintf(capture->outcome, sizeof(capture->outcome), "%s", verdict);
+	return 0;
 }
 
 static int self_capture_call(struct self_capture *capture, int output, sd_bus_error *error) {
@@ -58,18 +60,18 @@ static int self_capture_call(struct self_capture *capture, int output, sd_bus_er
 	sd_bus *bus = NULL;
 	int r = self < 0 ? -errno : sd_bus_open_system(&bus);
 
-	if (r >= 0)
-		r = sd_bus_set_allow_interactive_authorization(bus, true);
-	if (r >= 0)
-		r = sd_bus_set_method_call_timeout(bus, UINT64_C(600) * 1000 * 1000);
-	if (r >= 0)
-		r = sd_bus_call_method(bus, "org.sqttd.Tracer1", "/org/sqttd/Tracer1",
-				       "org.sqttd.Tracer1.Manager", "Capture", error, &result,
-				       "ha{sv}", output, 2, "pidfd", "h", self, "duration", "s",
-				       capture->duration);
-	if (r >= 0)
-		r = self_capture_read_verdict(capture, result);
-
+	if (r < 0)
+		goto out;
+	/* On an open bus these cannot fail. */
+	(void)sd_bus_set_allow_interactive_authorization(bus, true);
+	(void)sd_bus_set_method_call_timeout(bus, UINT64_C(600) * 1000 * 1000);
+	r = sd_bus_call_method(bus, "org.sqttd.Tracer1", "/org/sqttd/Tracer1",
+			       "org.sqttd.Tracer1.Manager", "Capture", error, &result, "ha{sv}",
+			       output, 2, "pidfd", "h", self, "duration", "s", capture->duration);
+	if (r < 0)
+		goto out;
+	r = self_capture_read_verdict(capture, result);
+out:
 	sd_bus_message_unref(result);
 	sd_bus_flush_close_unref(bus);
 	if (self >= 0)

@@ -106,7 +106,7 @@ def test_the_hotkey_saves_and_notifies(examples, sim, tmp_path):
 
 
 def test_the_gate_fails_on_a_regression_and_only_then(examples, build):
-    def gate(new, *options, code):
+    def judge(new, *options, code):
         # A benchmark that ends once it was captured, however busy this machine is.
         benchmark = f'"$@" & until [ -e {new}/run-3.rgp.json ]; do sleep 0.1; done; kill $!'
         return sim.run(examples / "regression-gate", "baseline", new, "sh", "-c", benchmark, "sh",
@@ -114,8 +114,8 @@ def test_the_gate_fails_on_a_regression_and_only_then(examples, build):
                        env={"WARM_UP": "1ms", "WINDOW": "500ms"}, code=code)
 
     with Simulator("--workloads", 0) as sim:
-        assert "no baseline" in gate("first", code=3).stderr
+        assert "no baseline" in judge("first", code=3).stderr
         os.rename("first", "baseline")
-        gate("same", code=0)
-        assert "1 group is slower" in gate("slower", "--slower", code=4).stdout
+        judge("same", code=0)
+        assert "1 group is slower" in judge("slower", "--slower", code=4).stdout
     assert "Usage" in run(examples / "regression-gate", code=2).stderr
