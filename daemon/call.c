@@ -199,10 +199,12 @@ static void on_worker_ended(void *userdata, struct message *outcome) {
 	/* The caller need not wait for a GPU that is stuck. */
 	if (call->gpu_lock && call->outcome.code == -ETIME)
 		gpu_lock_release(TAKE_PTR(call->gpu_lock), NULL, NULL);
-	if (call->gpu_lock)
-		gpu_lock_release(TAKE_PTR(call->gpu_lock), on_gpu_released, call);
-	else
+	if (!call->gpu_lock) {
 		on_gpu_released(call, NULL);
+		return;
+	}
+	call->gpu_lock->log = &call->log;
+	gpu_lock_release(TAKE_PTR(call->gpu_lock), on_gpu_released, call);
 }
 
 static void start_worker(struct call *call) {

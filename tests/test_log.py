@@ -67,7 +67,8 @@ def test_the_debug_directory_has_what_the_gpu_got_and_gave(sim, ibs):
 
 
 @pytest.mark.parametrize("action, line", [
-    ("fail", rf"AMDGPU_CS .* = EIO {TIME}\n"), ("hold", r"AMDGPU_CS .* \.\.\.\n.*SIGKILL")
+    ("fail", rf"AMDGPU_CS .* = EIO {TIME}\n"),
+    ("hold", r"AMDGPU_CS .* \.\.\.\n.*SIGKILL(?s:.*)UNRESERVE_VMID = 0")
 ], ids=["failed call", "killed worker"])
 def test_a_failed_capture_leaves_its_files_too(sim, action, line):
     sim.trap(action, call="CS")
@@ -98,6 +99,7 @@ def test_each_of_several_captures_keeps_its_files_and_the_targets_mesa_is_named(
                      Path("debug/versions.txt").read_text(), re.M)
 
 
+@pytest.mark.slow
 def test_the_log_goes_to_its_caller_alone_and_only_when_asked(sim):
     with Client(sim) as caller, Client(sim) as other:
         heard = {caller: [], other: []}
