@@ -128,6 +128,7 @@ def test_the_self_test_has_the_option_that_its_refusal_names():
         assert "--force" not in sim.sqttctl("selftest", "--safe", "--force").stdout
 
 
+@pytest.mark.slow
 def test_a_counter_that_could_not_see_the_work_is_null_with_its_reason():
     with Simulator("--chip", "vangogh", "--workload", "--scene compute --uncounted") as sim:
         counters = {counter["name"]: counter
@@ -137,6 +138,7 @@ def test_a_counter_that_could_not_see_the_work_is_null_with_its_reason():
     assert counters["l2_hit_rate"]["value"] > 0 and counters["l2_hit_rate"]["reason"] is None
 
 
+@pytest.mark.slow
 def test_each_kind_of_option_reaches_the_service_as_it_was_typed():
     with Simulator() as sim:
         result = sim.sqttctl_json(

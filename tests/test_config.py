@@ -18,6 +18,7 @@ def check(tmp_path, content, code):
     return run("sqttd", "--check-config", "--config", path, code=code).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("content", [
     CLEAN,
     "\ufeff" + CLEAN.replace("\n", "\r\n"),

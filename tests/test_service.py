@@ -96,6 +96,7 @@ def test_a_memfd_takes_a_capture_in_place_of_its_content(client, sim):
     os.close(pidfd)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [dbus.Int32, dbus.UInt32, dbus.Int64, dbus.UInt64])
 def test_a_number_may_have_any_integer_type(client, sim, path, kind):
     result = client.capture(path, pid=kind(sim.workload_pid), duration="20ms")
@@ -108,7 +109,8 @@ def test_the_result_has_what_the_manual_says(client, path, root):
     section = manual.split("# RESULT")[1].split("# ERRORS")[0]
     named = {key for line in re.findall(r"^\*\w+\*(?:, \*\w+\*)*$", section, re.M)
              for key in re.findall(r"\w+", line)}
-    assert set(result) == named
+    # Only a lossy capture has spans that were lost.
+    assert set(result) == named - {"lost"}
 
     def keys(value):
         if isinstance(value, dict):
@@ -159,6 +161,7 @@ def test_cancel_keeps_nothing(client, sim, path, state, method):
     assert not sim.gpu()["tracing"] and sim.objects(sim.workload_pid) == before
 
 
+@pytest.mark.slow
 def test_a_job_is_its_owners_alone_and_ends_with_them(client, sim, tmp_path):
     with Client(sim) as owner:
         job = owner.start(tmp_path / "first.rgp", duration="30s")
@@ -188,6 +191,7 @@ def test_a_second_daemon_leaves_the_first_alone(client, sim, tmp_path):
     assert client.call("ListGpus")[0]["supported"]
 
 
+@pytest.mark.slow
 def test_it_exits_when_idle_but_not_in_a_capture(tmp_path):
     (tmp_path / "conf").write_text("[service]\nidle_timeout = 2s\n")
     with Simulator("--no-daemon") as sim, Client(sim) as client:
@@ -199,6 +203,7 @@ def test_it_exits_when_idle_but_not_in_a_capture(tmp_path):
         assert os.listdir(tmp_path / "run") == []
 
 
+@pytest.mark.slow
 def test_sigterm_cancels_and_cleans_up_first(tmp_path):
     with Simulator("--no-daemon") as sim, Client(sim) as client:
         daemon = sim.spawn("sqttd", env={"RUNTIME_DIRECTORY": str(tmp_path / "run")},

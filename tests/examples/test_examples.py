@@ -33,6 +33,7 @@ def engine(build):
     return build / "tests/examples/engine"
 
 
+@pytest.mark.slow
 def test_an_engine_renders_on_while_it_captures_itself(engine):
     with Simulator(*CHIP, "--workloads", 0) as sim:
         assert sim.run(engine).stdout.splitlines()[-1] == "complete"
@@ -50,6 +51,7 @@ def test_an_engine_learns_why_there_is_no_capture(engine):
         assert Path("frame.rgp").read_text() == "older"
 
 
+@pytest.mark.slow
 def test_python_captures_a_window(examples, sim):
     done = sim.run(examples / "capture.py", "--pid", sim.workload_pid, "--duration", "1s", "x.rgp")
     assert done.stdout == "complete\n"
@@ -84,6 +86,7 @@ def test_python_captures_a_block(examples, sim):
     assert sqttctl_json("report", "x.rgp")["waves"] > 0
 
 
+@pytest.mark.slow
 def test_python_keeps_nothing_of_a_block_that_raises(examples):
     with Simulator(*CHIP) as sim:
         assert "ValueError" in start_block(examples, sim).communicate("no\n", timeout=120)[1]
@@ -91,6 +94,7 @@ def test_python_keeps_nothing_of_a_block_that_raises(examples):
     assert os.listdir() == []
 
 
+@pytest.mark.slow
 def test_the_hotkey_saves_and_notifies(examples, sim, tmp_path):
     notify = tmp_path / "notify-send"
     notify.write_text('#!/bin/sh\nprintf "%s\\n" "$@"\n')
@@ -105,7 +109,8 @@ def test_the_hotkey_saves_and_notifies(examples, sim, tmp_path):
     assert "GPU capture failed\n" in shown.stdout and "&lt;b&gt;" in shown.stdout
 
 
-def test_the_gate_fails_on_a_regression_and_only_then(examples, build):
+@pytest.mark.slow
+def test_the_ci_script_fails_on_a_regression_and_only_then(examples, build):
     def judge(new, *options, code):
         # A benchmark that ends once it was captured, however busy this machine is.
         benchmark = f'"$@" & until [ -e {new}/run-3.rgp.json ]; do sleep 0.1; done; kill $!'
