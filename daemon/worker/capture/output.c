@@ -101,7 +101,9 @@ static int add_counters(struct capture *capture, struct error *error) {
 		       error);
 	if (r < 0)
 		return r;
-	if (capture->attempt.buffer_full)
+	/* A truncated capture keeps them all: they show that, also to a reader without the result.
+	 */
+	if (capture->attempt.buffer_full && !(capture->attempt.tracer.trace.faults & SQTT_OVERFLOW))
 		cut_samples(&capture->samples, &capture->attempt);
 	if (drop_uncounted(&capture->samples, file->n_streams > 0 ? file->streams : NULL,
 			   capture->result.jobs.trace, &capture->uncounted) < 0)
