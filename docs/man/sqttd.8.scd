@@ -77,7 +77,7 @@ _/sys/kernel/tracing/instances/sqttd-ADDRESS_
 	The recording of kernel jobs, for the length of a capture.
 
 _/sys/kernel/tracing/instances/sqttd-ADDRESS-code_
-	Tells where an OpenGL program's shaders are, for the length of a capture.
+	Tells where the target's shaders are, for the length of a capture.
 
 _/run/sqttd-vgem.socket_
 	A whole-GPU capture needs the vgem module, and the service may not load

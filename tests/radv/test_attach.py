@@ -131,6 +131,31 @@ def test_code_is_read_without_holding_up_the_target(tmp_path):
         assert set(after_the_trace) == {"mmap", "close"}
 
 
+def test_code_that_no_fit_finds_is_found_by_its_address(tmp_path):
+    capture = "sqttctl", "capture", "--no-counters", "--duration", "500ms", "-o"
+    with Simulator("--chip", "navi21", "--workloads", 0) as sim:
+        target = radv.start(sim, "22.3.6")
+        objects = sim.objects(target.pid)
+        sim.record_calls()
+        sim.run(*capture, tmp_path / "x.rgp")
+        fitted = shader_code(tmp_path / "x.rgp")
+
+        # Every buffer that the fit would read is unreadable, until the search begins.
+        calls = sim.calls()
+        stop = max(nth for nth, call in enumerate(calls) if call["call"] == "CS")
+        ours, all_maps = (sum(call["call"] == "mmap" for call in some)
+                          for some in (calls[:stop], calls))
+        for nth in range(ours, all_maps):
+            sim.trap("fail", nth + 1, call="mmap")
+        sim.trap("hold", call="GEM_OP")
+        client = sim.spawn(*capture, tmp_path / "y.rgp")
+        sim.wait_held()
+        sim.release()
+        assert client.wait(60) == 0
+        assert sim.objects(target.pid) == objects
+    assert shader_code(tmp_path / "y.rgp") == fitted and len(fitted) == 4
+
+
 def submissions(launches, queue):
     return [launch for launch in launches if launch["traced"] and launch["queue"] == queue]
 

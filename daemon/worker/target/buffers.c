@@ -19,9 +19,6 @@
 
 #define MAX_MAPS_SIZE (64 * MIB)
 
-/* radeonsi puts shaders into slabs of up to this size, and larger ones into buffers of their own.
- */
-#define MAX_SLAB_SIZE (2 * MIB)
 #define MAX_HANDLE (UINT32_C(1) << 17)
 /* Handles are given out lowest first, so the search ends after so many that are unused. */
 #define MAX_HANDLE_GAP 1024
@@ -79,6 +76,7 @@ int buffers_list_mapped(struct target_buffers *buffers, int fd, int maps) {
 
 struct probe {
 	int fd;
+	uint64_t max_size;
 	_Atomic uint32_t next, last_used;
 	/* By handle. */
 	struct target_buffer *found;
@@ -86,18 +84,19 @@ struct probe {
 
 /* Says whether the handle is in use. Both ioctls hold the buffer, so the target may close it at any
  * time. */
-static bool probe_handle(int fd, uint32_t handle, struct target_buffer *ret) {
+static bool probe_handle(struct probe *probe, uint32_t handle) {
 	struct drm_amdgpu_gem_create_in info = {0};
 	struct drm_amdgpu_gem_op question = {handle, AMDGPU_GEM_OP_GET_GEM_CREATE_INFO,
 					     (uintptr_t)&info};
 	union drm_amdgpu_gem_mmap mapping = {.in.handle = handle};
 
-	if (drmIoctl(fd, DRM_IOCTL_AMDGPU_GEM_OP, &question) < 0)
+	if (drmIoctl(probe->fd, DRM_IOCTL_AMDGPU_GEM_OP, &question) < 0)
 		return false;
-	if (info.domains & AMDGPU_GEM_DOMAIN_VRAM && info.bo_size <= MAX_SLAB_SIZE &&
+	if (info.domains & AMDGPU_GEM_DOMAIN_VRAM && info.bo_size <= probe->max_size &&
 	    !(info.domain_flags & AMDGPU_GEM_CREATE_NO_CPU_ACCESS) &&
-	    drmIoctl(fd, DRM_IOCTL_AMDGPU_GEM_MMAP, &mapping) == 0)
-		*ret = (struct target_buffer){handle, info.bo_size, mapping.out.addr_ptr};
+	    drmIoctl(probe->fd, DRM_IOCTL_AMDGPU_GEM_MMAP, &mapping) == 0)
+		probe->found[handle] =
+			(struct target_buffer){handle, info.bo_size, mapping.out.addr_ptr};
 	return true;
 }
 
@@ -109,7 +108,7 @@ static void *probe_handles(void *userdata) {
 	       handle <= probe->last_used + MAX_HANDLE_GAP) {
 		uint32_t last = probe->last_used;
 
-		if (!probe_handle(probe->fd, handle, &probe->found[handle]))
+		if (!probe_handle(probe, handle))
 			continue;
 		while (last < handle &&
 		       !atomic_compare_exchange_weak(&probe->last_used, &last, handle))
@@ -118,9 +117,9 @@ static void *probe_handles(void *userdata) {
 	return NULL;
 }
 
-int buffers_probe(struct target_buffers *buffers, int fd) {
+int buffers_probe(struct target_buffers *buffers, int fd, uint64_t max_size) {
 	_cleanup_free_ struct target_buffer *found = calloc(MAX_HANDLE, sizeof(*found));
-	struct probe probe = {.fd = fd, .next = 1, .found = found};
+	struct probe probe = {.fd = fd, .max_size = max_size, .next = 1, .found = found};
 	pthread_t threads[PROBE_THREADS - 1];
 	size_t started = 0;
 	uint64_t began;
@@ -147,7 +146,7 @@ int buffers_recheck(struct target_buffers *buffers, int fd) {
 	size_t i = 0;
 	int r;
 
-	r = buffers_probe(&now, fd);
+	r = buffers_probe(&now, fd, UINT64_MAX);
 	if (r < 0)
 		return r;
 	FOREACH_ARRAY (buffer, buffers->list, buffers->count) {

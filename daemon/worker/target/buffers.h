@@ -26,9 +26,9 @@ void buffers_done(struct target_buffers *buffers);
  * learns no handle. */
 int buffers_list_mapped(struct target_buffers *buffers, int fd, int maps);
 
-/* Lists those that could hold radeonsi's shaders, mapped or not, in the order of their handles. It
- * costs the target about one hitch. */
-int buffers_probe(struct target_buffers *buffers, int fd);
+/* Lists those in VRAM that the CPU may map and that have at most `max_size`, in the order of their
+ * handles. It costs the target about one hitch. */
+int buffers_probe(struct target_buffers *buffers, int fd, uint64_t max_size);
 
 /* Probes again, and takes the handle from each that the target has closed since. */
 int buffers_recheck(struct target_buffers *buffers, int fd);

@@ -195,7 +195,7 @@ int clients_keep_open(struct clients *clients) {
 
 void clients_measure(struct clients *clients) {
 	FOREACH_ARRAY (client, clients->list, clients->count) {
-		struct client_fdinfo now;
+		struct client_fdinfo now = {0};
 		int r = client->open_fdinfo >= 0
 				? parse_fdinfo(client->open_fdinfo, &now)
 				: client_fdinfo_read(client->process.pid, client->fd, &now);

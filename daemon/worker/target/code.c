@@ -4,10 +4,12 @@
 #include "daemon/log.h"
 
 #define GPU_ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
+/* The largest buffers that radeonsi and RADV put shaders into. */
+#define MAX_SLAB_SIZE (2 * MIB)
+#define MAX_ARENA_SIZE (8 * MIB)
 
 void code_prepare(struct session *session, struct target *target) {
 	_cleanup_free_ char *maps = NULL;
-	int r;
 
 	if (process_read(target->pid, "maps", &maps, NULL) < 0)
 		return;
@@ -15,8 +17,8 @@ void code_prepare(struct session *session, struct target *target) {
 	/* Each of these libraries has radeonsi in it. */
 	target->radeonsi = strstr(maps, "/radeonsi_d") || strstr(maps, "/libgallium") ||
 			   strstr(maps, "/libRusticlOpenCL");
-	r = target->radeonsi ? mapping_events_open(&target->mapping_events, session) : 0;
-	if (r < 0)
+	if ((target->vulkan || target->radeonsi) &&
+	    mapping_events_open(&target->mapping_events, session) < 0)
 		mapping_events_close(&target->mapping_events);
 }
 
@@ -57,7 +59,7 @@ static int read_mapped(struct annotation *annotation, struct session *session,
 	return offer(annotation, session, &buffers, false, error);
 }
 
-/* radeonsi's shaders lie in the first 4 GiB of the upper half, where there is one. A trace may have
+/* Mesa's shaders lie in the first 4 GiB of the upper half, where there is one. A trace may have
  * only the low bits of an address, which a buffer elsewhere must not match. */
 static void keep_shader_range(struct target_buffers *buffers, const struct chip *chip) {
 	uint64_t range = (chip->answers.dev_info.high_va_offset & GPU_ADDRESS_MASK) >> 32;
@@ -70,51 +72,52 @@ static void keep_shader_range(struct target_buffers *buffers, const struct chip 
 	buffers->count = kept;
 }
 
-/* radeonsi unmaps each shader once it is written. Where the CPU cannot reach all of VRAM, newer
- * releases ask for buffers that the kernel lets nobody map. */
-static int read_unmapped(struct annotation *annotation, struct session *session,
-			 struct target *target, struct error *error) {
+/* radeonsi unmaps each shader once it is written, and a fit can be ambiguous. So this finds out
+ * where the buffers are, at the cost of some hitches. */
+static int read_located(struct annotation *annotation, struct session *session,
+			struct target *target, struct error *error) {
 	_cleanup_(buffers_done) struct target_buffers buffers = {0};
-	const struct chip *chip = &session->gpu->chip;
+	int fd = session->borrowed.fd;
 	struct error cause;
 
-	if (is_complete(annotation) || !target->radeonsi || session->undo_log->tracing ||
-	    !holdings_empty(session->borrowed.held))
+	if (is_complete(annotation) || target->mapping_events.pipe < 0 ||
+	    session->undo_log->tracing || !holdings_empty(session->borrowed.held))
 		return 0;
-	if (target->mapping_events.pipe < 0) {
-		target->code_obstacle = "finding OpenGL shaders takes tracefs, which the service "
-					"cannot use; sqttctl run has their code";
-		return 0;
-	}
-
-	if (buffers_probe(&buffers, session->borrowed.fd) < 0)
+	if (buffers_probe(&buffers, fd, target->vulkan ? MAX_ARENA_SIZE : MAX_SLAB_SIZE) < 0)
 		return error_oom(error);
 	if (buffers.count > 0 &&
 	    addresses_find(&buffers, &target->mapping_events, session, &cause) < 0) {
 		log_step("No addresses: %s", cause.message);
-		target->code_obstacle = "the kernel did not tell where the OpenGL shaders are; "
+		target->code_obstacle = "the kernel did not tell where the shaders are; "
 					"sqttctl run has their code";
 		return 0;
 	}
-	if (buffers_recheck(&buffers, session->borrowed.fd) < 0)
+	if (buffers_recheck(&buffers, fd) < 0)
 		return error_oom(error);
-	keep_shader_range(&buffers, chip);
-
-	if (!chip->integrated)
-		target->code_obstacle =
-			"radeonsi may keep shaders in VRAM that the CPU cannot read; start the "
-			"program with AMD_DEBUG=nodmashaders, or with sqttctl run";
+	keep_shader_range(&buffers, &session->gpu->chip);
 	return offer(annotation, session, &buffers, true, error);
+}
+
+static const char *find_opengl_obstacle(const struct session *session,
+					const struct target *target) {
+	if (target->mapping_events.pipe < 0)
+		return "finding OpenGL shaders takes tracefs, which the service cannot use; "
+		       "sqttctl run has their code";
+	if (!session->gpu->chip.integrated)
+		return "radeonsi may keep shaders in VRAM that the CPU cannot read; start the "
+		       "program with AMD_DEBUG=nodmashaders, or with sqttctl run";
+	return NULL;
 }
 
 int code_read(struct annotation *annotation, struct session *session, struct target *target,
 	      struct error *error) {
+	/* Many Vulkan programs load an OpenGL driver too. */
+	bool opengl = target->radeonsi && !target->vulkan;
 	int r;
 
-	/* Many Vulkan programs load an OpenGL driver too, and are spared its hitches. */
-	r = target->vulkan || !target->radeonsi ? read_mapped(annotation, session, target, error)
-						: 0;
+	target->code_obstacle = opengl ? find_opengl_obstacle(session, target) : NULL;
+	r = opengl ? 0 : read_mapped(annotation, session, target, error);
 	if (r < 0)
 		return r;
-	return read_unmapped(annotation, session, target, error);
+	return read_located(annotation, session, target, error);
 }

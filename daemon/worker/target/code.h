@@ -8,7 +8,7 @@
 #include "daemon/worker/target/target.h"
 #include "trace/annotate/annotate.h"
 
-/* Opens what an OpenGL program's code takes. Needs privilege and the GPU's lock. */
+/* Opens the tracepoint that tells where Mesa's buffers are. Needs privilege and the GPU's lock. */
 void code_prepare(struct session *session, struct target *target);
 
 /* Offers the buffers to the annotation. If code stays missing, it may set `code_obstacle`. */
