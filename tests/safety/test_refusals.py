@@ -17,7 +17,7 @@ from simulator import Simulator, wait_for
 KERNELS = ["6.1", "6.6", "6.12", "6.17", "6.18.0", "6.18", "7.0"]
 VIRTUAL_FUNCTION = 0x100
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("in_empty_directory")]
+pytestmark = pytest.mark.usefixtures("in_empty_directory")
 
 
 def capture(sim, *arguments, code=0):
@@ -58,6 +58,7 @@ def deck(kernel, *options):
     return Simulator("--chip", "vangogh", "--kernel", kernel, *options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kernel, races", [("6.5.13", False), ("6.6.0", True), ("6.6.36", True),
                                            ("6.6.37", False), ("6.7.0", True), ("6.9.7", True),
                                            ("6.9.8", False)])
@@ -68,12 +69,14 @@ def test_kernels_on_which_a_shared_file_races(kernel, races):
         assert "Forced" not in assert_captures(sim, *["--all"] * races)
 
 
+@pytest.mark.slow
 def test_an_administrator_vouches_for_such_a_kernel(tmp_path):
     (tmp_path / "conf").write_text("[service]\ntrust_kernel = yes\n")
     with deck("6.8.0", "--config", tmp_path / "conf") as sim:
         assert "Forced" not in assert_captures(sim)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kernel, refused", [("6.5", True), ("6.12", True), ("6.14", True),
                                              ("6.15", False)])
 def test_process_isolation(kernel, refused):
@@ -97,6 +100,7 @@ def set_versions(sim, release, module):
         sim.path("/sys/module/amdgpu/version").write_text(f"{module}\n")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("driver, release, module, words", [
     ("6.12", "5.14.0-570.el9.x86_64", None, None),
     ("6.12", "5.15.0-140-generic", "6.12.12", None),
@@ -114,6 +118,7 @@ def test_the_driver_is_judged_by_its_own_version(driver, release, module, words)
             assert "Forced" not in assert_captures(sim)
 
 
+@pytest.mark.slow
 def test_an_old_driver_on_a_new_kernel_keeps_its_faults():
     with deck("6.10", "--workload", "--scene queues") as sim:
         set_versions(sim, "6.11.0-26-generic", "6.10.5")
@@ -126,6 +131,7 @@ def test_a_gpu_without_acceleration():
         assert_refused(sim, "acceleration off", "--all")
 
 
+@pytest.mark.slow
 def test_user_queues_only():
     with Simulator("--chip", "phoenix", "--user-queue", 2, "--workloads", 0) as sim:
         assert_never(sim, "user_queue=2", "--all")
@@ -133,6 +139,7 @@ def test_user_queues_only():
         assert_captures(sim)
 
 
+@pytest.mark.slow
 def test_a_virtual_function(tmp_path):
     with deck("6.18", "--workloads", 0) as sim:
         device = sim.sqttctl_json("doctor")["gpus"][0]["device"]
@@ -143,6 +150,7 @@ def test_a_virtual_function(tmp_path):
         assert_never(sim, "SR-IOV")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("option, words, blocked, usable", [
     ("--no-ptrace", "Yama", [], ["--all"]),
     ("--no-vgem", "modprobe vgem", ["--all"], []),
@@ -153,6 +161,7 @@ def test_what_blocks_one_route_leaves_the_other(option, words, blocked, usable):
         assert_captures(sim, *usable)
 
 
+@pytest.mark.slow
 def test_vgem_is_asked_for_only_by_a_capture_of_the_whole_gpu():
     with deck("6.12") as sim, socket.socket(socket.AF_UNIX) as loader:
         vgem = sim.path("/sys/devices/platform/vgem")
@@ -177,11 +186,13 @@ def test_vgem_is_asked_for_only_by_a_capture_of_the_whole_gpu():
         assert capture_all(lambda _: unloaded.rename(vgem))[1] == 0
 
 
+@pytest.mark.slow
 def test_counters_alone_need_a_gpu_that_has_them():
     with Simulator("--chip", "raven") as sim:
         assert "need GFX10" in sim.sqttctl("capture", "--counters-only", code=1).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("chip, kernel, words", [
     ("vangogh", "6.10", "would hang the GPU"), ("vangogh", "6.11", None),
     ("navi10", "6.10", None), ("navi10", "6.11", "would fail"),
@@ -204,6 +215,7 @@ def test_a_target_that_used_its_compute_queue_only_once_counts_too():
                        "--client", sim.files(target.pid)[0]["client"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kernel", ["6.1", "7.0"])
 def test_doctors_do_not_take_each_other_for_a_profiler(kernel):
     with deck(kernel) as sim:
@@ -223,6 +235,7 @@ def test_doctors_do_not_take_each_other_for_a_profiler(kernel):
             assert attach["state"] == "ready", attach
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variable, value, traces", [
     ("MESA_VK_TRACE", "rmv,rgp", True), ("MESA_VK_TRACE", "rmv", False),
     ("RADV_THREAD_TRACE_TRIGGER", "trigger", True), ("RADV_THREAD_TRACE", "", False),
@@ -237,6 +250,7 @@ def test_a_target_whose_driver_may_trace(monkeypatch, variable, value, traces):
             assert_captures(sim)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_another_profiler(kernel):
     with deck(kernel) as sim:
@@ -254,6 +268,7 @@ def test_another_profiler(kernel):
             assert_only_forced(sim, "a program that was started with MESA_VK_TRACE")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kernel", ["6.1", "6.18", "7.0"])
 def test_a_target_that_holds_the_vmid_keeps_it(kernel):
     with deck(kernel, "--workloads", 0) as sim:
@@ -263,6 +278,7 @@ def test_a_target_that_holds_the_vmid_keeps_it(kernel):
                      "--client", sim.files(target.pid)[0]["client"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kernel, pstate", [("6.1", PSTATE_STANDARD), ("6.12", PSTATE_PEAK),
                                             ("7.0", PSTATE_STANDARD), ("7.0", PSTATE_PEAK)])
 def test_a_held_power_level_stays_its_holders(kernel, pstate):
