@@ -71,7 +71,7 @@ change the defaults.
 
 *--buffer-size* _size_
 	The trace buffer of each engine. It is never grown, and what fits is kept.
-	Default: 64MiB, or less if VRAM is short.
+	Default: 64MiB; more for a long window, and less if VRAM is short.
 
 *--engines* _list_
 	The shader engines to trace, such as 0,2-3. Default: all.
@@ -94,7 +94,8 @@ change the defaults.
 
 *--counters* _list_, *--no-counters*
 	Record only these counters, or none. Each is a name from *counters*, or an
-	event such as TCP:0x12. Default: all, from GFX10 on.
+	event such as TCP:0x12. Default: all, from GFX10 on, or fewer in a long window.
+	A window too long for those that were named is refused.
 
 *--counters-only*
 	Record no thread trace. Covers the whole GPU.
