@@ -211,6 +211,8 @@ def test_waves_without_an_event_are_counted(tmp_path):
     path = made_up.save(tmp_path / "x.rgp")
     assert pick([report(path)], "waves", "unmatched_waves") == [(5, 3)]
     assert "Work 1 dispatch, 5 waves, of which 3 match no event" in words(path)
+    assert report(path)["activity"]["eventless_ns"] == 100
+    assert "No event 100 ns in which only waves without an event ran is in no share" in words(path)
 
 
 def test_a_trace_without_a_clock_gives_no_nanoseconds(tmp_path, shared):

@@ -74,6 +74,8 @@ def test_lost_packets_are_unknown_time_and_the_other_figures_hold(tmp_path):
     made_up.dispatch(0, 1000, SHADER, waves=32)
     made_up.dispatch(2000, 9000, SHADER, waves=1)
     made_up.lose_packets(5000)
+    # The writes that set up the next launch may be among the lost packets.
+    made_up.dispatch(9500, 9600, SHADER, waves=1)
     made_up.dispatch(10000, 11000, SHADER, waves=32)
     path = made_up.save(tmp_path / "x.rgp")
     found = report(path, code=3)
@@ -82,7 +84,7 @@ def test_lost_packets_are_unknown_time_and_the_other_figures_hold(tmp_path):
     assert activity["unknown_ns"] == lost["duration_ns"] > 0
     assert sum(activity[f"{key}_ns"] for key in ("busy", "idle", "unknown")) == 11000
     assert pick(found["events"], "lossy", "occupancy") == [
-        (False, 0.25), (True, None), (False, 0.25)]
+        (False, 0.25), (True, None), (True, None), (False, 0.25)]
     assert pick(found["by_shader"], "max_ns", "occupancy") == [(1000, 0.25)]
     lines = words(path, code=3)
     assert "of lost packets, which is neither idle nor busy" in line_of(lines, "Unknown")
@@ -126,7 +128,7 @@ def test_stalls_are_shown_by_their_cause(tmp_path):
 
 def test_a_raw_stream_that_is_mostly_stalled(shared):
     lines = words(shared / "data/faults/streams/stall.sqtt", code=None)
-    assert "(90.0%) by the trace itself" in line_of(lines, "Stalled")
+    assert "899000 cycles (89.9%) by the trace itself" in line_of(lines, "Stalled")
 
 
 def test_a_counter_without_samples_is_null_with_its_reason(tmp_path):

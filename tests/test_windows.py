@@ -24,7 +24,8 @@ def totals(found):
     """Every figure of a report that is an amount."""
     sums = Counter(waves=found["waves"] or 0)
     activity = found["activity"] or {}
-    for key in ("duration", "busy", "idle", "barrier_idle", "disturbed", "unknown", "trace_stall"):
+    for key in ("duration", "busy", "idle", "barrier_idle", "disturbed", "unknown", "trace_stall",
+                "eventless"):
         sums[key] = activity.get(f"{key}_ns") or 0
     for counter in found["counters"]:
         if counter["unit"] == "bytes":

@@ -165,6 +165,7 @@ static void emit_activity(struct emitter *json, const struct summary *summary) {
 	emit_time(json, model, "idle", activity->idle_ns);
 	emit_time(json, model, "disturbed", activity->disturbed_ns);
 	emit_time(json, model, "unknown", activity->unknown_ns);
+	emit_time(json, model, "eventless", summary->eventless_ns);
 	emit_time(json, model, "trace_stall", activity->trace_stall.duration_ns);
 	emit_time(json, model, "power_stall", activity->power_stall.duration_ns);
 	emit_time(json, model, "barrier_idle",

@@ -65,8 +65,9 @@ static void print_work(FILE *out, const struct summary *summary) {
 	else
 		phrase_count(&line, summary->waves, "wave", "waves");
 	if (summary->unmatched_waves > 0)
-		phrase_add(&line, "of which %s match no event",
-			   format_count(summary->unmatched_waves).text);
+		phrase_add(&line, "of which %s match%s no event",
+			   format_count(summary->unmatched_waves).text,
+			   summary->unmatched_waves == 1 ? "es" : "");
 	print_line(out, "Work", &line);
 }
 
@@ -106,6 +107,10 @@ static void print_disturbed(FILE *out, const struct summary *summary) {
 			   "%s and %s event%s that the capture itself may have slowed",
 			   format_model_time(summary->model, activity->disturbed_ns).text,
 			   format_count(events).text, plural(events));
+	if (summary->eventless_ns > 0 && summary->selection->n_events > 0)
+		text_field(out, VERDICT_MARGIN, "No event",
+			   "%s in which only waves without an event ran is in no share",
+			   format_model_time(summary->model, summary->eventless_ns).text);
 }
 
 static void add_stall(struct phrase *line, const struct model *model, struct stall_time stall,

@@ -36,10 +36,11 @@ static uint64_t sampled_part(const struct model_counter *counter, struct model_s
 /* Sampling ends up to an interval before the trace does. That may be a tenth of a short time, and
  * a hundredth of any time may be missing. */
 static bool is_enough(const struct model_counter *counter, uint64_t sampled_ns, uint64_t whole_ns) {
-	uint64_t interval_ns = sampled_span(counter).duration_ns / counter->n_samples;
+	if (sampled_ns == 0 || sampled_ns == whole_ns)
+		return sampled_ns > 0;
 
-	return sampled_ns > 0 &&
-	       whole_ns - sampled_ns <= MAX(whole_ns / 100, MIN(interval_ns, whole_ns / 10));
+	uint64_t interval_ns = sampled_span(counter).duration_ns / counter->n_samples;
+	return whole_ns - sampled_ns <= MAX(whole_ns / 100, MIN(interval_ns, whole_ns / 10));
 }
 
 bool counter_covers(const struct model_counter *counter, struct model_span span) {

@@ -141,12 +141,13 @@ bool capture_window(const struct model *model, struct model_span *ret) {
 static int limit_window(struct selection *selection, struct error *error) {
 	const struct model *model = selection->model;
 	struct filter *filter = &selection->filter;
-	uint64_t end = span_end(model->window);
+	uint64_t end = model->duration_ns;
+	struct model_span window;
 
-	if (end > 0 && end < model->duration_ns)
+	if (capture_window(model, &window) && model->capture_result->window.buffer_full.value) {
+		end = span_end(window);
 		filter->to = MIN(filter_end(filter), end);
-	else
-		end = model->duration_ns;
+	}
 	if (filter->from > end)
 		return error_set(error, -ERANGE, "the window begins after the trace's end at %s",
 				 format_exact_time(model, end).text);

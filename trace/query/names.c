@@ -40,22 +40,28 @@ const char *shader_stage_name(const struct model_shader *shader) {
 	return shader->api_stage ?: rgp_stage_name(shader->stage);
 }
 
+/* A CSV has a title or two in each of a million rows, for which printf() is too slow. */
+static char *put_hex(char *target, uint64_t value, unsigned least_digits) {
+	unsigned digits = MAX(least_digits, (67U - __builtin_clzll(value | 1)) / 4);
+
+	while (digits-- > 0)
+		*target++ = "0123456789abcdef"[value >> 4 * digits & 0xf];
+	return target;
+}
+
 struct shader_title shader_title(const struct model_shader *shader) {
-	const char *stage = shader_stage_name(shader);
 	struct shader_title title;
 
+	copy_text(title.text, sizeof(title.text), shader->name ?: shader_stage_name(shader));
 	if (shader->name)
-		(void)snprintf(title.text, sizeof(title.text), "%s", shader->name);
-	else if (shader->id != 0)
-		(void)snprintf(title.text, sizeof(title.text), "%s %08" PRIx64, stage,
-			       shader->id >> 32);
+		return title;
+
+	char *end = strchr(title.text, '\0');
+	if (shader->id != 0)
+		end = put_hex(stpcpy(end, " "), shader->id >> 32, 8);
 	else if (shader->has_address)
-		(void)snprintf(title.text, sizeof(title.text), "%s @0x%" PRIx64, stage,
-			       shader->address);
-	else
-		(void)snprintf(title.text, sizeof(title.text), "%s", stage);
-	/* A long name may have been cut inside a character. */
-	text_sanitize(title.text);
+		end = put_hex(stpcpy(end, " @0x"), shader->address, 1);
+	*end = '\0';
 	return title;
 }
 
@@ -96,9 +102,11 @@ bool shader_keep_common(struct model_shader *common, const struct model_shader *
 void title_append(struct shader_title *list, const char *text) {
 	size_t length = strlen(list->text);
 
-	(void)snprintf(list->text + length, sizeof(list->text) - length, "%s%s",
-		       length > 0 ? ", " : "", text);
-	text_sanitize(list->text);
+	if (length + sizeof(", ") >= sizeof(list->text))
+		return;
+
+	char *end = stpcpy(list->text + length, length > 0 ? ", " : "");
+	copy_text(end, list->text + sizeof(list->text) - end, text);
 }
 
 struct shader_title event_title(const struct model *model, const struct model_event *event) {

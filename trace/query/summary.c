@@ -35,6 +35,36 @@ static void count_events(struct summary *summary) {
 		summary->n_barriers += selection_has_barrier(selection, barrier);
 }
 
+static uint64_t wave_time_between(const struct model *model, struct model_span within,
+				  uint64_t from, uint64_t to) {
+	struct model_span span = span_cut(within, from, to);
+
+	return span.duration_ns - spans_overlap(model->idle, model->n_idle, span);
+}
+
+static int measure_eventless(struct summary *summary) {
+	const struct model *model = summary->model;
+	const struct filter *asked = &summary->selection->asked;
+	struct filter any_event = {.from = asked->from, .to = asked->to, .keep_disturbed = true};
+	_cleanup_(selection_done) struct selection all = {0};
+	struct model_span span = summary->activity.span;
+	uint64_t covered_until = 0;
+
+	if (model->unmatched_waves == 0 && model->unlisted_waves == 0)
+		return 0;
+	if (selection_init(&all, model, &any_event, NULL) < 0)
+		return -ENOMEM;
+	FOREACH_ARRAY (index, all.events_by_start, all.n_events) {
+		struct model_span event = SPAN_OF(&model->events[*index]);
+
+		summary->eventless_ns +=
+			wave_time_between(model, span, covered_until, event.start_ns);
+		covered_until = MAX(covered_until, span_end(event));
+	}
+	summary->eventless_ns += wave_time_between(model, span, covered_until, UINT64_MAX);
+	return 0;
+}
+
 int summary_init(struct summary *summary, const struct selection *selection, uint32_t pid,
 		 struct error *error) {
 	const struct model *model = selection->model;
@@ -50,6 +80,7 @@ int summary_init(struct summary *summary, const struct selection *selection, uin
 	if (!summary->costs || !summary->absent_counters ||
 	    occupancy_init(&summary->occupancy, selection) < 0 ||
 	    activity_init(&summary->activity, &summary->occupancy) < 0 ||
+	    measure_eventless(summary) < 0 ||
 	    grouping_init(&summary->shaders, selection, sources, GROUP_BY_SHADER) < 0)
 		return error_oom(error);
 	if (model->n_labels > 0 &&

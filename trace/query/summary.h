@@ -23,6 +23,8 @@ struct summary {
 	/* The waves that begin in the window, and how many of those match no event. With a shader
 	 * or a label, only those of the selected events. */
 	uint64_t waves, unmatched_waves;
+	/* The time in which no event ran but other waves did. It is in no cost and no share. */
+	uint64_t eventless_ns;
 
 	struct occupancy occupancy;
 	struct activity activity;
