@@ -60,6 +60,15 @@ def test_a_shader_has_the_lds_of_each_launch(tmp_path):
     assert line_of(lines, "- cs @").endswith("it is held to 2 of 16 waves a SIMD by its LDS.")
 
 
+def test_the_median_of_unfinished_events_is_a_lower_bound(tmp_path):
+    made_up = MadeUpCapture()
+    made_up.dispatch(0, None, SHADER)
+    made_up.pop(990)
+    path = made_up.save(tmp_path / "x.rgp")
+    assert pick(report(path, code=None)["by_shader"], "events", "whole_events") == [(1, 0)]
+    assert " 1 > 1 us " in line_of(words(path, code=None), "cs @")
+
+
 def test_a_fused_off_engine_has_no_wave_slots(shared, tmp_path):
     path = unpacked(shared / "data/faults/report/radeonsi.rgp.xz", tmp_path)
     found = report(path)
@@ -107,7 +116,7 @@ def test_lost_kernel_events_are_neither_idle_nor_busy(shared, tmp_path, mark):
 
     middle = lost["start_ns"] + lost["duration_ns"] // 2
     inside = report(f"--from={middle}ns", f"--to={middle + 1000}ns", path, code=3)
-    assert (inside["jobs"]["share"], inside["gaps"]) == (None, [])
+    assert pick([inside["jobs"]], "busy_ns", "share") == [(None, None)] and inside["gaps"] == []
 
 
 def test_stalls_are_shown_by_their_cause(tmp_path):

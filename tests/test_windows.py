@@ -40,7 +40,7 @@ def totals(found):
     for row in found["jobs"] and [found["jobs"], *found["jobs"]["rings"],
                                   *found["jobs"]["processes"]] or []:
         for key in ("busy_ns", "waited_ns", "unknown_ns"):
-            sums[row.get("name"), row.get("pid"), key] += row.get(key, 0)
+            sums[row.get("name"), row.get("pid"), key] += row.get(key) or 0
     for gap in found["gaps"] or []:
         for key in ("duration_ns", "nothing_submitted_ns", "waiting_ns", "another_process_ns"):
             sums["gaps", key] += gap[key]

@@ -45,6 +45,8 @@ static void emit_header(struct page *page) {
 	emit_list(json, "absentCounters");
 	FOREACH_ARRAY (absent, timeline->summary.absent_counters,
 		       timeline->summary.n_absent_counters) {
+		if (absent->noted || absent->raw)
+			continue;
 		emit_row(json, NULL);
 		emit_string(json, "name", absent->name);
 		emit_string(json, "reason", absent->reason);

@@ -171,7 +171,7 @@ static void emit_tally(struct emitter *json, const struct job_tally *tally) {
 	emit_u64(json, "jobs", tally->jobs);
 	emit_u64(json, "paired", tally->paired);
 	emit_u64(json, "unmatched", tally->jobs - tally->paired);
-	emit_u64(json, "busy_ns", tally->busy_ns);
+	EMIT_IF(!tally->unknown, emit_u64, json, "busy_ns", tally->busy_ns);
 	emit_double(json, "share", tally->share);
 	emit_u64(json, "waited_ns", tally->waited_ns);
 }

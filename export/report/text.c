@@ -203,11 +203,15 @@ static void print_absent_counters(FILE *out, const struct summary *summary) {
 	for (size_t i = 0; i < summary->n_absent_counters;) {
 		const char *reason = absent[i].reason;
 		struct phrase derived = {0}, raw = {0};
+		bool noted = false;
 
-		for (; i < summary->n_absent_counters && streq(absent[i].reason, reason); i++)
+		for (; i < summary->n_absent_counters && streq(absent[i].reason, reason); i++) {
 			phrase_add(absent[i].raw ? &raw : &derived, "%s", absent[i].name);
-		text_field(out, VERDICT_MARGIN, "No counts", "%s: %s",
-			   derived.length > 0 ? derived.text : raw.text, reason);
+			noted |= absent[i].noted;
+		}
+		if (!noted)
+			text_field(out, VERDICT_MARGIN, "No counts", "%s: %s",
+				   derived.length > 0 ? derived.text : raw.text, reason);
 	}
 }
 

@@ -143,7 +143,8 @@ double selection_counter_rate(const struct selection *selection,
 		     (double)selection_sampled(selection, counter).duration_ns / NSEC_PER_SEC);
 }
 
-static struct absent_counter describe_absent(const char *name, const char *reason) {
+static struct absent_counter describe_absent(const struct verdict *verdict, const char *name,
+					     const char *reason) {
 	struct absent_counter absent = {name, .reason = reason ?: "no reason is given",
 					.raw = true};
 
@@ -155,6 +156,8 @@ static struct absent_counter describe_absent(const char *name, const char *reaso
 			absent.raw = !known->derived;
 		}
 	}
+	FOREACH_ARRAY (note, verdict->notes, verdict->n_notes)
+		absent.noted |= strstr(*note, name) != NULL;
 	return absent;
 }
 
@@ -170,11 +173,12 @@ struct absent_counter *absent_counters(const struct model *model, size_t *ret_co
 		return NULL;
 	FOREACH_ARRAY (item, result->counters.unknown.items, result->counters.unknown.count)
 		if (item->name)
-			list[count++] = describe_absent(item->name, item->reason);
+			list[count++] = describe_absent(&model->verdict, item->name, item->reason);
 	FOREACH_ARRAY (name, left_out->items, left_out->count)
 		if (*name)
 			list[count++] = describe_absent(
-				*name, "left out, so that the samples of so long a window fit");
+				&model->verdict, *name,
+				"left out, so that the samples of so long a window fit");
 	*ret_count = count;
 	return list;
 }

@@ -50,6 +50,8 @@ struct absent_counter {
 	/* `unit` is NULL for a counter that the catalogue lacks. */
 	const char *name, *unit, *reason;
 	bool raw;
+	/* One of the verdict's notes names it already. */
+	bool noted;
 };
 
 /* A malloc'ed array; NULL when out of memory. */

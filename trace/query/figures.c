@@ -82,7 +82,10 @@ static bool is_cut(const struct figure_row *row) {
 }
 
 static struct figure_value get_spread(const struct figure_row *row, uint64_t duration_ns) {
-	return NUMBER_IF(row->group->n_events > 0, duration_ns);
+	const struct group *group = row->group;
+
+	return at_least_if(group->n_whole == 0 && group->n_unfinished > 0,
+			   NUMBER_IF(group->n_events > 0, duration_ns));
 }
 
 static struct figure_value get_remarks(struct figure_row *row) {
@@ -227,6 +230,7 @@ static double mean_total(const struct figure_row *row, enum key_counter key) {
 	\
 	/* Of a group. */ \
 	X(EVENTS, "events", UNIT_COUNT, "Events", number(row->group->n_events)) \
+	X(WHOLE_EVENTS, "whole_events", UNIT_COUNT, "Whole events", number(row->group->n_whole)) \
 	X(DEPTH, "depth", UNIT_COUNT, "Depth", number(row->group->depth)) \
 	X(SHADER_INDEX, "shader", UNIT_COUNT, "Shader", number32(row->group->shader)) \
 	X(TOTAL, "total", UNIT_DURATION, "Total", number(row->group->total_ns)) \
@@ -278,8 +282,8 @@ static const struct figure figures[] = {FIGURES(AS_ROW)};
 
 #define GROUP_TEXT SHARE, COST, EVENTS, MEDIAN, OCCUPANCY, OCCUPANCY_IN_WAVES
 #define GROUP_JSON \
-	EVENTS, WAVES, COST, SHARE, TOTAL, BUSY, SHORTEST, MEDIAN, LONGEST, RESIDENT, OCCUPANCY, \
-	TRAFFIC, MORE, COUNTERS
+	EVENTS, WHOLE_EVENTS, WAVES, COST, SHARE, TOTAL, BUSY, SHORTEST, MEDIAN, LONGEST, RESIDENT, \
+	OCCUPANCY, TRAFFIC, MORE, COUNTERS
 #define LIMITS WAVES_PER_SIMD, SLOTS_PER_SIMD, LIMIT_SHARE, LIMITER
 #define RESOURCES WAVE_SIZE, VGPRS, SGPRS, LDS, SCRATCH, LIMITS
 

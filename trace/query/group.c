@@ -135,6 +135,8 @@ static void add_event(const struct builder *builder, struct node *node, uint32_t
 	struct wave_tally tally = occupancy_of_event(builder->sources.occupancy, index);
 	group->cost_ns += builder->sources.costs[index];
 	group->waves += tally.waves;
+	group->n_whole += event_is_whole(event);
+	group->n_unfinished += event->unfinished;
 	group->total_ns += part.duration_ns;
 	group->busy_ns += span_new_part(part, &node->running_until).duration_ns;
 	if (event->lossy)
@@ -235,13 +237,9 @@ static int measure_spread(const struct model *model, struct group *group) {
 	durations = calloc(group->n_events, sizeof(*durations));
 	if (!durations)
 		return -ENOMEM;
-	for (int take_all = 0; count == 0; take_all++)
-		for (size_t i = 0; i < group->n_events; i++) {
-			const struct model_event *event = &model->events[group->events[i]];
-
-			if (take_all || event_is_whole(event))
-				durations[count++].time = event->duration_ns;
-		}
+	FOREACH_ARRAY (index, group->events, group->n_events)
+		if (group->n_whole == 0 || event_is_whole(&model->events[*index]))
+			durations[count++].time = model->events[*index].duration_ns;
 
 	if (timed_index_sort(&durations, count) < 0)
 		return -ENOMEM;

@@ -43,6 +43,7 @@ struct group {
 
 	/* Of the true durations of its whole events, or of all if there is none. */
 	uint64_t min_ns, median_ns, max_ns;
+	size_t n_whole, n_unfinished;
 };
 
 /* What groups are ordered by. That of a label is at least that of any label nested in it. */

@@ -72,6 +72,7 @@ static void finish_tallies(const struct job_summary *summary, struct job_tally *
 	FOREACH_ARRAY (tally, tallies, count) {
 		tally->share = ratio((double)tally->busy_ns,
 				     (double)(summary->span.duration_ns - summary->unknown_ns));
+		tally->unknown = summary->unknown_ns > 0 && isnan(tally->share);
 		/* Unmatched jobs may well have executed. */
 		if (tally->paired == 0 && tally->jobs > 0)
 			tally->share = NAN;

@@ -14,8 +14,10 @@ struct job_tally {
 	/* The time in the summary's span in which any of them is known to have executed, and their
 	 * waits inside the window, added up. */
 	uint64_t busy_ns, waited_ns;
-	/* `busy_ns` as a part of the time that is known. */
+	/* `busy_ns` as a part of the time that is known; and whether events were lost all the time.
+	 */
 	double share;
+	bool unknown;
 	/* Of the true times of those that executed in the window; JOB_NO_TIME if none did. */
 	uint64_t longest_ns, mean_ns, mean_wait_ns;
 

@@ -72,8 +72,9 @@ static double empty_share(const struct model_shader *shader) {
 
 	if (shader->workgroup_threads == 0 || (size != 32 && size != 64))
 		return NAN;
-	return 1 - (double)shader->workgroup_threads /
-			   (double)ALIGN_UP(shader->workgroup_threads, size);
+
+	uint64_t room = ALIGN_UP(shader->workgroup_threads, size);
+	return 1 - (double)shader->workgroup_threads / (double)room;
 }
 
 /* One shader can be launched in several ways, so this goes by the way that has most of its cost.
