@@ -50,7 +50,7 @@ int build_spans(struct build *build);
 /* counter.c */
 int build_counters(struct build *build);
 
-/* context.c: Queues and their events, processes, disturbed spans. */
+/* context.c: Queues and their events, processes, the window, disturbed spans. */
 int build_context(struct build *build);
-/* Processes alone, as a job trace needs them. */
+/* The processes and the whole window, which is all that a job trace needs. */
 int build_processes(struct model *model);

@@ -2,6 +2,7 @@
 #include "common/util/array.h"
 #include "trace/jobs/jobs.h"
 #include "trace/model/build.h"
+#include "trace/model/result.h"
 
 static int add_queue(struct model *model, const char *name, enum rgp_queue_type type,
 		     uint32_t *ret) {
@@ -128,7 +129,8 @@ static int add_queue_events(struct build *build) {
 
 /* Those of the jobs keep their indices. */
 int build_processes(struct model *model) {
-	json_object *target = json_get(model->result, "target", json_type_object);
+	const struct result_target *target =
+		model->capture_result ? &model->capture_result->target : NULL;
 	size_t count = model->jobs ? model->jobs->n_processes : 0;
 
 	model->window.duration_ns = model->duration_ns;
@@ -138,11 +140,11 @@ int build_processes(struct model *model) {
 	for (size_t i = 0; i < count; i++)
 		model->processes[model->n_processes++] = (struct model_process){
 			model->jobs->processes[i].pid, model->jobs->processes[i].name};
-	if (!target)
+	if (!target || !target->known)
 		return 0;
 
-	uint32_t pid = json_get_u64(target, "pid", 0);
-	const char *name = json_get_string(target, "name", "unknown");
+	uint32_t pid = target->pid.value;
+	const char *name = target->name ?: "unknown";
 	model->target =
 		model->jobs && pid != 0 ? job_trace_find_process(model->jobs, pid) : MODEL_NONE;
 	if (model->target == MODEL_NONE)
@@ -173,25 +175,23 @@ static int compare_spans(const void *left, const void *right) {
 	return CMP(a->start_ns, b->start_ns) ?: CMP(b->duration_ns, a->duration_ns) ?: strcmp(a->cause, b->cause);
 }
 
-static uint64_t moment(const struct model *model, json_object *item, const char *key) {
-	int64_t ns =
-		(int64_t)(json_get_u64(item, key, 0) - (uint64_t)model->clock.monotonic_offset_ns);
+static uint64_t moment(const struct model *model, struct optional time) {
+	int64_t ns = (int64_t)(time.value - (uint64_t)model->clock.monotonic_offset_ns);
 
 	return CLAMP(ns, 0, (int64_t)model->duration_ns);
 }
 
 static int add_disturbed(struct model *model) {
-	json_object *list = json_get(model->result, "disturbed", json_type_array), *item;
+	const struct result_spans *list = &model->capture_result->disturbed;
 	struct model_span *spans = model->disturbed =
-		model_allocate(model, json_length(list), sizeof(*spans));
+		model_allocate(model, list->count, sizeof(*spans));
 	size_t count = 0;
 
 	if (!spans)
 		return -ENOMEM;
-	JSON_FOREACH (item, list) {
-		uint64_t start = moment(model, item, "start_ns"),
-			 end = moment(model, item, "end_ns");
-		const char *cause = json_get_string(item, "cause", "unknown");
+	FOREACH_ARRAY (item, list->items, list->count) {
+		uint64_t start = moment(model, item->start_ns), end = moment(model, item->end_ns);
+		const char *cause = item->cause ?: "unknown";
 
 		if (end <= start)
 			continue;
@@ -225,11 +225,24 @@ static int compare_event_to_span(const void *key, const void *item) {
 	return event->start_ns + event->duration_ns <= span->start_ns ? -1 : 0;
 }
 
+/* The counters and the kernel's jobs may go on after a buffer has filled. */
+static void cut_window(struct model *model) {
+	const struct result_window *window = &model->capture_result->window;
+	uint64_t end = moment(model, window->end_ns);
+
+	if (window->buffer_full.value && window->end_ns.known && end > 0)
+		model->window.duration_ns = end;
+}
+
 int build_context(struct build *build) {
 	struct model *model = build->model;
 
-	if (build_processes(model) < 0 || (model->clock.has_monotonic && add_disturbed(model) < 0))
+	if (build_processes(model) < 0 ||
+	    (model->capture_result && model->clock.has_monotonic && add_disturbed(model) < 0))
 		return -ENOMEM;
+
+	if (model->capture_result && model->clock.has_monotonic)
+		cut_window(model);
 
 	bool comparable =
 		model->n_disturbed > 0 && (model->clock.aligned || build->placed_by_window);

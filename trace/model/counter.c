@@ -322,7 +322,7 @@ static int add_stored_components(const struct sampling *sampling,
 static int add_computed_curves(const struct sampling *sampling, const struct spm_data *data) {
 	struct model *model = sampling->model;
 	const struct rgp_asic *asic = &model->capture->asic;
-	struct spm_derived *derived = model->storage->derived = calloc(1, sizeof(*derived));
+	struct spm_derived *derived = model_storage(model)->derived = calloc(1, sizeof(*derived));
 	unsigned cus = 0;
 
 	for (unsigned engine = 0; engine < GFX_MAX_ENGINES; engine++)

@@ -28,10 +28,7 @@ void model_free(struct model *model) {
 	free(model->capture_result);
 	rgp_code_free(model->code);
 	rgp_capture_free(model->capture);
-	bool apart = model->storage != model_storage(model);
-	model_storage_free(model->storage);
-	if (apart)
-		free(model);
+	model_storage_free(model_storage(model));
 }
 
 const char *model_clock_name(enum model_clock_basis basis) {

@@ -306,7 +306,8 @@ struct model {
 	struct model_clock clock;
 	/* Every time in the model lies between 0 and this. */
 	uint64_t duration_ns;
-	/* What readers keep to: all of that, or the result's window if a full buffer ended it. */
+	/* What readers keep to: all of that, or up to the end of the result's window if a full
+	 * buffer ended it. */
 	struct model_span window;
 
 	struct model_engine *engines;
@@ -359,9 +360,6 @@ struct model {
 
 	/* Kernel jobs, or NULL. Their times are model times plus clock.monotonic_offset_ns. */
 	struct job_trace *jobs;
-
-	/* Private. */
-	struct model_storage *storage;
 };
 
 #define MODEL_DEFAULT_MAX_EVENTS 1000000

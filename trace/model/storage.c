@@ -14,14 +14,11 @@ struct model *model_create(void) {
 
 	if (!storage)
 		return NULL;
-	storage->model = (struct model){
-		.instructions_requested = -1, .target = MODEL_NONE, .storage = storage};
+	storage->model = (struct model){.instructions_requested = -1, .target = MODEL_NONE};
 	return &storage->model;
 }
 
 void model_storage_free(struct model_storage *storage) {
-	if (!storage)
-		return;
 	if (storage->mapping)
 		(void)munmap(storage->mapping, storage->mapping_size);
 	free(storage->buffer);
@@ -36,7 +33,7 @@ void model_storage_free(struct model_storage *storage) {
 }
 
 void *model_allocate(struct model *model, size_t count, size_t size) {
-	struct model_storage *storage = model->storage;
+	struct model_storage *storage = model_storage(model);
 	void **block = ARRAY_PUSH(storage->blocks, storage->n_blocks, storage->blocks_capacity);
 
 	return block ? *block = calloc(MAX(count, 1), size) : NULL;
@@ -48,7 +45,8 @@ static int compare_strings(const void *a, const void *b) {
 
 const char *model_intern(struct model *model, const void *text, size_t size) {
 	_cleanup_free_ char *copy = text_dup_sanitized(text, size);
-	char **stored = copy ? tsearch(copy, &model->storage->strings, compare_strings) : NULL;
+	char **stored =
+		copy ? tsearch(copy, &model_storage(model)->strings, compare_strings) : NULL;
 
 	if (!stored)
 		return NULL;

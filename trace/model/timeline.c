@@ -6,6 +6,7 @@
 
 #include "trace/jobs/jobs.h"
 #include "trace/model/build.h"
+#include "trace/model/result.h"
 
 /* Streams are on the container's clock if they come this near to what it has stamped. */
 #define NEAR_NS 100e6
@@ -133,8 +134,7 @@ static double place_engines(struct build *build, struct range traced, struct ran
 			return shift;
 	}
 
-	uint64_t window =
-		json_get_u64(json_get(model->result, "window", json_type_object), "start_ns", 0);
+	uint64_t window = model->capture_result ? model->capture_result->window.start_ns.value : 0;
 	build->placed_by_window = calibration && window != 0;
 	if (build->placed_by_window)
 		return cpu_to_ns(build, calibration, window) - traced.start;
@@ -143,17 +143,17 @@ static double place_engines(struct build *build, struct range traced, struct ran
 
 static void set_cpu_clocks(struct build *build, const struct rgp_calibration *calibration) {
 	struct model_clock *clock = &build->model->clock;
-	json_object *window = json_get(build->model->result, "window", json_type_object);
-	json_object *boottime = json_get(window, "boottime_offset_ns", json_type_int);
+	const struct result *result = build->model->capture_result;
+	struct optional boottime = result ? result->window.boottime_offset_ns : (struct optional){};
 	double calibrated = calibration ? build_ticks_to_ns(build, calibration->gpu_time) : 0;
 
 	clock->has_monotonic =
 		calibration && clock->basis != MODEL_CLOCK_CYCLES && fabs(calibrated) < 0x1p61;
 	if (clock->has_monotonic)
 		clock->monotonic_offset_ns = (int64_t)calibration->cpu_time - llround(calibrated);
-	clock->has_boottime = boottime && json_object_get_uint64(boottime) < INT64_MAX / 2;
+	clock->has_boottime = boottime.known && boottime.value < INT64_MAX / 2;
 	if (clock->has_boottime)
-		clock->boottime_offset_ns = (int64_t)json_object_get_uint64(boottime);
+		clock->boottime_offset_ns = (int64_t)boottime.value;
 }
 
 void build_place_clocks(struct build *build) {
