@@ -7,7 +7,7 @@
 /* How many steps settle a doubt, and how many of them must fit to justify a repair. */
 #define LOOKAHEAD 32
 #define MIN_EVIDENCE 8
-/* How many steps tell one shader from another. */
+/* How many steps usually tell one shader from another. If they do not, twice as many are tried. */
 #define ENTRY_LOOKAHEAD 128
 /* How many steps wait for a jump's target before it is given up. */
 #define MAX_QUEUED 4096
@@ -353,38 +353,42 @@ static bool fits_queue(struct walk *walk, const struct entry *entry) {
 	       rehearse(walk, at, steps, walk->n_queued) == walk->n_queued;
 }
 
-/* The likeliest entry that all queued steps fit, unless they fit another stage's as well. */
-static struct entry choose_entry(struct walk *walk) {
+/* Gives the likeliest entry that all queued steps fit. If they fit other code as well, more steps
+ * have to tell, unless these are the `last`; and then it is unknown if that is another stage's. */
+static bool choose_entry(struct walk *walk, bool last, struct entry *ret) {
 	const struct entries *entries = &walk->entries;
 	const struct entry *chosen = NULL;
 	struct entry unknown = {.selected = true};
 
-	for (size_t i = 0; i < entries->count; i++)
-		unknown.selected &= entries->items[i].selected;
+	FOREACH_ARRAY (entry, entries->items, entries->count)
+		unknown.selected &= entry->selected;
+	*ret = entries->first_presumed ? entries->items[0] : unknown;
 
-	for (size_t i = 0; i < entries->count && walk->n_queued > 0; i++) {
-		const struct entry *entry = &entries->items[i];
-
-		if ((chosen && (!entry->code || chosen->code->stage == entry->code->stage)) ||
-		    !fits_queue(walk, entry))
+	FOREACH_ARRAY (entry, entries->items, walk->n_queued > 0 ? entries->count : 0) {
+		if (!fits_queue(walk, entry))
 			continue;
-		if (chosen)
-			return unknown;
-		if (i == 0 && entries->first_presumed)
-			return *entry;
-		chosen = entry;
+		if (!chosen) {
+			chosen = entry;
+			*ret = *entry;
+		} else if (!last) {
+			return false;
+		} else if (chosen->code->stage != entry->code->stage &&
+			   !(chosen == entries->items && entries->first_presumed)) {
+			*ret = unknown;
+		}
 	}
-	if (chosen)
-		return *chosen;
-	return entries->first_presumed ? entries->items[0] : unknown;
+	return true;
 }
 
 static void drain(struct walk *walk, bool all) {
 	if (walk->entries.count > 0) {
-		if (walk->n_queued < ENTRY_LOOKAHEAD && !all)
-			return;
+		bool due = walk->n_queued >= ENTRY_LOOKAHEAD &&
+			   __builtin_popcountll(walk->n_queued) == 1;
+		struct entry entry;
 
-		struct entry entry = choose_entry(walk);
+		if ((!due && !all) ||
+		    !choose_entry(walk, all || walk->n_queued >= MAX_QUEUED, &entry))
+			return;
 		enter(walk, &entry);
 	}
 

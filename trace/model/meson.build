@@ -10,6 +10,7 @@ trace_sources += files(
   'engine.c',
   'events.c',
   'evidence.c',
+  'joined.c',
   'limiter.c',
   'load.c',
   'mapping.c',

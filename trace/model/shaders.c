@@ -183,6 +183,9 @@ static void describe_shader(const struct shader_table *table, struct model_shade
 	if (shader->code) {
 		shader->id = shader->code->id;
 		shader->name = shader->code->name;
+		/* The registers cannot tell a task shader from a compute shader. */
+		if (!shader->api_stage || shader->stage == RGP_STAGE_CS)
+			shader->api_stage = shader->code->api_stage ?: shader->api_stage;
 	}
 	shader->workgroup_threads = workgroup_threads(launch);
 	shader->resources = find_resources(table, shader, program);
