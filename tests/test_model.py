@@ -10,7 +10,7 @@ import pytest
 
 from containers import pack_chunk
 from helpers import sqttctl, sqttctl_json
-from scene import FIRST_TICK, MONOTONIC_START_NS, NS_PER_TICK, Scene, asic_chunk, encode
+from made_up import FIRST_TICK, MONOTONIC_START_NS, NS_PER_TICK, MadeUpCapture, asic_chunk, encode
 
 HEADER = (0, 64, 0x11 | 3 << 7)
 LOSS = 48, 0x101
@@ -28,16 +28,16 @@ def save_engines(path, *streams):
 
 def engine(starts, late=0, sampled=True, first_tick=FIRST_TICK, lost=()):
     """One wave of 500 ns at each start. Its cycle 0 is `late`, and it misses those in `lost`."""
-    scene = Scene()
+    made_up = MadeUpCapture()
     for start in starts:
         if start in lost:
-            scene.tokens.append((start - late, *LOSS))
+            made_up.tokens.append((start - late, *LOSS))
         else:
-            scene.dispatch(start - late, start - late + 500, 0x1000, waves=1)
+            made_up.dispatch(start - late, start - late + 500, 0x1000, waves=1)
     for time in range(late, max(starts) + 10_000, 4000) if sampled else ():
         ticks = (first_tick + time // NS_PER_TICK) % (1 << 36)
-        scene.tokens.append((time - late, 48, 0x201 | ticks << 12))
-    return encode([HEADER] + sorted(scene.tokens, key=lambda token: token[0]))
+        made_up.tokens.append((time - late, 48, 0x201 | ticks << 12))
+    return encode([HEADER] + sorted(made_up.tokens, key=lambda token: token[0]))
 
 
 def timing(report):
@@ -58,12 +58,12 @@ def test_an_engine_that_started_late_is_put_on_the_same_clock(tmp_path, options)
 
 
 def test_time_follows_a_shader_clock_that_changes(tmp_path):
-    scene = Scene()
-    scene.dispatch(1000, 3000, 0x1000, waves=1)
-    scene.dispatch(11_000, 13_000, 0x1000, waves=1)
+    made_up = MadeUpCapture()
+    made_up.dispatch(1000, 3000, 0x1000, waves=1)
+    made_up.dispatch(11_000, 13_000, 0x1000, waves=1)
     for cycles, ticks in ((0, 0), (10_000, 1000), (20_000, 1500)):
-        scene.tokens.append((cycles, 48, 0x201 | (FIRST_TICK + ticks) << 12))
-    stream = encode([HEADER] + sorted(scene.tokens, key=lambda token: token[0]))
+        made_up.tokens.append((cycles, 48, 0x201 | (FIRST_TICK + ticks) << 12))
+    stream = encode([HEADER] + sorted(made_up.tokens, key=lambda token: token[0]))
     report = sqttctl_json("report", save_engines(tmp_path / "x.rgp", stream))
     assert timing(report) == [(1000, 2000, 1), (10_500, 1000, 1)]
 
@@ -91,12 +91,12 @@ def test_a_lost_launch_does_not_shift_the_later_ones(tmp_path, sampled):
 
 
 def test_occupancy_and_idle_time_of_many_overlapping_waves(tmp_path):
-    scene, lifetimes = Scene(), []
+    made_up, lifetimes = MadeUpCapture(), []
     for index in range(300):
         start, count = 100 + index * 100 + index // 50 * 5000, 1 + index * 7 % 20
         lifetimes.append(count * (150 + index % 3 * 100))
-        scene.dispatch(start, start + lifetimes[-1] // count, 0x1000, waves=count)
-    report = sqttctl_json("report", scene.save(tmp_path / "x.rgp"))
+        made_up.dispatch(start, start + lifetimes[-1] // count, 0x1000, waves=count)
+    report = sqttctl_json("report", made_up.save(tmp_path / "x.rgp"))
     assert [round(event["resident_waves"] * event["duration_ns"])
             for event in report["events"]] == lifetimes
     assert len(report["activity"]["idle"]) == 5
@@ -106,14 +106,14 @@ def test_occupancy_and_idle_time_of_many_overlapping_waves(tmp_path):
 
 
 def test_waves_at_the_edges_and_preempted_ones(tmp_path):
-    scene = Scene()
-    scene.tokens.append((50, 20, 0x15 | 9 << 15))
-    scene.dispatch(100, 200, 0x1000, waves=1)
+    made_up = MadeUpCapture()
+    made_up.tokens.append((50, 20, 0x15 | 9 << 15))
+    made_up.dispatch(100, 200, 0x1000, waves=1)
     save, restore = (0x0c | 6 << 18 | 1 << 24 | count << 25 for count in (66, 68))
-    scene.tokens += [(190, 32, save), (300, 32, restore), (400, 20, 0x15)]
-    scene.dispatch(500, None, 0x1000, waves=2)
-    scene.barrier(600, 900)
-    report = sqttctl_json("report", scene.save(tmp_path / "x.rgp"))
+    made_up.tokens += [(190, 32, save), (300, 32, restore), (400, 20, 0x15)]
+    made_up.dispatch(500, None, 0x1000, waves=2)
+    made_up.barrier(600, 900)
+    report = sqttctl_json("report", made_up.save(tmp_path / "x.rgp"))
     assert report["waves"] == 3
     assert [event["unfinished"] for event in report["events"]] == [False, True]
     assert report["activity"]["idle_ns"] == 200
@@ -122,17 +122,17 @@ def test_waves_at_the_edges_and_preempted_ones(tmp_path):
 
 
 def test_markers_and_their_launches(tmp_path):
-    scene = Scene()
-    scene.register(5, 0xc343, 0x80000300)  # The trace begins inside a marker.
-    scene.marker(10, 8 << 7, 0, 0)  # A copy that launches nothing.
-    scene.marker(20, 0x6 | 1 << 27)
-    scene.draw(100, 200, 0x1000, 0x2000)
-    scene.tokens.append((150, 64, 0x71 | 1 << 18))  # A multi-draw.
-    scene.waves(150, 300, 1, stage=0)
-    scene.marker(310, 0x6 | 1 << 27)
-    scene.tokens.append((400, 64, 0x71 | 1 << 18))
-    scene.waves(400, 500, 1, stage=0)
-    events = sqttctl_json("report", scene.save(tmp_path / "x.rgp"))["events"]
+    made_up = MadeUpCapture()
+    made_up.register(5, 0xc343, 0x80000300)  # The trace begins inside a marker.
+    made_up.marker(10, 8 << 7, 0, 0)  # A copy that launches nothing.
+    made_up.marker(20, 0x6 | 1 << 27)
+    made_up.draw(100, 200, 0x1000, 0x2000)
+    made_up.tokens.append((150, 64, 0x71 | 1 << 18))  # A multi-draw.
+    made_up.waves(150, 300, 1, stage=0)
+    made_up.marker(310, 0x6 | 1 << 27)
+    made_up.tokens.append((400, 64, 0x71 | 1 << 18))
+    made_up.waves(400, 500, 1, stage=0)
+    events = sqttctl_json("report", made_up.save(tmp_path / "x.rgp"))["events"]
     assert [(event["name"], event["waves"], event["duration_ns"], event["inferred"])
             for event in events] == [
         ("vkCmdCopyBuffer", 0, 0, False), ("vkCmdDraw", 6, 200, False), ("draw", 1, 100, True)]
@@ -140,13 +140,13 @@ def test_markers_and_their_launches(tmp_path):
 
 
 def test_labels_past_the_deepest_do_not_unbalance_the_rest(tmp_path):
-    scene = Scene()
+    made_up = MadeUpCapture()
     for _ in range(100):
-        scene.push(10, b"x")
+        made_up.push(10, b"x")
     for _ in range(99):
-        scene.pop(20)
-    scene.dispatch(30, 40, 0x1000)
-    report = sqttctl_json("report", scene.save(tmp_path / "x.rgp"))
+        made_up.pop(20)
+    made_up.dispatch(30, 40, 0x1000)
+    report = sqttctl_json("report", made_up.save(tmp_path / "x.rgp"))
     assert len(report["labels"]) == 64
     assert report["events"][0]["label"] == 0
 
@@ -173,10 +173,10 @@ RESULT = {
 
 @pytest.fixture
 def capture(tmp_path):
-    scene = Scene()
-    scene.dispatch(100, 200, 0x1000)
-    scene.dispatch(300, 400, 0x1000)
-    return scene.save(tmp_path / "x.rgp", **RESULT)
+    made_up = MadeUpCapture()
+    made_up.dispatch(100, 200, 0x1000)
+    made_up.dispatch(300, 400, 0x1000)
+    return made_up.save(tmp_path / "x.rgp", **RESULT)
 
 
 @pytest.mark.parametrize("change", [

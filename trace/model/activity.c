@@ -11,23 +11,23 @@ enum span_kind {
 	SPAN_KINDS = SPANS_STALLED + STALL_CAUSES,
 };
 
-static const struct span_list *list_of(const struct engine_pass *pass, enum span_kind kind) {
+static const struct span_set *list_of(const struct engine_pass *pass, enum span_kind kind) {
 	if (kind == SPANS_BUSY)
 		return &pass->waves->busy;
 	return kind == SPANS_LOST ? &pass->lost : &pass->stalls[kind - SPANS_STALLED];
 }
 
-static void add_span(struct span_list *spans, struct span span) {
-	if (spans->count > 0 && span.start <= span_list_last(spans)->end)
-		span_list_last(spans)->end = MAX(span_list_last(spans)->end, span.end);
+static void add_span(struct span_set *spans, struct span span) {
+	if (spans->count > 0 && span.start <= span_set_last(spans)->end)
+		span_set_last(spans)->end = MAX(span_set_last(spans)->end, span.end);
 	else
 		spans->items[spans->count++] = span;
 }
 
 /* Adds an engine's spans, as model times, to those of the engines before it. */
-static int unite(struct span_list *all, const struct span_list *own,
-		 const struct engine_clock *clock, uint64_t ceiling) {
-	struct span_list united = {
+static int unite(struct span_set *all, const struct span_set *own, const struct engine_clock *clock,
+		 uint64_t ceiling) {
+	struct span_set united = {
 		.items = malloc((all->count + own->count + 1) * sizeof(struct span)),
 		.closed_gap = MAX(all->closed_gap, own->closed_gap),
 	};
@@ -51,7 +51,7 @@ static int unite(struct span_list *all, const struct span_list *own,
 	return 0;
 }
 
-static int unite_engines(const struct build *build, enum span_kind kind, struct span_list *all) {
+static int unite_engines(const struct build *build, enum span_kind kind, struct span_set *all) {
 	static const char *const texts[SPAN_KINDS][2] = {{"waves", "busy"},
 							 {"lost packets", "lost"},
 							 {"stalls", "stalled"},
@@ -76,7 +76,7 @@ static struct model_span between(uint64_t start, uint64_t end, const char *cause
 }
 
 static int find_idle(struct build *build) {
-	_cleanup_(span_list_done) struct span_list busy = {};
+	_cleanup_(span_set_done) struct span_set busy = {};
 	struct model *model = build->model;
 
 	if (unite_engines(build, SPANS_BUSY, &busy) < 0)
@@ -86,7 +86,7 @@ static int find_idle(struct build *build) {
 		return -ENOMEM;
 
 	if (busy.count > 0)
-		model->active = between(busy.items[0].start, span_list_last(&busy)->end, NULL);
+		model->active = between(busy.items[0].start, span_set_last(&busy)->end, NULL);
 	for (size_t i = 1; i < busy.count; i++) {
 		model->idle[model->n_idle] =
 			between(busy.items[i - 1].end, busy.items[i].start, NULL);
@@ -96,7 +96,7 @@ static int find_idle(struct build *build) {
 }
 
 static int find_lost(struct build *build) {
-	_cleanup_(span_list_done) struct span_list lost = {};
+	_cleanup_(span_set_done) struct span_set lost = {};
 	struct model *model = build->model;
 
 	if (unite_engines(build, SPANS_LOST, &lost) < 0)
@@ -110,7 +110,7 @@ static int find_lost(struct build *build) {
 }
 
 /* Adds the parts of the power stalls from `*next` on that lie between two stalls by the trace. */
-static void add_power_stalls(struct model *model, const struct span_list *power, size_t *next,
+static void add_power_stalls(struct model *model, const struct span_set *power, size_t *next,
 			     struct span gap) {
 	for (; *next < power->count; (*next)++) {
 		uint64_t start = MAX(power->items[*next].start, gap.start),
@@ -125,7 +125,7 @@ static void add_power_stalls(struct model *model, const struct span_list *power,
 
 /* Where both causes hold, the trace is named. */
 static int find_stalls(struct build *build) {
-	_cleanup_(span_list_done) struct span_list trace = {}, power = {};
+	_cleanup_(span_set_done) struct span_set trace = {}, power = {};
 	struct model *model = build->model;
 	uint64_t from = 0;
 	size_t next = 0;

@@ -57,8 +57,8 @@ void engine_pass_done(struct engine_pass *pass) {
 	free_state(pass);
 	residency_free(pass->waves);
 	FOREACH_ARRAY (list, pass->stalls, STALL_CAUSES)
-		span_list_done(list);
-	span_list_done(&pass->lost);
+		span_set_done(list);
+	span_set_done(&pass->lost);
 	engine_clock_done(&pass->clock);
 	*pass = (struct engine_pass){};
 }
@@ -133,7 +133,7 @@ static int end_stall(struct engine_pass *pass, enum stall_cause cause, uint64_t 
 
 	if (TAKE(stall->state, STALL_OFF) == STALL_OFF || time <= stall->since)
 		return 0;
-	return span_list_add(&pass->stalls[cause], stall->since, time);
+	return span_set_add(&pass->stalls[cause], stall->since, time);
 }
 
 static int feed_stall_marks(struct engine_pass *pass, const struct token *token) {
@@ -215,7 +215,7 @@ static int feed_loss(struct engine_pass *pass, const struct scan_batch *batch, s
 
 	pass->state->lossy_queues = UINT32_MAX;
 	if (interrupt(pass, span) < 0 ||
-	    span_list_add(&pass->lost, span.start, span.end + cycles_lost_after(pass, &mark)) < 0)
+	    span_set_add(&pass->lost, span.start, span.end + cycles_lost_after(pass, &mark)) < 0)
 		return -ENOMEM;
 	return residency_lose_packets(pass->waves, span);
 }
@@ -327,7 +327,7 @@ int engine_pass_finish(struct engine_pass *pass, struct stream_summary *summary)
 	if (end_trace(pass, summary->cycles) < 0)
 		return -ENOMEM;
 	if (waves->busy.count > 0 &&
-	    areas_finish(&waves->areas, span_list_last(&waves->busy)->end) < 0)
+	    areas_finish(&waves->areas, span_set_last(&waves->busy)->end) < 0)
 		return -ENOMEM;
 
 	FOREACH_ARRAY (tally, waves->tallies, waves->n_tallies)

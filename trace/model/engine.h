@@ -23,7 +23,7 @@ struct engine_pass {
 
 	struct residency *waves;
 	uint64_t n_launches;
-	struct span_list stalls[STALL_CAUSES], lost;
+	struct span_set stalls[STALL_CAUSES], lost;
 
 	struct engine_clock clock;
 	/* As ROCm states it; otherwise 0. */

@@ -20,7 +20,7 @@ trace_sources += files(
   'result_file.c',
   'shaders.c',
   'slots.c',
-  'span_list.c',
+  'span_set.c',
   'spans.c',
   'storage.c',
   'timeline.c',

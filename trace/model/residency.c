@@ -26,7 +26,7 @@ void residency_free(struct residency *residency) {
 		return;
 	free(residency->tallies);
 	free(residency->areas.items);
-	span_list_done(&residency->busy);
+	span_set_done(&residency->busy);
 	free(residency);
 }
 
@@ -80,7 +80,7 @@ static void set_slot(struct residency *residency, unsigned slot, uint32_t state)
 /* Gives the wave's tally. */
 static struct tally *end_wave(struct residency *residency, unsigned slot, uint64_t time) {
 	uint32_t owner = TAKE(residency->slots.owners[slot], VACANT) - TAKEN;
-	struct span *busy = span_list_last(&residency->busy);
+	struct span *busy = span_set_last(&residency->busy);
 
 	add_waves(residency, owner, 0, 1, time, time);
 	if (--residency->slots.n_resident == 0) {
@@ -102,7 +102,7 @@ static int begin_wave(struct residency *residency, unsigned slot, uint32_t owner
 		return -ENOMEM;
 	if (is_taken(slots->owners[slot]))
 		abandon_wave(residency, slot, time);
-	if (slots->n_resident == 0 && span_list_add(&residency->busy, time, time) < 0)
+	if (slots->n_resident == 0 && span_set_add(&residency->busy, time, time) < 0)
 		return -ENOMEM;
 
 	if (tally_of(residency, owner)->waves == 0)
@@ -160,7 +160,7 @@ static int add_past_wave(struct residency *residency, unsigned slot, uint64_t en
 	tally->last = MAX(tally->last, end);
 	set_slot(residency, slot, VACANT);
 	areas_add_past(&residency->areas, owner % STAGE_SLOTS, start, end);
-	return span_list_add(&residency->busy, start, end);
+	return span_set_add(&residency->busy, start, end);
 }
 
 int residency_end(struct residency *residency, const struct token *token) {

@@ -4,7 +4,7 @@
 #include "trace/model/areas.h"
 #include "trace/model/preemption.h"
 #include "trace/model/slots.h"
-#include "trace/model/span_list.h"
+#include "trace/model/span_set.h"
 
 /* Follows the waves of one engine in and out of their slots, and keeps only sums, all in the
  * engine's own cycles.
@@ -46,7 +46,7 @@ struct residency {
 	size_t n_tallies, tallies_capacity;
 	struct areas areas;
 	/* When at least one wave was resident. */
-	struct span_list busy;
+	struct span_set busy;
 	uint64_t ends_without_start, starts_without_end, stray_ends;
 
 	struct slot_table slots;

@@ -84,7 +84,6 @@ static bool take_wave(struct wave_iterator *iterator, struct slot *slot, bool en
 
 static struct wave new_wave(const struct wave_iterator *iterator, struct wave_place place) {
 	return (struct wave){.engine = iterator->engine,
-			     .se = iterator->engine->se,
 			     .place = place,
 			     .stage = STAGE_UNKNOWN,
 			     .event = MODEL_NONE};

@@ -5,7 +5,6 @@
 
 struct wave {
 	const struct model_engine *engine;
-	uint32_t se;
 	struct wave_place place;
 	/* In the stream's own cycles. model_engine_time() converts them. */
 	uint64_t start, end;

@@ -8,9 +8,6 @@
 /* The fast way through whole streams. Threads frame blocks of them in any order and keep the tokens
  * that matter; a consumer then gets those of each stream in order. */
 
-#define SCAN_KIND TOKEN_BIT
-#define scan_registers register_set
-
 struct scan_request {
 	const struct token_stream *streams;
 	size_t n_streams;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "rgp/code.h"
-#include "trace/scan/scan.h"
+#include "trace/tokens/token.h"
 
 /* Draws and dispatches as the hardware logs them, with or without a driver's markers. Only writes
  * are logged, so what was set before the trace began is unknown. */
