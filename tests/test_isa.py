@@ -110,13 +110,50 @@ def test_waves_are_followed_through_branches_and_calls(path, level, seed):
     assert (profile["totals"]["waves"], profile["totals"]["stepped_over"]) == (30, 0)
 
 
-@pytest.mark.parametrize("level, lead", [(10, 1), (11, 1), (12, 0)])
+@pytest.mark.parametrize("level, lead", [(11, 1), (12, 0)])
 def test_rdna_timing(path, level, lead):
     trace = wave(level).wait(10).inst("scalar").wait(5).ready().wait(20)
     trace.inst("transcendental", wide=True).wait(50).immediate().wait(7).end()
     trace.save(path, program(level, SCALAR, "v_exp_f32 v0, v0", NOP, END))
     assert listing(path, "latency", "stall", "idle") == [
         (1, 0, 10), (28 + lead, 20 + lead, 4 - lead), (43, 42, 0), (6, 0, 0)]
+
+
+@pytest.mark.parametrize("ready, after", [(False, (1, 0, 0)), (True, (22, 21, 1))])
+def test_gfx10_logs_a_wait_when_it_begins(path, ready, after):
+    trace = wave(10).inst("scalar").wait(3).immediate().wait(300)
+    (trace.ready().wait(20) if ready else trace).inst("vector").wait(1).immediate().wait(80).end()
+    trace.save(path, program(10, SCALAR, "s_waitcnt 0", VECTOR, "s_waitcnt 0", END))
+    wait = 300 if ready else 302
+    assert listing(path, "latency", "stall", "idle")[1:] == [
+        (wait, wait - 1, 0), after, (80, 79, 0), (0, 0, 0)]
+
+
+def test_a_late_target_does_not_end_a_gfx10_wait(path):
+    trace = wave(10).inst("jump").wait(1).immediate().wait(10).target(LOAD_ADDRESS + 4)
+    trace.wait(290).inst("vector").finish()
+    trace.save(path, program(10, "s_setpc_b64 s[0:1]", "s_waitcnt 0", VECTOR, END))
+    assert listing(path, "latency", "idle")[1:3] == [(300, 0), (1, 0)]
+
+
+@pytest.mark.parametrize("level", [10, 11])
+def test_a_ready_token_goes_first_in_its_cycle(path, level):
+    """So many that some cycles lie across the pieces in which a stream is read."""
+    trace = wave(level)
+    for _ in range(20000):
+        trace.wait(10).inst("scalar").ready().wait(10).inst("vector")
+    rows = sqttctl_json("isa", trace.finish().save(path))["instructions"]
+    assert {row["text"]: row["stall"] for row in rows} == {"scalar": 20000, "vector": 0, "end": 0}
+
+
+@pytest.mark.parametrize("level", RDNA)
+def test_only_work_per_thread_takes_two_passes(path, level):
+    trace = wave(level)
+    for name in ("scalar", "smem", "vector", "load"):
+        trace.wait(10).inst(name, wide=True)
+    rows = sqttctl_json("isa", trace.finish().save(path))["instructions"]
+    assert {row["text"]: row["latency"] for row in rows if row["text"] != "end"} == {
+        "scalar": 1, "scalar memory": 1, "vector": 2, "vector memory": 2}
 
 
 def test_gfx9_timing(path):
@@ -203,6 +240,25 @@ def test_a_preempted_wave_goes_on_in_another_slot(path, level):
     assert listing(path, "hits") == [1, 1, 1]
 
 
+@pytest.mark.parametrize("slot", [0, 3])
+def test_gfx9s_save_mark_ends_the_waves_own_instructions(path, slot):
+    trace = wave(9).play("scalar")
+    trace.put(16, 6 << 13)
+    trace.play("smem", "scalar").start(count=65).play("smem").wait(8).end()
+    trace.wait(100).start(slot, count=65).inst("smem", slot).inst("jump", slot)
+    trace.target(LOAD_ADDRESS + 4, slot).wait(8).inst("vector", slot).finish(slot)
+    trace.save(path, program(9, SCALAR, VECTOR, END))
+    assert listing(path, "hits") == [1, 1, 1]
+    assert sqttctl_json("isa", path)["totals"]["waves"] == 1
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_lost_time_is_no_instructions(path, level):
+    trace = wave(level).inst("scalar").wait(400).lose_packets().immediate().play("vector")
+    totals = sqttctl_json("isa", trace.finish().save(path), code=3)["totals"]
+    assert totals["hits"] == 4 and totals["latency"] + totals["idle"] < 40
+
+
 @pytest.mark.parametrize("level", LEVELS)
 def test_after_lost_packets_no_address_is_guessed(path, level):
     trace = wave(level).play("vector").lose_packets().play("vector").finish()
@@ -229,6 +285,16 @@ def test_a_pixel_wave_may_be_an_earlier_draws(path):
                                              (VECTOR, 1), (SCALAR, 1), (END, 1)]
     chosen = sqttctl_json("isa", "--shader", hex(first), path)
     assert (chosen["totals"]["waves"], chosen["totals"]["hits"]) == (1, 3)
+
+
+def test_shaders_that_begin_alike_are_told_apart(path):
+    first, second, vertex = (LOAD_ADDRESS + offset for offset in (0, 0x1000, 0x2000))
+    trace = Trace(11).draw(vertex, first).wait(10).draw(vertex, second)
+    trace.start_pixels().play(*["vector"] * 300, "scalar").finish()
+    trace.save(path, {address: assemble(11, f"{VECTOR}\n" * 300 + f"{last}\n{END}", "_amdgpu_ps_main")
+                      for address, last in [(first, SCALAR), (second, VECTOR)]})
+    [shader] = sqttctl_json("isa", path)["shaders"]
+    assert (shader["gpu_address"], shader["hits"], shader["mismatches"]) == (hex(first), 302, 0)
 
 
 def test_a_wave_may_begin_behind_its_symbol(path):
@@ -334,6 +400,16 @@ def test_text_shows_the_hottest_first(two_kernels):
     assert re.search(r"200 +199 +0 +1 +waiter +0x4 +s_nop 0", rows[0])
 
 
+@pytest.mark.parametrize("cut", [151, 400, 777])
+def test_adjacent_windows_add_up(two_kernels, cut):
+    def costs(*window):
+        totals = sqttctl_json("isa", *window, two_kernels)["totals"]
+        return Counter({key: totals[key] for key in ("hits", "latency", "stall", "idle")})
+
+    before, after = costs("--to", f"{cut}ns"), costs("--from", f"{cut}ns")
+    assert before["hits"] and after["hits"] and before + after == costs()
+
+
 def test_one_shader_can_be_chosen(two_kernels):
     profile = sqttctl_json("isa", "--shader", "work", two_kernels)
     assert [(shader["name"], shader["waves"]) for shader in profile["shaders"]] == [("worker", 3)]
@@ -351,9 +427,10 @@ def test_llvm_is_not_loaded_at_start(build):
     assert "libc.so" in needed and "LLVM" not in needed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("chip", ["vega10", "navi10", "navi21", "navi31", "gfx1201"])
-def test_the_sample_workload_is_followed_through_every_stage(path, chip):
-    with Simulator("--chip", chip) as sim:
+def test_the_sample_workload_is_followed_through_every_stage(path, truth, chip):
+    with Simulator("--chip", chip, "--truth", truth.path) as sim:
         sim.sqttctl("capture", "--instructions", "--no-counters", "--duration", "30ms", "-o", path)
     profile = sqttctl_json("isa", path)
     assert (profile["totals"]["mismatches"], profile["totals"]["stepped_over"]) == (0, 0)
@@ -361,3 +438,7 @@ def test_the_sample_workload_is_followed_through_every_stage(path, chip):
     assert not profile["raw_reasons"]
     placed = sum(shader["hits"] for shader in profile["shaders"])
     assert placed > 0.9 * profile["totals"]["hits"]
+    if chip != "vega10":
+        stall = sum(stream["stall"] for stream in truth.of_last_capture("stream"))
+        assert stall == sum(row["stall"] for row in profile["instructions"]
+                            if not re.match("s_(wait|barrier|nop)", row["text"]))

@@ -7,6 +7,7 @@ from collections import Counter
 
 import pytest
 from helpers import sqttctl, sqttctl_json
+from reports import unpacked
 
 
 @pytest.fixture(scope="module")
@@ -92,6 +93,21 @@ def test_radvs_alu_waits_have_their_tokens(captures):
     rows = sqttctl_json("isa", captures / "gfx1100/radv_exp_chain/capture.rgp")["instructions"]
     waits = [(row["hits"], row["stall"]) for row in rows if "depctr" in row["text"]]
     assert waits == [(12, 216)] * 2
+
+
+@pytest.mark.parametrize("name, stall", [("ops_run0", 1804), ("py_run0", 11707)])
+def test_stalls_follow_amds_order_of_tokens(captures, name, stall):
+    profile = sqttctl_json("isa", captures / "gfx1100" / name / "capture.rgp")
+    assert profile["totals"]["stall"] == stall
+
+
+def test_gfx10s_waits_rank_its_shaders(shared, tmp_path):
+    path = unpacked(shared / "data/faults/streams/gfx10-wait.rgp.xz", tmp_path)
+    profile = sqttctl_json("isa", path)
+    assert profile["totals"]["latency"] == pytest.approx(1186e6, rel=1e-3)
+    assert profile["totals"]["idle"] < 1e6
+    assert profile["shaders"][0]["latency"] == pytest.approx(700.4e6, rel=1e-3)
+    assert {row["text"] for row in profile["instructions"][:10]} == {"s_waitcnt vmcnt(0)"}
 
 
 def test_joined_traces_add_up(captures):

@@ -4,22 +4,25 @@
 import csv
 import io
 import json
+import math
 import struct
 
 import pytest
 
 from containers import pack_chunk
 from helpers import sqttctl, sqttctl_json
-from made_up import FIRST_TICK, MONOTONIC_START_NS, NS_PER_TICK, MadeUpCapture, asic_chunk, encode
+from made_up import (BYTES, FIRST_TICK, MONOTONIC_START_NS, NS_PER_TICK, PERCENT, WAVE_SLOTS,
+                     MadeUpCapture, asic_chunk, encode)
+from reports import unpacked
 
 HEADER = (0, 64, 0x11 | 3 << 7)
 LOSS = 48, 0x101
 
 
-def save_engines(path, *streams):
+def save_engines(path, *streams, numbers=None):
     data = struct.pack("<5I36x", 0x50303042, 1, 6, 1, 56) + asic_chunk(b"test")
     data += pack_chunk(3, (0, 2), struct.pack("<I540x", 1))
-    for engine, stream in enumerate(streams):
+    for engine, stream in zip(numbers or range(len(streams)), streams):
         data += pack_chunk(1, (0, 2), struct.pack("<iIhhi", engine, 11, 1, 5, 0))
         data += pack_chunk(2, (0, 0), struct.pack("<ii", len(data) + 24, len(stream)) + stream)
     path.write_bytes(data)
@@ -114,11 +117,92 @@ def test_waves_at_the_edges_and_preempted_ones(tmp_path):
     made_up.dispatch(500, None, 0x1000, waves=2)
     made_up.barrier(600, 900)
     report = sqttctl_json("report", made_up.save(tmp_path / "x.rgp"))
-    assert report["waves"] == 3
-    assert [event["unfinished"] for event in report["events"]] == [False, True]
-    assert report["activity"]["idle_ns"] == 200
+    assert report["waves"] == 4
+    assert [(event["duration_ns"], event["unfinished"]) for event in report["events"]] == [
+        (300, False), (410, True)]
+    assert report["activity"]["idle_ns"] == 50 + 100 + 100
     assert (report["engines"][0]["ends_without_start"],
             report["engines"][0]["starts_without_end"]) == (1, 2)
+
+
+def test_engines_that_share_a_number_keep_their_own_clocks(tmp_path):
+    path = save_engines(tmp_path / "x.rgp", engine(STARTS), engine(STARTS, late=24_000),
+                        numbers=[0, 0])
+    rows = csv.DictReader(io.StringIO(sqttctl("waves", path).stdout))
+    assert [int(row["start_ns"]) for row in rows] == STARTS * 2
+
+
+def test_an_engine_without_units_or_waves_has_no_slots(tmp_path):
+    def slots(second):
+        path = save_engines(tmp_path / "x.rgp", engine(STARTS), second)
+        return sqttctl_json("report", path)["gpu"]["wave_slots"]
+
+    assert slots(b"") == slots(encode([HEADER])) == WAVE_SLOTS
+    assert slots(engine(STARTS)) == 2 * WAVE_SLOTS
+
+
+def test_radeonsis_fused_off_engine(shared, tmp_path):
+    path = unpacked(shared / "data/faults/report/radeonsi.rgp.xz", tmp_path)
+    assert sqttctl_json("report", path)["gpu"]["wave_slots"] == 1920
+
+
+def test_each_launch_has_its_own_workgroup_and_lds(tmp_path):
+    made_up = MadeUpCapture()
+    launches = [(0, 64), (20 * 1024, 64), (0, 32), (20 * 1024, 64)]
+    for index, (lds, threads) in enumerate(launches):
+        made_up.dispatch(100 + 200 * index, 200 + 200 * index, 0x1000, lds=lds, wave_size=threads)
+    report = sqttctl_json("report", made_up.save(tmp_path / "x.rgp"))
+    shaders = [report["shaders"][event["shaders"]["cs"]] for event in report["events"]]
+    assert [(shader["lds_bytes"], shader["wave_size"]) for shader in shaders] == launches
+    assert [shader["occupancy_limit"] for shader in shaders] == [1, 0.09375, 1, 0.09375]
+    assert len(report["shaders"]) == 3
+
+
+@pytest.mark.parametrize("stages, name", [(0, "vs"), (1 << 2, "ds"), (1 << 5, "gs"),
+                                          (1 << 5 | 2 << 19, "ms"), (None, None)])
+def test_the_registers_tell_what_runs_on_the_geometry_stage(tmp_path, stages, name):
+    made_up = MadeUpCapture()
+    made_up.draw(100, 200, 0x1000, 0x2000)
+    if stages is not None:
+        made_up.register(250, 0xa2d5, stages)
+    made_up.draw(300, 400, 0x1000, 0x2000)
+    shaders = sqttctl_json("report", made_up.save(tmp_path / "x.rgp"))["shaders"]
+    assert [(shader["stage"], shader["api_stage"]) for shader in shaders] == [
+        ("gs", name), ("ps", "ps")]
+
+
+def test_a_sample_that_is_missing_or_no_number_is_not_zero(tmp_path):
+    made_up = MadeUpCapture()
+    for start in (100, 300, 500):
+        made_up.dispatch(start, start + 200, 0x1000 * start)
+    made_up.counter(b"Fetch size", BYTES, 100, [8, 8, 8, 8, math.nan, 8])
+    made_up.counter(b"L2 cache hit", PERCENT, 100, [50, 50, 50, 50, math.nan, 50])
+    events = sqttctl_json("report", made_up.save(tmp_path / "x.rgp"))["events"]
+    assert [event["counters"]["fetch_bytes"] for event in events] == [16, None, None]
+    assert [event["counters"]["l2_hit_rate"] for event in events[:2]] == [50, 50]
+
+
+@pytest.mark.parametrize("full, events", [(True, 1), (False, 2)])
+def test_a_full_buffer_ends_the_window(tmp_path, full, events):
+    made_up = MadeUpCapture()
+    made_up.dispatch(100, 200, 0x1000)
+    made_up.dispatch(300, 400, 0x1000)
+    window = {"start_ns": MONOTONIC_START_NS, "end_ns": MONOTONIC_START_NS + 250,
+              "buffer_full": full}
+    report = sqttctl_json("report", made_up.save(tmp_path / "x.rgp", window=window))
+    assert (len(report["events"]), report["activity"]["busy_ns"]) == (events, 100 * events)
+
+
+def test_gfx9s_privileged_register_is_no_dispatch(shared, tmp_path):
+    def write(kind):
+        return struct.pack("<HI", kind | 1 << 7, 0x0e400801)
+
+    path = tmp_path / "x.att"
+    path.write_bytes(struct.pack("<Q", 0x1f8011) + write(5) + write(15) + write(5)
+                     + struct.pack("<IH", 0x13, 0x16))
+    assert [event["waves"] for event in sqttctl_json("report", path)["events"]] == [1]
+    real = sqttctl_json("report", shared / "data/faults/streams/phantom-dispatch.att", code=None)
+    assert [event["waves"] for event in real["events"]] == [20]
 
 
 def test_markers_and_their_launches(tmp_path):
@@ -228,7 +312,7 @@ def test_names_are_borrowed_by_shader_id(shared, tmp_path):
     assert name(shared / "data/captures/gfx1100/radv_data_deps/capture.rgp") is None
 
 
-def test_a_converters_constant_chip_facts_are_not_believed(shared):
+def test_a_converters_constant_chip_is_not_believed(shared):
     report = sqttctl_json("report", shared / "data/captures/gfx1200/wmma_run0/capture.rgp")
     assert (report["gpu"]["name"], report["gpu"]["generation"]) == (None, "GFX12")
     assert report["shaders"][0]["limiter"] is None

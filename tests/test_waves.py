@@ -73,3 +73,27 @@ def test_joined_traces_have_the_waves_of_their_parts(shared):
                 (lifetimes(expected_waves(part[name])) for part in parts), collections.Counter())
         assert [event["waves"] for event in sqttctl_json("report", path)["events"]] == [
             sum(expected_waves(engine).total() for engine in part.values()) for part in parts]
+
+
+@pytest.mark.parametrize("pattern", ["gfx1100/gemm_run0", "gfx1100/radv_cmp_chain",
+                                     "gfx1200/gemm_run0", "gfx1100/gemmold_run0_d?"])
+def test_engines_joined_with_cat_are_read_as_their_capture_is(shared, tmp_path, pattern):
+    folders = sorted((shared / "data/captures").glob(pattern))
+    joined = tmp_path / "joined.sqtt"
+    joined.write_bytes(b"".join(path.read_bytes() for folder in folders
+                                for path in sorted(folder.glob("se*.sqtt"))))
+    report = sqttctl_json("report", joined)
+    parts = [sqttctl_json("report", folder / "capture.rgp") for folder in folders]
+    assert len(report["engines"]) == len(parts[0]["engines"])
+    assert [event["waves"] for event in report["events"]] == [part["waves"] for part in parts]
+    if len(parts) == 1:
+        assert report["activity"]["busy_ns"] == pytest.approx(parts[0]["activity"]["busy_ns"], 0.01)
+    assert [note for note in report["notes"] if "engines are joined" in note]
+
+
+def test_joined_streams_without_a_clock_are_named(shared, tmp_path):
+    stream = (shared / "data/faults/streams/cwsr.sqtt").read_bytes()
+    (tmp_path / "x.sqtt").write_bytes(stream * 2)
+    report = sqttctl_json("report", tmp_path / "x.sqtt")
+    assert (report["waves"], report["activity"]["busy_cycles"]) == (2, 2 * 609_900)
+    assert "taken to follow one another" in report["notes"][0]

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+#include "export/figures.h"
 #include "export/header.h"
 #include "export/isa/rows.h"
 
@@ -79,6 +80,7 @@ int isa_write_json(const struct isa_view *view, FILE *out) {
 	emit_string(&json, "status", isa_status_name(profile->status));
 	emit_string(&json, "reason", profile->reason);
 	emit_units(&json, view->model);
+	emit_time(&json, view->model, "stalled", profile->stalled_ns);
 
 	emit_row(&json, "totals");
 	emit_u64(&json, "waves", profile->waves);

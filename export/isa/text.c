@@ -80,6 +80,11 @@ static void print_doubts(FILE *out, const struct isa_view *view, const struct di
 	for (size_t i = 0; i < ISA_CLASS_COUNT; i++)
 		unplaced += profile->unplaced[i].hits;
 
+	if (profile->stalled_ns > 0 && profile->status == ISA_TRACED)
+		text_field(out, VERDICT_MARGIN, "Stalled",
+			   "For %s, the trace itself or the power limit held waves back. That time "
+			   "is among these cycles; 'sqttctl report --json' lists when.",
+			   format_model_time(view->model, profile->stalled_ns).text);
 	if (profile->mismatches > 0)
 		text_field(out, VERDICT_MARGIN, "Warning",
 			   "The tokens of %s wave%s do not fit the code, which may not be the code "

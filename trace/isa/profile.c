@@ -341,6 +341,11 @@ int isa_profile_build(const struct model *model, const struct isa_options *optio
 	if (r < 0)
 		return error_errno(error, r, "cannot follow the waves");
 
+	struct model_span window = {0, model->duration_ns};
+	if (builder.options->selection)
+		window = span_cut(window, builder.options->selection->filter.from,
+				  filter_end(&builder.options->selection->filter));
+	profile->stalled_ns = spans_overlap(model->stalls, model->n_stalls, window);
 	profile->waves = builder.tally.waves;
 	profile->stepped_over = builder.tally.stepped_over;
 	for (size_t i = 0; i < ISA_CLASS_COUNT; i++) {

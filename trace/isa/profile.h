@@ -103,6 +103,8 @@ struct isa_profile {
 	/* Waves that could not be followed further, and instructions that were stepped over since
 	 * the tokens made sense only without them. */
 	uint64_t mismatches, stepped_over;
+	/* For how long the trace itself, or the power limit, held waves back within the window. */
+	uint64_t stalled_ns;
 
 	/* Those with code that a traced wave reached, highest latency first. */
 	struct isa_shader *shaders;
