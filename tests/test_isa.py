@@ -291,7 +291,8 @@ def test_shaders_that_begin_alike_are_told_apart(path):
     first, second, vertex = (LOAD_ADDRESS + offset for offset in (0, 0x1000, 0x2000))
     trace = Trace(11).draw(vertex, first).wait(10).draw(vertex, second)
     trace.start_pixels().play(*["vector"] * 300, "scalar").finish()
-    trace.save(path, {address: assemble(11, f"{VECTOR}\n" * 300 + f"{last}\n{END}", "_amdgpu_ps_main")
+    alike = f"{VECTOR}\n" * 300
+    trace.save(path, {address: assemble(11, f"{alike}{last}\n{END}", "_amdgpu_ps_main")
                       for address, last in [(first, SCALAR), (second, VECTOR)]})
     [shader] = sqttctl_json("isa", path)["shaders"]
     assert (shader["gpu_address"], shader["hits"], shader["mismatches"]) == (hex(first), 302, 0)

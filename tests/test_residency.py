@@ -81,6 +81,15 @@ def test_what_lost_packets_leave_true(path, level):
         (1, 300, None), (2, 300, 600), (3, 400, 600), (4, None, 700)]
 
 
+def test_a_launch_is_doubted_until_its_program_is_set_anew(path):
+    trace = Trace(11).dispatch().lose_packets().wait(100)
+    for _ in range(2):
+        trace.put(64, 0x71 | 1 << 16 | 2 << 18 | 1 << 20)
+        trace.wait(10).start().wait(100).end().wait(10)
+    report = sqttctl_json("report", trace.dispatch().start().wait(100).end().save(path), code=3)
+    assert [event["lossy"] for event in report["events"][1:]] == [True, True, False]
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_occupancy_is_that_of_the_listed_waves(path, seed):
     rng, trace, resident = random.Random(seed), Trace(11).dispatch(), set(range(0, 32, 3))

@@ -13,7 +13,9 @@ static void use(struct model *model) {
 		(void)model_counter_total(counter);
 		(void)model_counter_sample(counter, counter->n_samples - 1);
 		for (size_t j = 0; j < MIN(model->n_events, 16); j++)
-			(void)model_event_counter(model, &model->events[j], counter);
+			model_counter_add(counter, model->events[j].start_ns,
+					  model->events[j].duration_ns,
+					  &(struct model_counter_sum){0});
 	}
 	for (uint32_t i = 0; i < MIN(model->n_labels, 256); i++)
 		free(model_label_path(model, i));

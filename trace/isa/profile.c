@@ -92,8 +92,8 @@ static int add_engine(struct builder *builder, const struct model_engine *engine
 	stitcher->to_ns = UINT64_MAX;
 	if (builder->options->selection) {
 		stitcher->selection = &builder->any_time;
-		stitcher->from_ns = builder->options->selection->filter.from;
-		stitcher->to_ns = filter_end(&builder->options->selection->filter);
+		stitcher->from_ns = builder->options->selection->asked.from;
+		stitcher->to_ns = filter_end(&builder->options->selection->asked);
 	}
 	stitcher->tally = (struct tally){builder->model->code, &builder->code_bytes};
 	return stitcher_start(stitcher);
@@ -276,8 +276,8 @@ static void set_status(struct isa_profile *profile, enum isa_status status, cons
 static bool has_window(const struct builder *builder) {
 	const struct selection *selection = builder->options->selection;
 
-	return selection && (selection->filter.from > 0 ||
-			     filter_end(&selection->filter) < builder->model->duration_ns);
+	return selection && (selection->asked.from > 0 ||
+			     filter_end(&selection->asked) < builder->model->duration_ns);
 }
 
 static void explain(const struct builder *builder, struct isa_profile *profile) {
@@ -329,6 +329,7 @@ int isa_profile_build(const struct model *model, const struct isa_options *optio
 	if (builder.options->selection) {
 		builder.any_time = *builder.options->selection;
 		builder.any_time.filter.from = builder.any_time.filter.to = 0;
+		builder.any_time.asked = builder.any_time.filter;
 	}
 	builder.tally = (struct tally){model->code, &builder.code_bytes};
 	int r = fill_profile(&builder, profile);
@@ -343,8 +344,8 @@ int isa_profile_build(const struct model *model, const struct isa_options *optio
 
 	struct model_span window = {0, model->duration_ns};
 	if (builder.options->selection)
-		window = span_cut(window, builder.options->selection->filter.from,
-				  filter_end(&builder.options->selection->filter));
+		window = span_cut(window, builder.options->selection->asked.from,
+				  filter_end(&builder.options->selection->asked));
 	profile->stalled_ns = spans_overlap(model->stalls, model->n_stalls, window);
 	profile->waves = builder.tally.waves;
 	profile->stepped_over = builder.tally.stepped_over;

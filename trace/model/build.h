@@ -50,7 +50,7 @@ int build_spans(struct build *build);
 /* counter.c */
 int build_counters(struct build *build);
 
-/* context.c: Queues and their events, processes, the window, disturbed spans. */
+/* context.c: Queues and their events, processes, disturbed spans. */
 int build_context(struct build *build);
-/* The processes and the whole window, which is all that a job trace needs. */
+/* Processes alone, as a job trace needs them. */
 int build_processes(struct model *model);

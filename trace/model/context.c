@@ -133,7 +133,6 @@ int build_processes(struct model *model) {
 		model->capture_result ? &model->capture_result->target : NULL;
 	size_t count = model->jobs ? model->jobs->n_processes : 0;
 
-	model->window.duration_ns = model->duration_ns;
 	model->processes = model_allocate(model, count + 1, sizeof(*model->processes));
 	if (!model->processes)
 		return -ENOMEM;
@@ -225,24 +224,12 @@ static int compare_event_to_span(const void *key, const void *item) {
 	return event->start_ns + event->duration_ns <= span->start_ns ? -1 : 0;
 }
 
-/* The counters and the kernel's jobs may go on after a buffer has filled. */
-static void cut_window(struct model *model) {
-	const struct result_window *window = &model->capture_result->window;
-	uint64_t end = moment(model, window->end_ns);
-
-	if (window->buffer_full.value && window->end_ns.known && end > 0)
-		model->window.duration_ns = end;
-}
-
 int build_context(struct build *build) {
 	struct model *model = build->model;
 
 	if (build_processes(model) < 0 ||
 	    (model->capture_result && model->clock.has_monotonic && add_disturbed(model) < 0))
 		return -ENOMEM;
-
-	if (model->capture_result && model->clock.has_monotonic)
-		cut_window(model);
 
 	bool comparable =
 		model->n_disturbed > 0 && (model->clock.aligned || build->placed_by_window);

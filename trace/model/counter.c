@@ -9,8 +9,6 @@
 #define TOTAL_STEP 8
 /* Far more than any GPU can sample at once. */
 #define MAX_COUNTERS 512
-/* A span may reach past the samples by one part in so many. */
-#define SLACK_PARTS 100
 
 struct column {
 	/* Doubles that need not be aligned. */
@@ -111,15 +109,6 @@ void model_counter_add(const struct model_counter *counter, uint64_t start_ns, u
 		      sum);
 }
 
-bool model_counter_covers(const struct model_counter *counter, uint64_t start_ns,
-			  uint64_t duration_ns) {
-	uint64_t last = counter->times_ns[counter->n_samples - 1],
-		 slack = duration_ns / SLACK_PARTS;
-
-	return start_ns + slack >= counter->start_ns && start_ns <= last &&
-	       duration_ns - slack <= last - start_ns;
-}
-
 double model_counter_value(const struct model_counter *counter,
 			   const struct model_counter_sum *sum) {
 	if (!sum->covered || (counter->ratio && sum->denominator <= 0))
@@ -142,16 +131,6 @@ double model_counter_sample(const struct model_counter *counter, size_t sample) 
 	if (data->denominator.values && value_at(data->denominator.values, sample) == 0)
 		return NAN;
 	return isfinite(value) ? value : NAN;
-}
-
-double model_event_counter(const struct model *model, const struct model_event *event,
-			   const struct model_counter *counter) {
-	struct model_counter_sum sum = {};
-
-	if (model->clock.aligned &&
-	    model_counter_covers(counter, event->start_ns, event->duration_ns))
-		model_counter_add(counter, event->start_ns, event->duration_ns, &sum);
-	return model_counter_value(counter, &sum);
 }
 
 static int sampling_init(struct sampling *sampling, const struct build *build,

@@ -19,8 +19,6 @@ struct engine_state {
 	struct launch_tracker *tracker;
 	struct marker_reader readers[TOKEN_QUEUES];
 	struct stall stalls[STALL_CAUSES];
-	/* Bits of the queues that have had no launch since packets were lost. */
-	uint32_t lossy_queues;
 	/* Of the last token of the batch before. */
 	uint64_t last_position;
 };
@@ -102,9 +100,7 @@ static int add_launch(struct engine_pass *pass, const struct launch *launch) {
 	tally->issued = launch->time;
 	tally->fingerprint = fingerprint(launch);
 	tally->queue = launch->queue;
-	/* The writes that set it up may be among the lost packets. */
-	tally->lossy = pass->events && (pass->state->lossy_queues >> launch->queue & 1);
-	pass->state->lossy_queues &= ~(1U << launch->queue);
+	tally->lossy = pass->events && launch->doubtful;
 	return pass->events ? event_builder_launch(pass->events, launch) : 0;
 }
 
@@ -213,7 +209,7 @@ static int feed_loss(struct engine_pass *pass, const struct scan_batch *batch, s
 				  : pass->state->last_position;
 	struct span span = {mark.time - cycles_lost_before(pass, kept, &mark), mark.time};
 
-	pass->state->lossy_queues = UINT32_MAX;
+	launch_tracker_lose_packets(pass->state->tracker);
 	if (interrupt(pass, span) < 0 ||
 	    span_set_add(&pass->lost, span.start, span.end + cycles_lost_after(pass, &mark)) < 0)
 		return -ENOMEM;

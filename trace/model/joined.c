@@ -86,7 +86,8 @@ static void assign_engine(struct parts *parts, size_t index, size_t most) {
 	uint64_t excluded = 0;
 
 	for (size_t i = 0; i < parts->count; i++)
-		if (parts->items[i].assigned && (parts->counts[parts->items[i].engine] >= most || are_of_two_engines(parts, index, i)))
+		if (parts->items[i].assigned && (parts->counts[parts->items[i].engine] >= most ||
+						 are_of_two_engines(parts, index, i)))
 			excluded |= UINT64_C(1) << parts->items[i].engine;
 	part->engine = MIN(__builtin_ctzll(~excluded), GFX_MAX_ENGINES - 1);
 	part->assigned = true;

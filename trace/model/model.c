@@ -1,6 +1,4 @@
 /* SPDX-License-Identifier: MIT */
-#include <math.h>
-
 #include "trace/jobs/jobs.h"
 #include "trace/model/clock.h"
 #include "trace/model/result.h"
@@ -35,10 +33,6 @@ const char *model_clock_name(enum model_clock_basis basis) {
 	static const char *const names[] = {"cycles", "nominal", "measured"};
 
 	return names[basis];
-}
-
-double model_event_occupancy(const struct model_event *event) {
-	return event->duration_ns > 0 ? (double)event->wave_ns / (double)event->duration_ns : NAN;
 }
 
 unsigned model_engine_cus(const struct rgp_asic *asic, unsigned engine) {

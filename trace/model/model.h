@@ -123,10 +123,6 @@ struct model_event {
 	bool lossy : 1;
 };
 
-/* The mean number of its waves that were resident; NAN without a duration. Divide by
- * gpu.wave_slots for a share. */
-double model_event_occupancy(const struct model_event *event);
-
 enum model_limiter {
 	MODEL_LIMITER_UNKNOWN,
 	MODEL_LIMITER_SLOTS, /* Nothing but the hardware's wave slots. */
@@ -269,10 +265,6 @@ struct model_counter_sum {
 	bool covered;
 };
 
-/* Whether a span has samples throughout. If not, as after the ring wrapped, a sum over it is too
- * low, and must not be given as its value. */
-bool model_counter_covers(const struct model_counter *counter, uint64_t start_ns,
-			  uint64_t duration_ns);
 /* Adds the samples of a span, those at its edges in proportion. Logarithmic time. Counters are the
  * whole GPU's, so events that overlap see each other's work. */
 void model_counter_add(const struct model_counter *counter, uint64_t start_ns, uint64_t duration_ns,
@@ -389,10 +381,6 @@ uint64_t model_engine_time(const struct model_engine *engine, uint64_t cycles);
 
 /* The event of the launch with this number in an engine's stream, or MODEL_NONE. */
 uint32_t model_engine_event(const struct model_engine *engine, uint64_t launch_number);
-
-/* A counter over one event; NAN if the clocks are not aligned, or if samples are missing. */
-double model_event_counter(const struct model *model, const struct model_event *event,
-			   const struct model_counter *counter);
 
 /* "frame/shadows/cascade 0", malloc'ed. NULL when out of memory. */
 char *model_label_path(const struct model *model, uint32_t label);

@@ -75,8 +75,16 @@ enum form {
 	FORM_COMPUTE_WRITE,
 };
 
+enum {
+	UNKNOWN,
+	KNOWN,
+	/* Packets have been lost since it was written. */
+	DOUBTFUL,
+};
+
 struct queue {
-	bool known[SLOT_COUNT];
+	uint8_t known[SLOT_COUNT];
+	bool lost_since_launch;
 	uint32_t values[SLOT_COUNT];
 	enum form forms[2];
 };
@@ -148,6 +156,7 @@ static void add_program(struct launch *launch, const struct queue *queue, enum r
 		.wave_size = wave_size,
 		.api_stage = api_stage,
 	};
+	launch->doubtful |= queue->known[slot] == DOUBTFUL;
 	launch->stages |= (unsigned)launch->programs[stage].has_low << stage;
 }
 
@@ -211,7 +220,7 @@ static void describe_dispatch(struct launch *launch, enum gfx_level level, struc
 		launch->num_groups[i] = extent;
 	}
 	/* Each dispatch brings its own. */
-	memset(queue->known + SLOT_DIM, false, 3);
+	memset(queue->known + SLOT_DIM, UNKNOWN, 3);
 }
 
 static const struct launch *begin_launch(struct launch_tracker *tracker, const struct token *token,
@@ -235,6 +244,7 @@ static const struct launch *begin_launch(struct launch_tracker *tracker, const s
 		.position = token->position,
 		.time = token->time,
 		.queue = number,
+		.doubtful = TAKE(queue->lost_since_launch, false),
 		.vmid = queue->known[SLOT_VMID] ? (int)(queue->values[SLOT_VMID] & 0xf) : -1,
 	};
 	/* Compute queues leave this field 0. */
@@ -255,7 +265,7 @@ const struct launch *launch_tracker_write(struct launch_tracker *tracker, const 
 					  const struct token_register *write) {
 	unsigned slot = tracker->slots[write->address];
 	tracker->queues[write->queue].values[slot] = write->value;
-	tracker->queues[write->queue].known[slot] = true;
+	tracker->queues[write->queue].known[slot] = KNOWN;
 	if (likely(slot < SLOT_DRAW))
 		return NULL;
 	return begin_launch(tracker, token, slot == SLOT_DRAW ? LAUNCH_DRAW : LAUNCH_DISPATCH,
@@ -287,6 +297,14 @@ const struct launch *launch_tracker_feed(struct launch_tracker *tracker,
 		tracker->has_draw = false;
 	}
 	return NULL;
+}
+
+void launch_tracker_lose_packets(struct launch_tracker *tracker) {
+	FOREACH_ARRAY (queue, tracker->queues, TOKEN_QUEUES) {
+		queue->lost_since_launch = true;
+		for (unsigned slot = SLOT_PROGRAMS; slot < SLOT_DIM; slot += 4)
+			queue->known[slot] = queue->known[slot] ? DOUBTFUL : UNKNOWN;
+	}
 }
 
 static unsigned start_stage(const struct token_format *format, uint64_t bits) {

@@ -49,6 +49,8 @@ struct launch {
 	unsigned queue;
 	/* -1 if unknown. */
 	int vmid;
+	/* Lost packets may have held the writes that set it up. */
+	bool doubtful;
 
 	/* Bits of enum rgp_stage: those that run and whose has_low is set. */
 	unsigned stages;
@@ -81,6 +83,10 @@ const struct launch *launch_tracker_feed(struct launch_tracker *tracker, const s
 /* The same for a write that is already decoded. */
 const struct launch *launch_tracker_write(struct launch_tracker *tracker, const struct token *token,
 					  const struct token_register *write);
+
+/* Makes the next launch of each queue doubtful, and later ones until their programs are set anew.
+ */
+void launch_tracker_lose_packets(struct launch_tracker *tracker);
 
 struct wave_origin {
 	/* The latest draw or dispatch that fits the wave's queue and stage, or NULL. Valid until
