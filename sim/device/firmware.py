@@ -73,13 +73,14 @@ def video_bios() -> bytes:
         data: atom_table(74, 2, 1),
     }
 
-    # Clocks are in units of 10 kHz.
-    bios_scratch_0, lpddr5, channels = 0x4c, 0x23, 4
+    # Clocks are in units of 10 kHz. The memory is DDR5, as in sim/gpu's Van Gogh: with LPDDR5,
+    # Mesa 22.3 crashes when it writes a capture.
+    bios_scratch_0, ddr5, channels = 0x4c, 0x22, 4
     firmware_info, smu_info, integrated_system_info = 4, 8, 30
     tables = {
         firmware_info: atom_table(0x800, 3, 1, pack("<6I", 1, 160000, 80000, 0, 0, bios_scratch_0)),
         smu_info: atom_table(0x800, 3, 1, bytes(12) + pack("<I", 10000)),
-        integrated_system_info: atom_table(0x800, 2, 1, bytes(22) + bytes([lpddr5, channels])),
+        integrated_system_info: atom_table(0x800, 2, 1, bytes(22) + bytes([ddr5, channels])),
     }
     for number, (index, table) in enumerate(tables.items(), 1):
         parts[data + 4 + 2 * index] = pack("<H", 0x1000 * number)

@@ -29,7 +29,7 @@ def is_guest():
     return (HOST / "start").exists()
 
 
-def wait_until(condition, what, timeout=180):
+def wait_until(condition, what, timeout=120):
     """As wait_for(), but it leaves the emulated CPUs to what is waited for."""
     return wait_for(lambda: condition() or time.sleep(0.15), what, timeout)
 
@@ -113,9 +113,8 @@ class RealDriver:
         with open(DEBUGFS / "amdgpu_regs", "wb", buffering=0) as registers:
             os.pwrite(registers.fileno(), struct.pack("I", value), 4 * offset)
 
-    def wait_tracing(self, tracing=True):
-        wait_until(lambda: bool(self.read_register(SIM_TRACE_STATE)) == tracing,
-                   f"tracing to be {tracing}")
+    def is_tracing(self):
+        return self.read_register(SIM_TRACE_STATE) != 0
 
     def power_settings(self):
         return [(DEVICE / name).read_text().replace("\0", "") for name in (LEVEL, LIMITS)]

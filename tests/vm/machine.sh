@@ -7,6 +7,7 @@ vm=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
 root=$(realpath "$vm/../..")
 work=${build:?}/vm
 firmware=$build/sim/device/firmware
+# shellcheck disable=SC2034 # It is for those who source this.
 packages=$build/packages
 
 declare -A kernel_packages=([6.1]=linux-image-amd64 [6.12]=linux-image-6.12-amd64)
@@ -109,8 +110,7 @@ prepare_kernels() {
 }
 
 make_packages() {
-	rm -rf "$packages"
-	"$root/contrib/package/build-deb" "$packages" "$build/package-build"
+	"$root/dev" package --build "$build"
 }
 
 # Takes a directory, and packages beyond the base. It needs root.
@@ -191,7 +191,7 @@ boot() (
 	watch_guest "$exchange" "$device" "$limit" &
 	wait
 
-	cp "$exchange/console" "$work/console.log" || true
+	cp "$exchange/console" "$kernel/console.log" || true
 	cat "$exchange/gpu.log" >&2
 	[[ ! -s $exchange/status ]] || exit "$(<"$exchange/status")"
 	say "the guest did not finish. Its console ends with:"
