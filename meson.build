@@ -57,4 +57,14 @@ subdir('contrib')
 subdir('docs')
 if get_option('tests')
   subdir('tests')
+  pytest = find_program('pytest-3', 'pytest', required: false)
+  if pytest.found() and with_daemon
+    # Each test has a timeout of its own. For the slow ones too: meson test --test-args=--all
+    test('pytest', pytest,
+      args: ['-q', '-n2', '--build=' + meson.project_build_root()],
+      workdir: meson.project_source_root(),
+      timeout: 0,
+      verbose: true,
+    )
+  endif
 endif
