@@ -109,7 +109,9 @@ def test_a_reserved_vmid_serves_the_whole_file_and_no_other(kernel):
     assert kernel.last_vmid(target) == reserved
 
     # A rescue through another file counts on getting the same one.
+    worker.client.handle_sigterm(blocked=True)
     worker.unreserve()
+    worker.client.handle_sigterm(blocked=False)
     other.reserve()
     other.run()
     assert kernel.last_vmid(other) == reserved
