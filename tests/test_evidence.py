@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: MIT
 """The verdict on a file that has no result of ours."""
 
+import re
 import struct
+from pathlib import Path
 
 import pytest
 
@@ -45,7 +47,7 @@ def test_a_gpu_that_falls_idle_is_no_overflow(tmp_path):
 
 @pytest.mark.parametrize("size, end, verdict", [
     (1 << 17, None, "truncated"), ((1 << 17) - 32, None, "truncated"),
-    (1 << 17, 900, "complete"), ((1 << 17) + 32, None, "complete")])
+    (1 << 17, 900, "complete"), ((1 << 17) + 4096, None, "complete")])
 def test_a_raw_stream_as_long_as_a_buffer(tmp_path, size, end, verdict):
     capture = MadeUpCapture()
     capture.dispatch(100, end, 0x10000)
@@ -73,7 +75,7 @@ def test_a_drivers_error_is_shown_even_without_any_stream(shared, tmp_path, payl
         ": No ?[2Jmemory" * payload
 
 
-@pytest.mark.parametrize("ends, verdict", [(100, "complete"), (2000, "lossy")])
+@pytest.mark.parametrize("ends, verdict", [(100, "complete"), (400, "lossy")])
 def test_more_ends_without_a_start_than_slots(tmp_path, ends, verdict):
     capture = MadeUpCapture()
     capture.tokens += [(10 + n, 20, 0x15 | (n & 3) << 9 | (n >> 2 & 1) << 11 | (n >> 3 & 15) << 15)
@@ -112,7 +114,7 @@ def test_no_whole_capture_is_faulted(shared):
 
 
 def peak(path):
-    return sqttctl_json("report", path)["occupancy"]["peak_waves"]
+    return int(re.search(r"peak (\d+)", sqttctl("report", path).stdout)[1])
 
 
 def rows(path):
@@ -128,3 +130,13 @@ def test_streams_joined_with_cat(shared, tmp_path, engines, most):
     assert sorted(rows(joined)) == sorted(row for part in parts for row in rows(part))
     sqttctl("annotate", joined, "-o", tmp_path / "marked")
     assert sqttctl("waves", tmp_path / "marked").stdout == sqttctl("waves", joined).stdout
+
+
+@pytest.mark.parametrize("pattern, engines, events", [
+    ("gfx950/gemm_run0/se*.sqtt", 32, 1), ("gfx1100/radv_cmp_chain/se*.sqtt", 6, 1),
+    ("gfx1100/sync_run0_d?/se*.sqtt", 6, 2), ("gfx1100/gemmold_run0_d?/se0.sqtt", 1, 3)])
+def test_all_engines_of_a_capture_joined_with_cat(shared, tmp_path, pattern, engines, events):
+    parts = sorted((shared / "data/captures").glob(pattern), reverse=True)
+    found = sqttctl_json("check", saved(tmp_path / "x", b"".join(map(Path.read_bytes, parts))))
+    assert (len(found["engines"]), found["event_count"]) == (engines, events)
+    assert found["waves"] == sum(sqttctl_json("check", part, code=None)["waves"] for part in parts)

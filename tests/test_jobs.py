@@ -175,6 +175,12 @@ def test_a_hole_is_lossy_and_no_gap(shared, mark):
     assert holed["gaps"][0]["duration_ns"] <= whole["gaps"][0]["duration_ns"]
 
 
+def test_a_cpu_that_falls_silent_is_a_loss(shared):
+    lines = (shared / "data/jobs" / STEAMVR).read_text().splitlines(keepends=True)
+    text = "".join(lines[:2000] + [line for line in lines[2000:] if "[001]" not in line])
+    assert causes(report(text, 3)) == {"lost-events"}
+
+
 @pytest.mark.parametrize("event, code", [("dma_fence_signaled", 3), ("amdgpu_sched_run_job", 3),
                                          ("amdgpu_cs_ioctl", 0)])
 def test_an_event_that_was_not_recorded_is_named(shared, event, code):

@@ -63,7 +63,7 @@ def piped(path):
 
 
 def assert_no_cut_passes(data, path, inside=0):
-    """Cuts between all chunks, and at some seeded places inside them."""
+    """Cuts between all chunks, and at some seeded offsets inside them."""
     between = [chunk.offset for chunk in containers.chunks(data)][1:]
     generator = random.Random(len(between))
     for size in between + [generator.randrange(len(data)) for _ in range(inside)]:
@@ -164,12 +164,13 @@ def test_every_kind_of_capture_holds_its_result(sim, kind, tmp_path):
 
 
 @pytest.mark.slow
-def test_an_overflow_shows_with_and_without_the_result(sim, tmp_path):
+@pytest.mark.parametrize("raw", [[], ["--raw"]], ids=["marked", "raw"])
+def test_an_overflow_shows_with_and_without_the_result(sim, tmp_path, raw):
     path, plain = tmp_path / "x.rgp", tmp_path / "plain.rgp"
-    sim.sqttctl("capture", "--buffer-size", "128KiB", "--instructions", "-o", path, code=3)
+    sim.sqttctl("capture", "--buffer-size", "128KiB", "--instructions", *raw, "-o", path, code=3)
     assert piped(path)[:2] == ("truncated", {"overflow"})
     sqttctl("annotate", "--plain", path, "-o", plain, code=3)
-    assert piped(plain)[:2] == ("truncated", {"ends-early"})
+    assert piped(plain)[:2] == ("truncated", {"buffer-full"})
 
 
 @pytest.mark.parametrize("kept", [0, 5000])

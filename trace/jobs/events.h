@@ -92,6 +92,9 @@ int job_trace_add_unknown(struct job_trace *trace, uint64_t start_ns, uint64_t e
 void job_trace_limit_unknown(struct job_trace *trace, uint64_t from_ns, uint64_t to_ns);
 /* Adds the times beside an unknown span in which a job may have run whose other end was lost. */
 int job_trace_widen_unknown(struct job_trace *trace);
+/* Counts as lost the events that are missing from more jobs than can be in flight, although no mark
+ * tells of a loss, as when one CPU's part of a file is damaged. */
+int job_trace_infer_losses(struct job_trace *trace);
 /* Sets a ring's type from its name. */
 void job_ring_classify(struct job_ring *ring);
 

@@ -426,8 +426,9 @@ int job_events_pair_recording(struct job_events *events, struct job_trace **ret,
 				 "amdgpu:amdgpu_cs_ioctl, "
 				 "amdgpu:amdgpu_sched_run_job and dma_fence:dma_fence_signaled");
 	find_missing_events(trace, events);
-	if (trace->n_paired == 0 &&
-	    job_trace_add_unknown(trace, trace->start_ns, trace->end_ns) < 0)
+	r = trace->n_paired == 0 ? job_trace_add_unknown(trace, trace->start_ns, trace->end_ns)
+				 : job_trace_infer_losses(trace);
+	if (r < 0)
 		return error_oom(error);
 	job_trace_limit_unknown(trace, trace->start_ns, trace->end_ns);
 	*ret = TAKE_PTR(trace);

@@ -3,6 +3,10 @@
 #include "common/util/array.h"
 #include "trace/jobs/events.h"
 
+/* The scheduler gives a ring two jobs at a time, or a few more, so only some can be cut by the ends
+ * of a recording. */
+#define MOST_JOBS_IN_FLIGHT 64
+
 int job_trace_add_unknown(struct job_trace *trace, uint64_t start_ns, uint64_t end_ns) {
 	struct job_span *span =
 		ARRAY_PUSH(trace->unknown, trace->n_unknown, trace->unknown_capacity);
@@ -134,4 +138,33 @@ int job_trace_widen_unknown(struct job_trace *trace) {
 			return -ENOMEM;
 	job_trace_limit_unknown(trace, 0, JOB_MAX_TIME);
 	return 0;
+}
+
+static void count_unexplained(const struct job_trace *trace, uint64_t time_ns, uint64_t *count,
+			      struct job_span *span) {
+	/* A span's end counts too, since it may have been widened to this event. */
+	if (time_ns < trace->covered_from_ns ||
+	    job_trace_unknown_ns(trace, time_ns - (time_ns > 0), time_ns + 1) > 0)
+		return;
+	(*count)++;
+	*span = (struct job_span){MIN(span->start_ns, time_ns), MAX(span->end_ns, time_ns)};
+}
+
+int job_trace_infer_losses(struct job_trace *trace) {
+	struct job_span span = {JOB_NO_TIME, 0};
+	uint64_t count = 0;
+
+	for (size_t i = trace->n_paired; i < trace->n_jobs; i++) {
+		const struct job *job = &trace->jobs[i];
+
+		if ((job->run_ns == JOB_NO_TIME) != (job->done_ns == JOB_NO_TIME))
+			count_unexplained(trace, MIN(job->run_ns, job->done_ns), &count, &span);
+	}
+	FOREACH_ARRAY (stray, trace->strays, trace->n_strays)
+		if (stray->step == JOB_DONE && stray->ring != JOB_NONE)
+			count_unexplained(trace, stray->time_ns, &count, &span);
+	if (count <= MOST_JOBS_IN_FLIGHT)
+		return 0;
+	trace->lost_events += count;
+	return job_trace_add_unknown(trace, span.start_ns, span.end_ns);
 }

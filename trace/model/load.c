@@ -1,20 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 /* Tells what an input is by its content, and has the model built from it. */
 #include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
 
-#include "common/util/array.h"
 #include "common/util/text.h"
 #include "rgp/read.h"
 #include "trace/jobs/jobs.h"
 #include "trace/model/build.h"
 #include "trace/model/evidence.h"
+#include "trace/model/joined.h"
 #include "trace/model/mapping.h"
 #include "trace/model/result_file.h"
-
-/* The fields of ROCm's header for a GFX9 stream that differ between engines: the CU and the SE. */
-#define HEADER_PLACE_BITS UINT64_C(0xfff00000)
 
 struct input {
 	const void *data;
@@ -53,64 +48,14 @@ static int build_and_judge(struct model *model, const struct rgp_stream *sources
 	return 0;
 }
 
-/* The first of the streams that were joined in these bytes. Only GFX9's header names an engine, so
- * later generations are taken for one engine's successive traces. */
-static struct rgp_stream first_part(const uint8_t *data, size_t size) {
-	struct token_stream stream;
-
-	token_stream_init(&stream, data, size, GFX_UNKNOWN);
-	for (size_t at = stream.prefix; at > 0 && at + stream.prefix <= size; at += stream.prefix)
-		if (((rgp_load_u64(data + at) ^ stream.header) & ~HEADER_PLACE_BITS) == 0)
-			size = at;
-	return (struct rgp_stream){.engine = MAX(stream.engine, 0), .data = data, .size = size};
-}
-
-/* Puts the parts of one engine together, under the header of the first. */
-static int join_parts(struct model *model, struct rgp_stream *engine, const struct input *input) {
-	const uint8_t *end = (const uint8_t *)input->data + input->size;
-	uint8_t *joined = model_allocate(model, engine->size, 1);
-	size_t size = 0;
-
-	if (!joined)
-		return -ENOMEM;
-	for (struct rgp_stream part = {.data = engine->data}; size < engine->size;) {
-		size_t header = size > 0 ? sizeof(uint64_t) : 0;
-
-		part = first_part(part.data + part.size, end - part.data - part.size);
-		if (part.engine != engine->engine)
-			continue;
-		memcpy(joined + size, part.data + header, part.size - header);
-		size += part.size - header;
-	}
-	engine->data = joined;
-	return 0;
-}
-
 static int read_streams(struct model *model, const struct input *input,
 			const struct model_options *options, struct error *error) {
-	/* The header has six bits for the engine. */
-	struct rgp_stream engines[64];
-	bool has_parts[ELEMENTSOF(engines)] = {0};
-	size_t count = 0;
+	struct rgp_stream engines[JOINED_MAX_ENGINES];
 
+	int count = joined_split(model, input->data, input->size, engines, error);
+	if (count < 0)
+		return count;
 	model->source = MODEL_STREAM;
-	for (size_t at = 0; at < input->size;) {
-		struct rgp_stream part =
-			first_part((const uint8_t *)input->data + at, input->size - at);
-		size_t index = 0;
-
-		at += part.size;
-		while (index < count && engines[index].engine != part.engine)
-			index++;
-		has_parts[index] = index < count;
-		if (has_parts[index])
-			engines[index].size += part.size - sizeof(uint64_t);
-		else
-			engines[count++] = part;
-	}
-	for (size_t i = 0; i < count; i++)
-		if (has_parts[i] && join_parts(model, &engines[i], input) < 0)
-			return error_oom(error);
 	return build_and_judge(model, engines, count, options, error);
 }
 
@@ -181,7 +126,7 @@ int model_load(const char *path, const struct model_options *options, struct mod
 		return error_errno(error, -errno, "cannot open it");
 
 	/* A result lies beside the name that was given, or beside the file that it leads to. */
-	const char *given = standard ? "/dev/stdin" : path;
+	const char *given = standard ? "/proc/self/fd/0" : path;
 	_cleanup_free_ char *resolved = realpath(given, NULL);
 	struct input input = {.paths = {given, resolved}};
 

@@ -13,8 +13,6 @@
 
 /* More say nothing new, and each one is compared with all before it. */
 #define MAX_ENTRIES 256
-/* From GFX10 on, the write pointer stops one line short of the end of a full buffer. */
-#define LINE_BYTES 32
 
 const char *verdict_name(enum verdict_state state) {
 	static const char *const names[] = {"complete", "lossy", "truncated", "empty"};
@@ -87,7 +85,7 @@ int verdict_merge(struct verdict *verdict, const struct verdict *other) {
 }
 
 bool verdict_fills_buffer(uint64_t size, uint64_t buffer_size) {
-	return size > 0 && size <= buffer_size && buffer_size - size <= LINE_BYTES;
+	return size > 0 && size <= buffer_size && buffer_size - size <= VERDICT_LINE_BYTES;
 }
 
 int verdict_add_full_buffer(struct verdict *verdict, uint32_t engine, uint64_t buffer_size) {

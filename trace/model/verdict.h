@@ -55,6 +55,9 @@ int verdict_add_note(struct verdict *verdict, const char *format, ...) _printf_(
 /* Adds another verdict's state, faults and notes. */
 int verdict_merge(struct verdict *verdict, const struct verdict *other);
 
+/* From GFX10 on, the write pointer stops one line short of the end of a full buffer. */
+#define VERDICT_LINE_BYTES 32
+
 /* Whether a stream is as long as its buffer lets it be, and the fault for one that is. */
 bool verdict_fills_buffer(uint64_t size, uint64_t buffer_size);
 int verdict_add_full_buffer(struct verdict *verdict, uint32_t engine, uint64_t buffer_size);
