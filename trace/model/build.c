@@ -3,7 +3,6 @@
 
 #include "common/util/text.h"
 #include "trace/model/build.h"
-#include "trace/model/joined.h"
 
 /* Memory for all engines together. */
 #define LAUNCHES_PER_EVENT 4
@@ -214,15 +213,7 @@ static void build_done(struct build *build) {
 int build_model(struct model *model, const struct rgp_stream *sources, size_t count,
 		const struct model_options *options) {
 	_cleanup_(build_done) struct build build = {.model = model};
-	struct rgp_stream parts[GFX_MAX_ENGINES];
 
-	if (model->source == MODEL_STREAM && count == 1) {
-		int r = joined_split(model, sources, parts);
-		if (r < 0)
-			return r;
-		sources = parts;
-		count = r;
-	}
 	if (options)
 		build.options = *options;
 	/* The owner of a wave has to fit in 32 bits. */

@@ -59,8 +59,7 @@ static bool counters_go_on(const struct model *model, const struct model_engine 
 		return false;
 
 	uint64_t end_ns = counter->times_ns[counter->n_samples - 1];
-	return end_ns > engine->end_ns +
-				MAX(LONG_NS, (end_ns - counter->start_ns) / LONG_DIVISOR);
+	return end_ns > engine->end_ns + MAX(LONG_NS, (end_ns - counter->start_ns) / LONG_DIVISOR);
 }
 
 static bool has_twin(const struct model *model, const struct model_engine *engine) {

@@ -9,6 +9,8 @@
 /* The bits of a header that can differ between the engines of one GPU: 13 to 24 give the traced
  * unit and the number of units, and no source explains those from 36 to 43. */
 #define HEADER_ENGINE_BITS UINT64_C(0xff001ffe000)
+/* The fields of ROCm's header for a GFX9 stream that differ between engines: the CU and the SE. */
+#define GFX9_HEADER_ENGINE_BITS UINT64_C(0xfff00000)
 /* No shader clock is so fast, so a trace lasted at least as long as this makes it. */
 #define MAX_CYCLES_PER_TICK 50
 
@@ -148,16 +150,14 @@ static int note_guess(struct model *model, const struct parts *parts, size_t n_e
 				n_engines);
 }
 
-int joined_split(struct model *model, const struct rgp_stream *source,
-		 struct rgp_stream ret[GFX_MAX_ENGINES]) {
+static int split_by_clock(struct model *model, const struct token_stream *whole,
+			  struct rgp_stream ret[JOINED_MAX_ENGINES]) {
 	_cleanup_free_ struct parts *parts = calloc(1, sizeof(*parts));
-	struct token_stream whole;
 
 	if (!parts)
 		return -ENOMEM;
-	*ret = *source;
-	token_stream_init(&whole, source->data, source->size, source->level);
-	if (!whole.format || whole.level < GFX10 || !find_parts(&whole, parts) || parts->count < 2)
+	*ret = (struct rgp_stream){.data = whole->data, .size = whole->size};
+	if (!find_parts(whole, parts) || parts->count < 2)
 		return 1;
 
 	struct scan_request request = {parts->streams, parts->count, SCAN_REALTIME,
@@ -172,4 +172,69 @@ int joined_split(struct model *model, const struct rgp_stream *source,
 		if (gather(model, parts, engine, &ret[engine]) < 0)
 			return -ENOMEM;
 	return note_guess(model, parts, n_engines) < 0 ? -ENOMEM : (int)n_engines;
+}
+
+/* The first of the GFX9 streams that were joined in these bytes. */
+static struct rgp_stream first_part(const uint8_t *data, size_t size) {
+	struct token_stream stream;
+
+	token_stream_init(&stream, data, size, GFX_UNKNOWN);
+	for (size_t at = stream.prefix; at > 0 && at + stream.prefix <= size; at += stream.prefix)
+		if (((rgp_load_u64(data + at) ^ stream.header) & ~GFX9_HEADER_ENGINE_BITS) == 0)
+			size = at;
+	return (struct rgp_stream){.engine = MAX(stream.engine, 0), .data = data, .size = size};
+}
+
+/* Puts the parts of one engine together, under the header of the first. */
+static int join_parts(struct model *model, struct rgp_stream *engine, const uint8_t *end) {
+	uint8_t *joined = model_allocate(model, engine->size, 1);
+	size_t size = 0;
+
+	if (!joined)
+		return -ENOMEM;
+	for (struct rgp_stream part = {.data = engine->data}; size < engine->size;) {
+		size_t header = size > 0 ? sizeof(uint64_t) : 0;
+
+		part = first_part(part.data + part.size, end - part.data - part.size);
+		if (part.engine != engine->engine)
+			continue;
+		memcpy(joined + size, part.data + header, part.size - header);
+		size += part.size - header;
+	}
+	engine->data = joined;
+	return 0;
+}
+
+static int split_by_header(struct model *model, const uint8_t *data, size_t size,
+			   struct rgp_stream ret[JOINED_MAX_ENGINES]) {
+	bool has_parts[JOINED_MAX_ENGINES] = {0};
+	int count = 0;
+
+	for (size_t at = 0; at < size;) {
+		struct rgp_stream part = first_part(data + at, size - at);
+		int index = 0;
+
+		at += part.size;
+		while (index < count && ret[index].engine != part.engine)
+			index++;
+		has_parts[index] = index < count;
+		if (has_parts[index])
+			ret[index].size += part.size - sizeof(uint64_t);
+		else
+			ret[count++] = part;
+	}
+	for (int i = 0; i < count; i++)
+		if (has_parts[i] && join_parts(model, &ret[i], data + size) < 0)
+			return -ENOMEM;
+	return count;
+}
+
+int joined_split(struct model *model, const void *data, size_t size,
+		 struct rgp_stream ret[JOINED_MAX_ENGINES]) {
+	struct token_stream whole;
+
+	token_stream_init(&whole, data, size, GFX_UNKNOWN);
+	if (whole.format && whole.level >= GFX10)
+		return split_by_clock(model, &whole, ret);
+	return split_by_header(model, data, size, ret);
 }

@@ -3,8 +3,11 @@
 
 #include "trace/model/model.h"
 
-/* From GFX10 on, a raw stream does not name its engine. Where several were joined end to end, those
+/* GFX9's header has six bits for the engine. */
+#define JOINED_MAX_ENGINES 64
+
+/* Parts raw streams that were joined end to end. GFX9's name their engines. Of later ones, those
  * that ran at the same time, or traced different units, are given to different engines. Gives the
  * number of engines, or -ENOMEM. Their data lasts as long as the model. */
-int joined_split(struct model *model, const struct rgp_stream *source,
-		 struct rgp_stream ret[GFX_MAX_ENGINES]);
+int joined_split(struct model *model, const void *data, size_t size,
+		 struct rgp_stream ret[JOINED_MAX_ENGINES]);

@@ -52,9 +52,9 @@ static int read_streams(struct model *model, const struct input *input,
 			const struct model_options *options, struct error *error) {
 	struct rgp_stream engines[JOINED_MAX_ENGINES];
 
-	int count = joined_split(model, input->data, input->size, engines, error);
+	int count = joined_split(model, input->data, input->size, engines);
 	if (count < 0)
-		return count;
+		return error_oom(error);
 	model->source = MODEL_STREAM;
 	return build_and_judge(model, engines, count, options, error);
 }
