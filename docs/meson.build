@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 install_subdir('.', install_dir: docdir, exclude_directories: 'man', exclude_files: 'meson.build')
+install_data('../CHANGELOG.md', install_dir: docdir)
 
 man_pages = ['sqttctl.1']
 if with_daemon

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from helpers import run
 from real_driver import is_guest
 from truth import Truth
 
@@ -39,6 +40,7 @@ def pytest_configure(config):
     if config.getoption("--real-driver"):
         if not is_guest():
             raise pytest.UsageError("--real-driver changes the whole machine; use ./dev amdgpu")
+        run("systemctl", "stop", "sample-workload", code=None)
         return
     build = config.getoption("--build").resolve()
     programs = [str(build / folder) for folder in ("cli", "sim", "daemon", "tests")]

@@ -3,26 +3,13 @@
 
 #include "common/util/macro.h"
 
-void *array_grow(void **array, size_t needed, size_t item_size);
-
-/* Makes room for `needed` items in a malloc'ed (or NULL) array, in amortised constant time.
- * False when out of memory, and then the array is as it was. New items are not zeroed. */
-#define ARRAY_RESERVE(array, needed)                                                               \
-	(array_grow((void **)&(array), (needed), sizeof(*(array))) != NULL)
-
-/* Appends a zeroed item and gives its address, or NULL when out of memory. */
-#define ARRAY_APPEND(array, count)                                                                 \
-	((__typeof__(array))array_append((void **)&(array), &(count), sizeof(*(array))))
-
-void *array_append(void **array, size_t *count, size_t item_size);
-
-int array_grow_capacity(void **array, size_t *capacity, size_t needed, size_t item_size);
+int array_grow(void **array, size_t *capacity, size_t needed, size_t item_size);
 
 /* Makes room for `needed` items in a malloc'ed array that has room for `capacity`, a size_t, in
  * amortised constant time. A NULL array has a capacity of 0. False when out of memory, and then the
  * array is as it was. New items are not zeroed. */
 #define ARRAY_GROW(array, capacity, needed)                                                        \
-	(array_grow_capacity((void **)&(array), &(capacity), (needed), sizeof(*(array))) >= 0)
+	(array_grow((void **)&(array), &(capacity), (needed), sizeof(*(array))) >= 0)
 
 void *array_push(void **array, size_t *count, size_t *capacity, size_t item_size);
 

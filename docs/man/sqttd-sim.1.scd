@@ -1,4 +1,5 @@
 sqttd-sim(1)
+; SPDX-License-Identifier: MIT
 
 # NAME
 

@@ -36,7 +36,6 @@ class Machine(RealDriver):
 
 @pytest.fixture(scope="session", autouse=True)
 def users():
-    run("systemctl", "stop", "sample-workload", code=None)
     for user, groups in {"alice": "render,sqttd-users", "bob": "render"}.items():
         if not Path("/home", user).exists():
             run("useradd", "--create-home", "--groups", groups, user)

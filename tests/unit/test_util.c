@@ -112,15 +112,15 @@ static void json_as_editors_save_it(void **state) {
 
 static void arrays_grow_and_keep_their_items(void **state) {
 	_cleanup_free_ uint64_t *items = NULL;
-	size_t count = 0;
+	size_t count = 0, capacity = 0;
 
 	for (uint64_t i = 0; i < 10000; i++) {
-		uint64_t *item = ARRAY_APPEND(items, count);
+		uint64_t *item = ARRAY_PUSH(items, count, capacity);
 
 		assert_int_equal(*item, 0);
 		*item = i;
 	}
-	assert_false(ARRAY_RESERVE(items, SIZE_MAX / 4));
+	assert_false(ARRAY_GROW(items, capacity, SIZE_MAX / 4));
 	for (size_t i = 0; i < count; i++)
 		assert_int_equal(items[i], i);
 }
