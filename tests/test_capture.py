@@ -37,7 +37,8 @@ def sim():
 
 def assert_refused(done, words):
     """One message that has the words, and nothing left behind."""
-    assert len(done.stderr.splitlines()) == 1 and words in done.stderr, done.stderr
+    message, *rest = done.stderr.splitlines()
+    assert words in message and rest in ([], ["Try 'sqttctl capture --help'."]), done.stderr
     assert done.stdout == "" and os.listdir() == []
 
 

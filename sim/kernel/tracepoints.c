@@ -24,6 +24,17 @@ static field_list old_amdgpu_job = {
 	STRING("ring", VALUE_RING),        U32("num_ibs", VALUE_IB_COUNT),
 };
 
+/* It has room for the fence, which it never fills in. */
+static field_list old_amdgpu_submit = {
+	U64("sched_job_id", VALUE_JOB_ID),
+	STRING("timeline", VALUE_RING),
+	U32("context", VALUE_CONTEXT),
+	U32("seqno", VALUE_SEQUENCE),
+	{"struct dma_fence *", "fence", 8, VALUE_ZERO},
+	STRING("ring", VALUE_RING),
+	U32("num_ibs", VALUE_IB_COUNT),
+};
+
 static field_list amdgpu_job = {
 	STRING("timeline", VALUE_RING), U64("context", VALUE_CONTEXT),
 	U64("seqno", VALUE_SEQUENCE),   STRING("ring", VALUE_RING),
@@ -67,7 +78,7 @@ static field_list grab_id = {
 
 /* In the order in which they fire. */
 const struct tracepoint tracepoints[TRACEPOINT_COUNT] = {
-	{"amdgpu", "amdgpu_cs_ioctl", JOB_SUBMITTED, ERA_BEFORE_6_17, old_amdgpu_job},
+	{"amdgpu", "amdgpu_cs_ioctl", JOB_SUBMITTED, ERA_BEFORE_6_17, old_amdgpu_submit},
 	{"amdgpu", "amdgpu_cs_ioctl", JOB_SUBMITTED, ERA_FROM_6_17, amdgpu_job},
 	{"gpu_scheduler", "drm_sched_job", JOB_SUBMITTED, ERA_BEFORE_6_17, old_scheduler_job},
 	{"gpu_scheduler", "drm_sched_job_queue", JOB_SUBMITTED, ERA_FROM_6_17, scheduler_job},

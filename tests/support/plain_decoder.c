@@ -157,9 +157,8 @@ static bool is_misc_type(const struct plain *plain, const struct token *token, u
 }
 
 static void add_up_times(struct plain *plain) {
-	int64_t base = 0;
+	int64_t base = 0, last = INT64_MAX;
 	uint64_t time = 0;
-	bool based = false;
 
 	for (size_t i = 0; i < plain->n_tokens; i++) {
 		time += plain->tokens[i].time;
@@ -171,7 +170,7 @@ static void add_up_times(struct plain *plain) {
 
 			if (plain->tokens[j].kind != TOKEN_TIMESTAMP)
 				continue;
-			if (!TAKE(based, true))
+			if (stamp <= TAKE(last, stamp))
 				base = stamp - (int64_t)time + 4;
 			if (stamp > base)
 				time = (stamp - base) / 4 * 4;

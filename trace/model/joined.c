@@ -11,6 +11,7 @@
 #define HEADER_ENGINE_BITS UINT64_C(0xff001ffe000)
 /* The fields of ROCm's header for a GFX9 stream that differ between engines: the CU and the SE. */
 #define GFX9_HEADER_ENGINE_BITS UINT64_C(0xfff00000)
+#define GFX9_HEADER_ENGINE_BYTE 3
 /* No shader clock is so fast, so a trace lasted at least as long as this makes it. */
 #define MAX_CYCLES_PER_TICK 50
 
@@ -185,6 +186,11 @@ static struct rgp_stream first_part(const uint8_t *data, size_t size) {
 	return (struct rgp_stream){.engine = MAX(stream.engine, 0), .data = data, .size = size};
 }
 
+/* ROCm has the engine's number in the upper six bits of that byte, and tinygrad in the lower. */
+static bool is_same_engine(const struct rgp_stream *a, const struct rgp_stream *b) {
+	return a->data[GFX9_HEADER_ENGINE_BYTE] == b->data[GFX9_HEADER_ENGINE_BYTE];
+}
+
 /* Puts the parts of one engine together, under the header of the first. */
 static int join_parts(struct model *model, struct rgp_stream *engine, const uint8_t *end) {
 	uint8_t *joined = model_allocate(model, engine->size, 1);
@@ -196,7 +202,7 @@ static int join_parts(struct model *model, struct rgp_stream *engine, const uint
 		size_t header = size > 0 ? sizeof(uint64_t) : 0;
 
 		part = first_part(part.data + part.size, end - part.data - part.size);
-		if (part.engine != engine->engine)
+		if (!is_same_engine(&part, engine))
 			continue;
 		memcpy(joined + size, part.data + header, part.size - header);
 		size += part.size - header;
@@ -215,7 +221,7 @@ static int split_by_header(struct model *model, const uint8_t *data, size_t size
 		int index = 0;
 
 		at += part.size;
-		while (index < count && ret[index].engine != part.engine)
+		while (index < count && !is_same_engine(&ret[index], &part))
 			index++;
 		has_parts[index] = index < count;
 		if (has_parts[index])

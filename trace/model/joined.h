@@ -3,8 +3,8 @@
 
 #include "trace/model/model.h"
 
-/* GFX9's header has six bits for the engine. */
-#define JOINED_MAX_ENGINES 64
+/* One byte of GFX9's header tells engines apart. */
+#define JOINED_MAX_ENGINES 256
 
 /* Parts raw streams that were joined end to end. GFX9's name their engines. Of later ones, those
  * that ran at the same time, or traced different units, are given to different engines. Gives the

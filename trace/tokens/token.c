@@ -129,8 +129,10 @@ uint64_t token_reset_time(const struct token_stream *stream, struct token_resets
 	} while (token.kind != TOKEN_TIMESTAMP);
 
 	uint64_t stamp = token_field_get(token.bits, stream->format->stamp);
-	if (!resets->based)
+	/* Stamps only rise, so one that does not belongs to another trace, joined on. */
+	if (!resets->based || stamp <= resets->last)
 		*resets = (struct token_resets){.based = true, .base = stamp - time + 4};
+	resets->last = stamp;
 	return (int64_t)(stamp - resets->base) > 0 ? (stamp - resets->base) & ~UINT64_C(3) : time;
 }
 

@@ -226,7 +226,7 @@ bool token_frame(const struct token_stream *stream, uint64_t *position, struct t
 /* GFX9 restarts its count from absolute stamps. */
 struct token_resets {
 	bool based;
-	uint64_t base;
+	uint64_t base, last;
 };
 
 static inline bool token_is_reset(const struct token_format *format, uint64_t bits) {
