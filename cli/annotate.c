@@ -8,7 +8,7 @@
 #include "trace/annotate/annotate.h"
 #include "trace/model/result.h"
 
-struct arguments {
+struct destination {
 	const char *path;
 	bool plain;
 };
@@ -76,20 +76,19 @@ static int write_unmarked(struct annotation *annotation, const struct model *mod
 }
 
 static int write_capture(struct annotation *annotation, const struct model *model,
-			 struct output *output, const struct arguments *arguments,
-			 struct error *error) {
+			 struct output *output, const struct destination *to, struct error *error) {
 	_cleanup_json_ json_object *json = json_object_new_object();
 
 	if (!json)
 		return error_oom(error);
 
 	int r = (annotation_result(annotation)->unmarked ? write_unmarked : write_marked)(
-		annotation, model, output->fd, arguments->plain, json, error);
+		annotation, model, output->fd, to->plain, json, error);
 	if (r < 0)
 		return r;
 	if (output->temporary &&
 	    (model->capture_result || model->verdict.state != VERDICT_COMPLETE))
-		return output_commit_with_result(output, arguments->path, json, error);
+		return output_commit_with_result(output, to->path, json, error);
 	return output_commit(output, error);
 }
 
@@ -104,29 +103,29 @@ static void print_summary(const char *path, const struct annotation_result *resu
 
 /* `capture` is the model's, or stands in for raw streams. */
 static int annotate(const struct model *model, struct rgp_capture *capture,
-		    const struct arguments *arguments, struct error *error) {
+		    const struct destination *to, struct error *error) {
 	_cleanup_(annotation_freep) struct annotation *annotation = NULL;
 	_cleanup_(output_done) struct output output = OUTPUT_NONE;
 
 	int r = annotation_scan(capture, &annotation, error);
 	if (r < 0)
 		return r;
-	r = output_open(&output, arguments->path, error);
+	r = output_open(&output, to->path, error);
 	if (r < 0)
 		return r;
 	if (lseek(output.fd, 0, SEEK_CUR) != 0)
 		return error_set(error, -ESPIPE, "%s: the output must be an empty, regular file",
-				 arguments->path);
+				 to->path);
 
-	r = model->capture ? write_capture(annotation, model, &output, arguments, error)
+	r = model->capture ? write_capture(annotation, model, &output, to, error)
 			   : write_streams(annotation, capture->n_streams, &output, error);
 	if (r < 0)
 		return r;
-	print_summary(arguments->path, annotation_result(annotation));
+	print_summary(to->path, annotation_result(annotation));
 	return 0;
 }
 
-static int annotate_streams(const struct model *model, const struct arguments *arguments,
+static int annotate_streams(const struct model *model, const struct destination *to,
 			    struct error *error) {
 	_cleanup_free_ struct rgp_stream *streams = calloc(model->n_engines, sizeof(*streams));
 
@@ -143,37 +142,46 @@ static int annotate_streams(const struct model *model, const struct arguments *a
 	}
 	return annotate(model,
 			&(struct rgp_capture){.streams = streams, .n_streams = model->n_engines},
-			arguments, error);
+			to, error);
 }
 
+static int take_option(void *to, int option) {
+	((struct destination *)to)->plain = true;
+	return EXIT_DONE;
+}
+
+static const struct command_option options[] = {
+	{"output", "OUT", 'o', "The file to write"},
+	{"plain", NULL, OPTION_OWN, "Leave sqttd's result out of OUT, and save it as OUT.json"},
+	{0},
+};
+
+static const struct syntax syntax = {
+	.reads = READS_FILES,
+	.options = options,
+	.take = take_option,
+	.exit_codes = "0 done, 3 written but FILE is not complete, 1 failed.",
+};
+
 static int run_annotate(int argc, char **argv) {
-	static const struct option options[] = {
-		{"output", required_argument, NULL, 'o'},
-		{"plain", no_argument, NULL, OPTION_OWN},
-		{0},
-	};
 	_cleanup_(input_done) struct input input = {0};
-	struct arguments arguments = {0};
+	struct destination to = {0};
+	struct arguments arguments;
 	struct error error;
 
-	for (int option; (option = getopt_long(argc, argv, ":o:", options, NULL)) >= 0;) {
-		if (option == 'o')
-			arguments.path = optarg;
-		else if (option == OPTION_OWN)
-			arguments.plain = true;
-		else
-			return cli_bad_option(option, argv);
-	}
-	if (!arguments.path || !*arguments.path)
+	int code = options_parse(&syntax, argc, argv, &to, &arguments);
+	if (code != EXIT_DONE)
+		return code;
+	to.path = arguments.output;
+	if (!to.path || !*to.path)
 		return cli_usage("an output is needed: -o OUT");
-
-	int code = input_open_argument(&input, argc, argv, &(struct input_options){0});
+	code = input_open_argument(&input, &arguments);
 	if (code != EXIT_DONE)
 		return code;
 
 	const struct model *model = input.model;
-	if ((model->capture ? annotate(model, model->capture, &arguments, &error)
-			    : annotate_streams(model, &arguments, &error)) < 0)
+	if ((model->capture ? annotate(model, model->capture, &to, &error)
+			    : annotate_streams(model, &to, &error)) < 0)
 		return cli_fail("%s", error.message);
 	return input_warn_incomplete(&input);
 }
@@ -185,11 +193,7 @@ const struct verb verb_annotate = {
 		"Find the draws and dispatches in a trace that has no markers, such as one from\n"
 		"'sqttctl capture --raw', and insert those that a driver would have written. No\n"
 		"wave's time moves. A trace that has markers is copied unchanged. A .rgp gives a\n"
-		".rgp, and a raw stream gives a raw stream. OUT may be FILE itself.\n\n"
-		"Options:\n"
-		"  -o, --output OUT       The file to write\n"
-		"      --plain            Leave sqttd's result out of OUT, and save it as "
-		"OUT.json\n\n"
-		"Exit codes: 0 done, 3 written but FILE is not complete, 1 failed.\n",
+		".rgp, and a raw stream gives a raw stream. OUT may be FILE itself.\n",
+	.syntax = &syntax,
 	.run = run_annotate,
 };

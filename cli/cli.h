@@ -17,8 +17,7 @@ enum exit_code {
 struct verb {
 	const char *name;
 	const char *summary;
-	/* main() prints this for `sqttctl NAME --help`, and then the options of `syntax`, if any.
-	 */
+	/* main() prints this for `sqttctl NAME --help`, and then the options of `syntax`. */
 	const char *help;
 	const struct syntax *syntax;
 	/* argv[0] is the verb's name, and getopt is reset. Returns the exit code. */

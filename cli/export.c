@@ -14,9 +14,8 @@ enum {
 	OPTION_TABLE,
 };
 
-struct arguments {
-	struct input_options input;
-	const char *output;
+struct export {
+	struct arguments arguments;
 	/* Negative until they are given. */
 	int format, table;
 };
@@ -31,17 +30,22 @@ struct arguments {
 #define page_write NULL
 #endif
 
+/* These are also the names of their meson features. */
+static const char *const format_names[EXPORT_FORMATS] = {
+	[EXPORT_PERFETTO] = "perfetto",
+	[EXPORT_SYSPROF] = "sysprof",
+	[EXPORT_HTML] = "html",
+	[EXPORT_CSV] = "csv",
+};
+
 static const struct {
-	/* The name is also that of the format's meson feature. */
-	const char *name, *suffixes[4];
+	const char *suffixes[4];
 	int (*write_timeline)(const struct timeline *timeline, FILE *out, struct error *error);
 } formats[EXPORT_FORMATS] = {
-	[EXPORT_PERFETTO] = {"perfetto",
-			     {".pftrace", ".perfetto-trace", ".perfetto"},
-			     perfetto_write},
-	[EXPORT_SYSPROF] = {"sysprof", {".syscap"}, sysprof_write},
-	[EXPORT_HTML] = {"html", {".html", ".htm"}, page_write},
-	[EXPORT_CSV] = {"csv", {".csv"}},
+	[EXPORT_PERFETTO] = {{".pftrace", ".perfetto-trace", ".perfetto"}, perfetto_write},
+	[EXPORT_SYSPROF] = {{".syscap"}, sysprof_write},
+	[EXPORT_HTML] = {{".html", ".htm"}, page_write},
+	[EXPORT_CSV] = {{".csv"}},
 };
 
 int export_check_format(enum export_format format) {
@@ -49,14 +53,7 @@ int export_check_format(enum export_format format) {
 		return EXIT_DONE;
 	return cli_fail(
 		"this sqttctl was built without the %s format; meson's -D%s=enabled adds it",
-		formats[format].name, formats[format].name);
-}
-
-static int format_by_name(const char *name) {
-	for (int format = 0; format < EXPORT_FORMATS; format++)
-		if (strcasecmp(name, formats[format].name) == 0)
-			return format;
-	return -ENOENT;
+		format_names[format], format_names[format]);
 }
 
 static int format_by_suffix(const char *path) {
@@ -113,50 +110,48 @@ int export_to_file(const struct input *input, enum export_format format, enum cs
 	return EXIT_DONE;
 }
 
-static int parse_table(int *ret) {
-	static const char *const names[] = {
+static int take_option(void *userdata, int option) {
+	static const char *const tables[] = {
 		[CSV_EVENTS] = "events",
 		[CSV_COUNTERS] = "counters",
 		[CSV_JOBS] = "jobs",
 		[CSV_WAVES] = "waves",
 	};
+	struct export *export = userdata;
 
-	for (*ret = 0; *ret < (int)ELEMENTSOF(names); (*ret)++)
-		if (strcasecmp(optarg, names[*ret]) == 0)
-			return EXIT_DONE;
-	return cli_usage("--table: '%s' is not events, counters, jobs or waves", optarg);
+	if (option == OPTION_FORMAT)
+		return option_choice("--format", format_names, EXPORT_FORMATS, &export->format);
+	return option_choice("--table", tables, ELEMENTSOF(tables), &export->table);
 }
 
-static int take_option(struct arguments *arguments, int option, char **argv) {
-	switch (option) {
-	case 'o':
-		arguments->output = optarg;
-		return EXIT_DONE;
-	case OPTION_FORMAT:
-		arguments->format = format_by_name(optarg);
-		if (arguments->format < 0)
-			return cli_usage("--format: '%s' is not perfetto, sysprof, html or csv",
-					 optarg);
-		return EXIT_DONE;
-	case OPTION_TABLE:
-		return parse_table(&arguments->table);
-	default:
-		return input_option(&arguments->input, option, argv);
-	}
-}
+static const struct command_option options[] = {
+	{"output", "OUT", 'o', "Where to write; - is standard output"},
+	{"format", "FORMAT", OPTION_FORMAT, "perfetto, sysprof, html or csv"},
+	{"table", "TABLE", OPTION_TABLE,
+	 "The rows of a CSV: events (default), counters, jobs or waves"},
+	{0},
+};
 
-static int settle_format(struct arguments *arguments) {
-	if (!*arguments->output)
+static const struct syntax syntax = {
+	.reads = READS_JOB_TRACES | READS_WINDOW | READS_NAMES | READS_DISTURBED,
+	.options = options,
+	.take = take_option,
+};
+
+static int settle_format(struct export *export) {
+	const char *output = export->arguments.output;
+
+	if (!output || !*output)
 		return cli_usage("an output is needed: -o FILE, or -o - for standard output");
-	if (arguments->format < 0)
-		arguments->format = format_by_suffix(arguments->output);
-	if (arguments->format < 0)
+	if (export->format < 0)
+		export->format = format_by_suffix(output);
+	if (export->format < 0)
 		return cli_usage("the format of '%s' is not clear: end it in .pftrace, .syscap, "
 				 ".html or .csv, or give --format",
-				 arguments->output);
-	if (arguments->table >= 0 && arguments->format != EXPORT_CSV)
+				 output);
+	if (export->table >= 0 && export->format != EXPORT_CSV)
 		return cli_usage("--table is only for CSV");
-	return export_check_format(arguments->format);
+	return export_check_format(export->format);
 }
 
 static enum csv_table default_table(const struct model *model) {
@@ -166,53 +161,27 @@ static enum csv_table default_table(const struct model *model) {
 }
 
 static int run_export(int argc, char **argv) {
-	static const struct option options[] = {
-		{"output", required_argument, NULL, 'o'},
-		{"format", required_argument, NULL, OPTION_FORMAT},
-		{"table", required_argument, NULL, OPTION_TABLE},
-		INPUT_WINDOW_OPTIONS,
-		INPUT_NAMES_OPTION,
-		{0},
-	};
-	struct arguments arguments = {
-		.input = {.accept_jobs = true, .filter.keep_disturbed = true},
-		.output = "",
-		.format = -1,
-		.table = -1,
-	};
 	_cleanup_(input_done) struct input input = {0};
-	int code;
+	struct export export = {.format = -1, .table = -1};
 
-	for (int option; (option = getopt_long(argc, argv, ":o:", options, NULL)) >= 0;) {
-		code = take_option(&arguments, option, argv);
-		if (code != EXIT_DONE)
-			return code;
-	}
-
-	code = settle_format(&arguments)
-		       ?: input_open_argument(&input, argc, argv, &arguments.input);
+	int code = options_parse(&syntax, argc, argv, &export, &export.arguments);
 	if (code != EXIT_DONE)
 		return code;
-	if (arguments.table < 0)
-		arguments.table = default_table(input.model);
-	return export_to_file(&input, arguments.format, arguments.table, arguments.output)
+	code = settle_format(&export) ?: input_open_argument(&input, &export.arguments);
+	if (code != EXIT_DONE)
+		return code;
+	if (export.table < 0)
+		export.table = default_table(input.model);
+	return export_to_file(&input, export.format, export.table, export.arguments.output)
 		       ?: input_warn_incomplete(&input);
 }
 
-/* clang-format off */
 const struct verb verb_export = {
 	.name = "export",
 	.summary = "Write a capture for Perfetto, Sysprof, a browser or a spreadsheet",
 	.help = "Usage: sqttctl export [OPTIONS] FILE -o OUT\n\n"
-		"Convert a .rgp, one engine's raw stream or a kernel job trace.\n\n"
-		"Options:\n"
-		"  -o, --output OUT       Where to write; - is standard output\n"
-		"      --format FORMAT    perfetto, sysprof, html or csv. By default, as OUT ends in\n"
-		"                         .pftrace, .syscap, .html or .csv\n"
-		"      --table TABLE      The rows of a CSV: events (default), counters for every\n"
-		"                         sample, jobs or waves\n"
-		INPUT_WINDOW_HELP
-		INPUT_NAMES_HELP,
+		"Convert a .rgp, one engine's raw stream or a kernel job trace. Without --format,\n"
+		"it goes by whether OUT ends in .pftrace, .syscap, .html or .csv.\n",
+	.syntax = &syntax,
 	.run = run_export,
 };
-/* clang-format on */

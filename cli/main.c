@@ -38,8 +38,7 @@ static const struct verb *find_verb(const char *name) {
 
 static void print_verb_help(const struct verb *verb) {
 	(void)fputs(verb->help, stdout);
-	if (verb->syntax)
-		options_print(verb->syntax);
+	options_print(verb->syntax);
 }
 
 /* --json is looked for here, so that a wrong option before it is reported in JSON too. */

@@ -8,12 +8,32 @@
 /* The code of a row of the table is this plus its index, twice, plus 1 for its --no- form. */
 #define FIRST_ROW_CODE 0x200
 #define NAME_WIDTH 22
+/* What getopt gives for a file when its option string begins with '-'. */
+#define FILE_CODE 1
 
 /* All of a command's options, in the form of its own. */
 struct option_list {
 	struct command_option items[MAX_OPTIONS];
 	size_t count;
 	char names[MAX_OPTIONS][32];
+};
+
+static const struct {
+	enum reading reading;
+	struct command_option option;
+} reading_options[] = {
+	{READS_MATCHING,
+	 {"shader", "TEXT", OPTION_SHADER,
+	  "Only the shader with this id or address, or TEXT in its name"}},
+	{READS_MATCHING,
+	 {"label", "TEXT", OPTION_LABEL, "Only what lies under a label with TEXT in its path"}},
+	{READS_WINDOW,
+	 {"from", "TIME", OPTION_FROM, "Begin this long after the trace's start, such as 2.5ms"}},
+	{READS_WINDOW,
+	 {"to", "TIME", OPTION_TO, "End there. A trace without a clock takes 5000cycles"}},
+	{READS_NAMES,
+	 {"names-from", "FILE", OPTION_NAMES_FROM,
+	  "Borrow shader names from a capture made by 'sqttctl run'"}},
 };
 
 static const char *value_name(const struct request_option *row) {
@@ -56,10 +76,13 @@ static void list_options(const struct syntax *syntax, struct option_list *list) 
 		if (row->uses & syntax->use & ~FOR_STAT && row->help_for_no)
 			add_row(list, row, true);
 	}
-	for (const struct command_option *own = syntax->options; own->name; own++) {
+	for (const struct command_option *own = syntax->options; own && own->name; own++) {
 		assert(list->count < MAX_OPTIONS);
 		list->items[list->count++] = *own;
 	}
+	for (size_t i = 0; i < ELEMENTSOF(reading_options); i++)
+		if (syntax->reads & reading_options[i].reading)
+			list->items[list->count++] = reading_options[i].option;
 }
 
 static bool is_letter(int code) {
@@ -98,6 +121,52 @@ static int take_row(struct request *request, const struct request_option *row, b
 	return EXIT_DONE;
 }
 
+static int parse_bound(struct arguments *arguments, const char *name, uint64_t *ret) {
+	const char *unit = strcasestr(optarg, "cycles");
+	struct error error;
+	int r;
+
+	if (unit && strlen(unit) == strlen("cycles")) {
+		_cleanup_free_ char *number = strndup(optarg, (size_t)(unit - optarg));
+
+		if (!number)
+			return cli_fail("out of memory");
+		if (unit > optarg && unit[-1] == ' ')
+			number[strlen(number) - 1] = '\0';
+		arguments->window_in_cycles = true;
+		r = parse_count(number, INT64_MAX, ret, &error);
+	} else if (streq(optarg, "0")) {
+		r = 0;
+		*ret = 0;
+	} else {
+		arguments->window_in_time = true;
+		r = parse_duration(optarg, ret, &error);
+	}
+	if (r < 0)
+		return cli_usage("%s: %s", name, error.message);
+
+	const struct filter *filter = &arguments->filter;
+	if ((ret == &filter->to || filter->to > 0) && filter->to <= filter->from)
+		return cli_usage("the window is empty: --to must be later than --from");
+	return EXIT_DONE;
+}
+
+static int take_text(const char *name, const char **ret) {
+	if (!*optarg)
+		return cli_usage("option '%s' needs a value", name);
+	if (*ret)
+		return cli_usage("option '%s' can be given only once", name);
+	*ret = optarg;
+	return EXIT_DONE;
+}
+
+static int add_file(struct arguments *arguments, const char *path) {
+	if (arguments->n_files == MAX_FILES)
+		return cli_usage("more than %d files", MAX_FILES);
+	arguments->files[arguments->n_files++] = path;
+	return EXIT_DONE;
+}
+
 static int take_option(const struct syntax *syntax, int code, void *userdata,
 		       struct arguments *arguments) {
 	const struct request_option *row = row_of(syntax, code);
@@ -113,6 +182,20 @@ static int take_option(const struct syntax *syntax, int code, void *userdata,
 	case OPTION_DEBUG_DIR:
 		arguments->debug_dir = optarg;
 		return EXIT_DONE;
+	case OPTION_TOP:
+		return option_count32("--top", &arguments->top);
+	case OPTION_SHADER:
+		return take_text("--shader", &arguments->filter.shader);
+	case OPTION_LABEL:
+		return take_text("--label", &arguments->filter.label);
+	case OPTION_NAMES_FROM:
+		return take_text("--names-from", &arguments->names_from);
+	case OPTION_FROM:
+		return parse_bound(arguments, "--from", &arguments->filter.from);
+	case OPTION_TO:
+		return parse_bound(arguments, "--to", &arguments->filter.to);
+	case FILE_CODE:
+		return add_file(arguments, optarg);
 	case 'o':
 		arguments->output = optarg;
 		return EXIT_DONE;
@@ -134,8 +217,9 @@ static int check_conflicts(const struct request *request) {
 int options_parse(const struct syntax *syntax, int argc, char **argv, void *userdata,
 		  struct arguments *ret) {
 	struct option longs[MAX_OPTIONS + 1] = {0};
-	char letters[2 * MAX_OPTIONS + 3],
-		*end = stpcpy(letters, syntax->takes_program ? "+:" : ":");
+	char letters[2 * MAX_OPTIONS + 3], *end = stpcpy(letters, syntax->takes_program ? "+:"
+								  : syntax->reads       ? "-:"
+											: ":");
 	struct option_list list;
 
 	list_options(syntax, &list);
@@ -148,7 +232,8 @@ int options_parse(const struct syntax *syntax, int argc, char **argv, void *user
 				     (char[]){(char)item->code, item->value_name ? ':' : 0, 0});
 	}
 
-	*ret = (struct arguments){0};
+	*ret = (struct arguments){.filter.keep_disturbed = syntax->reads & READS_DISTURBED,
+				  .accept_jobs = syntax->reads & READS_JOB_TRACES};
 	request_init(&ret->request);
 	for (int option; (option = getopt_long(argc, argv, letters, longs, NULL)) >= 0;) {
 		int code = option == '?' || option == ':'
@@ -159,6 +244,9 @@ int options_parse(const struct syntax *syntax, int argc, char **argv, void *user
 	}
 	/* main() may have taken the program's --json for ours. */
 	cli_messages.json = ret->json;
+	while (optind < argc && syntax->reads)
+		if (add_file(ret, argv[optind++]) != EXIT_DONE)
+			return EXIT_USAGE;
 	if (optind < argc && !syntax->takes_program)
 		return cli_usage("unexpected argument '%s'", argv[optind]);
 	return check_conflicts(&ret->request);

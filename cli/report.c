@@ -1,108 +1,80 @@
 /* SPDX-License-Identifier: MIT */
-#include <strings.h>
-
-#include "cli/input.h"
-#include "cli/values.h"
 #include "export/report/report.h"
+#include "cli/input.h"
 
 enum {
-	OPTION_JSON = OPTION_OWN,
-	OPTION_BY,
-	OPTION_TOP,
+	OPTION_BY = OPTION_OWN,
 	OPTION_GAPS_OF,
 	OPTION_KEEP_DISTURBED,
 };
 
-struct arguments {
-	struct input_options input;
-	struct report_options report;
-	bool json;
+struct report {
+	struct arguments arguments;
+	int table;
+	uint32_t pid;
 };
 
-static int parse_table(enum report_table *ret) {
-	static const char *const names[] = {
+static int take_option(void *userdata, int option) {
+	static const char *const tables[] = {
 		[REPORT_BY_SHADER] = "shader",
 		[REPORT_BY_LABEL] = "label",
 		[REPORT_BY_EVENT] = "event",
 		[REPORT_BY_COUNTER] = "counter",
 	};
+	struct report *report = userdata;
 
-	for (*ret = REPORT_BY_SHADER; *ret < ELEMENTSOF(names); (*ret)++)
-		if (strcasecmp(optarg, names[*ret]) == 0)
-			return EXIT_DONE;
-	return cli_usage("--by: '%s' is not shader, label, event or counter", optarg);
+	if (option == OPTION_BY)
+		return option_choice("--by", tables, ELEMENTSOF(tables), &report->table);
+	if (option == OPTION_GAPS_OF)
+		return option_count32("--gaps-of", &report->pid);
+	report->arguments.filter.keep_disturbed = true;
+	return EXIT_DONE;
 }
 
-static int take_option(struct arguments *arguments, int option, char **argv) {
-	switch (option) {
-	case OPTION_JSON:
-		arguments->json = true;
-		return EXIT_DONE;
-	case OPTION_KEEP_DISTURBED:
-		arguments->input.filter.keep_disturbed = true;
-		return EXIT_DONE;
-	case OPTION_BY:
-		return parse_table(&arguments->report.table);
-	case OPTION_TOP:
-		return option_count32("--top", &arguments->report.top);
-	case OPTION_GAPS_OF:
-		return option_count32("--gaps-of", &arguments->report.pid);
-	default:
-		return input_option(&arguments->input, option, argv);
-	}
-}
+static const struct command_option options[] = {
+	{"by", "WHAT", OPTION_BY, "One table in full: shader, label, event or counter"},
+	{"top", "N", OPTION_TOP, "Show N rows in each table"},
+	{"gaps-of", "PID", OPTION_GAPS_OF, "List the gaps in this process's kernel jobs"},
+	{"keep-disturbed", NULL, OPTION_KEEP_DISTURBED,
+	 "Count what the capture itself may have slowed"},
+	{"json", NULL, OPTION_JSON, "Print every table in full, as JSON"},
+	{0},
+};
+
+static const struct syntax syntax = {
+	.reads = READS_JOB_TRACES | READS_MATCHING | READS_WINDOW | READS_NAMES,
+	.options = options,
+	.take = take_option,
+};
 
 static int run_report(int argc, char **argv) {
-	static const struct option options[] = {
-		{"json", no_argument, NULL, OPTION_JSON},
-		{"by", required_argument, NULL, OPTION_BY},
-		{"top", required_argument, NULL, OPTION_TOP},
-		{"gaps-of", required_argument, NULL, OPTION_GAPS_OF},
-		{"keep-disturbed", no_argument, NULL, OPTION_KEEP_DISTURBED},
-		INPUT_MATCH_OPTIONS,
-		INPUT_WINDOW_OPTIONS,
-		INPUT_NAMES_OPTION,
-		{0},
-	};
-	struct arguments arguments = {.input.accept_jobs = true};
 	_cleanup_(input_done) struct input input = {0};
+	struct report report = {0};
 	struct error error;
-	int code;
 
-	for (int option; (option = getopt_long(argc, argv, ":", options, NULL)) >= 0;) {
-		code = take_option(&arguments, option, argv);
-		if (code != EXIT_DONE)
-			return code;
-	}
-
-	code = input_open_argument(&input, argc, argv, &arguments.input);
+	int code = options_parse(&syntax, argc, argv, &report, &report.arguments)
+			   ?: input_open_argument(&input, &report.arguments);
 	if (code != EXIT_DONE)
 		return code;
-	if (input.model->source == MODEL_JOBS && arguments.report.table != REPORT_OVERVIEW)
+	if (input.model->source == MODEL_JOBS && report.table != REPORT_OVERVIEW)
 		return cli_usage("--by: a kernel job trace has no such table");
-	if ((arguments.json ? report_write_json : report_write_text)(
-		    &input.selection, &arguments.report, stdout, &error) < 0)
+
+	struct report_options wanted = {report.table, report.arguments.top, report.pid};
+	if ((report.arguments.json ? report_write_json : report_write_text)(
+		    &input.selection, &wanted, stdout, &error) < 0)
 		return cli_fail("%s: %s", input.path, error.message);
 	return input_exit_code(&input);
 }
 
-/* clang-format off */
 const struct verb verb_report = {
 	.name = "report",
 	.summary = "Show where the GPU's time went, and why",
 	.help = "Usage: sqttctl report [OPTIONS] FILE\n\n"
-		"Show the costliest shaders, labels and events, their occupancy and cache use, and the\n"
-		"idle time. FILE is a .rgp, one engine's raw stream, or a kernel job trace as text from\n"
-		"trace-cmd report, perf script or the kernel's trace file.\n\n"
-		"Options:\n"
-		"      --by WHAT          One table in full: shader, label, event or counter\n"
-		"      --top N            Show N rows in each table\n"
-		INPUT_MATCH_HELP
-		INPUT_WINDOW_HELP
-		"      --gaps-of PID      List the gaps in this process's kernel jobs\n"
-		"      --keep-disturbed   Count what the capture itself may have slowed\n"
-		INPUT_NAMES_HELP
-		"      --json             Print every table in full, as JSON\n",
+		"Show the costliest shaders, labels and events, their occupancy and cache use, "
+		"and\n"
+		"the idle time. FILE is a .rgp, one engine's raw stream, or a kernel job trace "
+		"from\n"
+		"trace-cmd, perf script or the kernel's trace file.\n",
+	.syntax = &syntax,
 	.run = run_report,
 };
-/* clang-format on */

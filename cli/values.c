@@ -2,9 +2,10 @@
 #include "cli/values.h"
 
 #include <getopt.h>
+#include <strings.h>
 
 #include "cli/cli.h"
-#include "common/util/units.h"
+#include "export/text.h"
 
 int option_duration(const char *option, uint64_t *ret_ns) {
 	struct error error;
@@ -41,4 +42,16 @@ int option_count32(const char *option, uint32_t *ret) {
 	if (code == EXIT_DONE)
 		*ret = (uint32_t)count;
 	return code;
+}
+
+int option_choice(const char *option, const char *const *names, size_t count, int *ret) {
+	struct phrase others = {0};
+
+	for (*ret = 0; *ret < (int)count; (*ret)++) {
+		if (names[*ret] && strcasecmp(optarg, names[*ret]) == 0)
+			return EXIT_DONE;
+		if (names[*ret] && *ret + 1 < (int)count)
+			phrase_add(&others, "%s", names[*ret]);
+	}
+	return cli_usage("%s: '%s' is not %s or %s", option, optarg, others.text, names[count - 1]);
 }

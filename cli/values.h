@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
 
 /* Each reads `optarg` and gives an exit code, naming `option` if the value is wrong. A count is at
@@ -9,3 +10,5 @@ int option_duration(const char *option, uint64_t *ret_ns);
 int option_size(const char *option, uint64_t *ret_bytes);
 int option_count(const char *option, uint64_t *ret);
 int option_count32(const char *option, uint32_t *ret);
+/* Gives the index of one of `names`, in any letter case. A NULL among them is passed over. */
+int option_choice(const char *option, const char *const *names, size_t count, int *ret);

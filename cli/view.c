@@ -45,48 +45,40 @@ static int show_page(const struct input *input, const char *path) {
 	return code;
 }
 
-static int run_view(int argc, char **argv) {
-	static const struct option options[] = {
-		{"output", required_argument, NULL, 'o'},
-		INPUT_WINDOW_OPTIONS,
-		INPUT_NAMES_OPTION,
-		{0},
-	};
-	struct input_options wanted = {.accept_jobs = true};
-	_cleanup_(input_done) struct input input = {0};
-	const char *output = NULL;
-	int code = EXIT_DONE;
+static const struct command_option options[] = {
+	{"output", "PAGE", 'o', "Where to write it; by default FILE.html"},
+	{0},
+};
 
-	for (int option; (option = getopt_long(argc, argv, ":o:", options, NULL)) >= 0;) {
-		if (option == 'o')
-			output = optarg;
-		else
-			code = input_option(&wanted, option, argv);
-		if (code != EXIT_DONE)
-			return code;
-	}
-	if (output && streq(output, "-"))
+static const struct syntax syntax = {READS_JOB_TRACES | READS_WINDOW | READS_NAMES,
+				     .options = options};
+
+static int run_view(int argc, char **argv) {
+	_cleanup_(input_done) struct input input = {0};
+	struct arguments arguments;
+
+	int code = options_parse(&syntax, argc, argv, NULL, &arguments);
+	if (code != EXIT_DONE)
+		return code;
+	if (arguments.output && streq(arguments.output, "-"))
 		return cli_usage("a browser needs a file; 'sqttctl export' writes to a pipe");
 
-	code = export_check_format(EXPORT_HTML) ?: input_open_argument(&input, argc, argv, &wanted);
+	code = export_check_format(EXPORT_HTML) ?: input_open_argument(&input, &arguments);
 	if (code != EXIT_DONE)
 		return code;
 
-	_cleanup_free_ char *path = output ? strdup(output) : default_page(input.path);
+	_cleanup_free_ char *path =
+		arguments.output ? strdup(arguments.output) : default_page(input.path);
 	return path ? show_page(&input, path) : cli_fail("out of memory");
 }
 
-/* clang-format off */
 const struct verb verb_view = {
 	.name = "view",
 	.summary = "Open a capture's timeline in the browser",
 	.help = "Usage: sqttctl view [OPTIONS] FILE\n\n"
-		"Write one page that works offline, and open it with xdg-open. FILE is a .rgp, one\n"
-		"engine's raw stream or a kernel job trace.\n\n"
-		"Options:\n"
-		"  -o, --output PAGE      Where to write it; by default FILE.html\n"
-		INPUT_WINDOW_HELP
-		INPUT_NAMES_HELP,
+		"Write one page that works offline, and open it with xdg-open. FILE is a .rgp, "
+		"one\n"
+		"engine's raw stream or a kernel job trace.\n",
+	.syntax = &syntax,
 	.run = run_view,
 };
-/* clang-format on */

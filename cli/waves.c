@@ -2,20 +2,15 @@
 #include "cli/input.h"
 #include "export/csv/csv.h"
 
+static const struct syntax syntax = {.reads = READS_MATCHING | READS_WINDOW | READS_DISTURBED};
+
 static int run_waves(int argc, char **argv) {
-	static const struct option options[] = {INPUT_MATCH_OPTIONS, INPUT_WINDOW_OPTIONS, {0}};
-	struct input_options wanted = {.filter.keep_disturbed = true};
 	_cleanup_(input_done) struct input input = {0};
+	struct arguments arguments;
 	struct error error;
-	int code;
 
-	for (int option; (option = getopt_long(argc, argv, ":", options, NULL)) >= 0;) {
-		code = input_option(&wanted, option, argv);
-		if (code != EXIT_DONE)
-			return code;
-	}
-
-	code = input_open_argument(&input, argc, argv, &wanted);
+	int code = options_parse(&syntax, argc, argv, NULL, &arguments)
+			   ?: input_open_argument(&input, &arguments);
 	if (code != EXIT_DONE)
 		return code;
 	if (csv_write(&input.selection, CSV_WAVES, stdout, &error) < 0)
@@ -23,16 +18,13 @@ static int run_waves(int argc, char **argv) {
 	return input_warn_incomplete(&input);
 }
 
-/* clang-format off */
 const struct verb verb_waves = {
 	.name = "waves",
 	.summary = "List every wave as CSV",
 	.help = "Usage: sqttctl waves [OPTIONS] FILE\n\n"
-		"Print one line for each wave: where it ran (se, sa, unit, simd, slot), its start and end\n"
-		"in its engine's own cycles, its stage and event, and its times on the common clock.\n\n"
-		"Options:\n"
-		INPUT_MATCH_HELP
-		INPUT_WINDOW_HELP,
+		"Print one line for each wave: where it ran (se, sa, unit, simd, slot), its start\n"
+		"and end in its engine's own cycles, its stage and event, and its times on the\n"
+		"common clock.\n",
+	.syntax = &syntax,
 	.run = run_waves,
 };
-/* clang-format on */

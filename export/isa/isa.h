@@ -15,7 +15,7 @@ enum isa_order {
 	ISA_ORDER_COUNT,
 };
 
-const char *isa_order_name(enum isa_order order);
+extern const char *const isa_order_names[ISA_ORDER_COUNT];
 
 struct isa_view {
 	const struct model *model;

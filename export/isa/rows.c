@@ -1,14 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 #include "export/isa/rows.h"
 
-const char *isa_order_name(enum isa_order order) {
-	static const char *const names[ISA_ORDER_COUNT] = {
-		[ISA_BY_LATENCY] = "latency", [ISA_BY_STALL] = "stall",     [ISA_BY_IDLE] = "idle",
-		[ISA_BY_HITS] = "hits",       [ISA_BY_ADDRESS] = "address",
-	};
-
-	return names[order];
-}
+const char *const isa_order_names[ISA_ORDER_COUNT] = {
+	[ISA_BY_LATENCY] = "latency", [ISA_BY_STALL] = "stall",     [ISA_BY_IDLE] = "idle",
+	[ISA_BY_HITS] = "hits",       [ISA_BY_ADDRESS] = "address",
+};
 
 static int collect(struct isa_rows *rows, const struct isa_view *view) {
 	const struct isa_profile *profile = view->profile;

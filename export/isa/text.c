@@ -223,7 +223,7 @@ static int print_ranking(FILE *out, const struct isa_view *view, const struct is
 	if (profile->n_shaders == 1)
 		print_shader_heading(out, view->model, profile->shaders);
 	else
-		text_heading(out, "Instructions by %s", isa_order_name(view->order));
+		text_heading(out, "Instructions by %s", isa_order_names[view->order]);
 	return print_rows(out, view, rows->rows, rows->count, profile->n_shaders > 1);
 }
 

@@ -146,12 +146,8 @@ static void test_exact_ranges(void **state) {
 	_cleanup_run_ struct run run = DISPATCHES(BASE + 0x300, BASE + 0x101000, BASE + 0x300);
 	struct code_source sources[] = {source(1, BASE + MIB), source(0, BASE | SIGN_EXTENSION)};
 
-	assert_true(annotation_wants(run.annotation, BASE | SIGN_EXTENSION, 0x301));
-	assert_false(annotation_wants(run.annotation, BASE, 0x300));
-	assert_false(annotation_wants(run.annotation, BASE + (UINT64_C(1) << 40), ARENA_SIZE));
 	read_exact(&run, sources, 2);
 	assert_null(run.result->missing_code);
-	assert_false(annotation_wants(run.annotation, BASE, GIB));
 
 	const struct rgp_shader *shader = assert_code(&run, BASE + 0x300, small, 5);
 	assert_code(&run, BASE + 0x101000, large, 20000);

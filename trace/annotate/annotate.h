@@ -56,9 +56,6 @@ struct code_source {
 	uint64_t cookie;
 };
 
-/* Whether a shader whose code is still missing lies in a range of GPU addresses. */
-bool annotation_wants(const struct annotation *annotation, uint64_t address, uint64_t size);
-
 /* Reads the missing code from sources whose GPU addresses are known. Only sources that hold a
  * launched shader are read. Code that cannot be had is no failure: see `missing_code`. Both this
  * and the next may be called several times, and fail only with -ENOMEM. */

@@ -150,12 +150,6 @@ static bool find_wanted(const struct annotation *annotation, uint64_t address, u
 	return false;
 }
 
-bool annotation_wants(const struct annotation *annotation, uint64_t address, uint64_t size) {
-	size_t index = first_shader_from(annotation, address);
-
-	return find_wanted(annotation, address, size, &index);
-}
-
 int annotation_read_code(struct annotation *annotation, const struct code_source *sources,
 			 size_t n_sources, struct error *error) {
 	struct holder {

@@ -20,7 +20,6 @@ void model_free(struct model *model) {
 	free(model->counters);
 	verdict_done(&model->verdict);
 	job_trace_free(model->jobs);
-	json_object_put(model->result);
 	if (model->capture_result)
 		result_done(model->capture_result);
 	free(model->capture_result);

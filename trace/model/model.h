@@ -282,8 +282,6 @@ struct model {
 	/* Only with MODEL_CAPTURE. Its `problems` are also among the verdict's faults. */
 	struct rgp_capture *capture;
 	struct rgp_code *code;
-	/* NAME.rgp.json, if it is there and belongs to this file. See org.sqttd.Tracer1(5). */
-	json_object *result;
 	/* The result that belongs to this capture, or NULL: see result.h. */
 	struct result *capture_result;
 	/* From it: the clock mode ("peak" and so on), and whether instructions were asked for (1,
@@ -367,7 +365,7 @@ struct model_options {
  * `options` may be NULL. */
 int model_load(const char *path, const struct model_options *options, struct model **ret,
 	       struct error *error);
-/* The same for bytes that outlive the model. `result` may be NULL; a reference to it is taken. */
+/* The same for bytes that outlive the model. `result` may be NULL. */
 int model_from_memory(const void *data, size_t size, json_object *result,
 		      const struct model_options *options, struct model **ret, struct error *error);
 void model_free(struct model *model);

@@ -33,8 +33,6 @@ static int adopt(struct model *model, struct result *taken) {
 	model->jobs = TAKE_PTR(result->jobs.trace);
 	if (result->settings.instructions.known)
 		model->instructions_requested = (int)result->settings.instructions.value;
-	model->result = json_object_new_object();
-	result_to_json(result, model->result);
 
 	const char *mode = result->clocks.mode ?: result->settings.clocks;
 	if (mode && keep_clock_mode(model, mode) < 0)

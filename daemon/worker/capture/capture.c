@@ -1,7 +1,4 @@
 /* SPDX-License-Identifier: MIT */
-#include <linux/magic.h>
-#include <sys/vfs.h>
-
 #include "daemon/log.h"
 #include "daemon/worker/capture/output.h"
 #include "daemon/worker/capture/report.h"
@@ -25,29 +22,13 @@ static void capture_done(struct capture *capture) {
 	target_done(&capture->target);
 }
 
-/* The kernel's own files pass for regular ones, and would act on what we write. */
-static int check_output(int fd, struct error *error) {
-	static const long kinds[] = {PROC_SUPER_MAGIC, SYSFS_MAGIC,         DEBUGFS_MAGIC,
-				     TRACEFS_MAGIC,    CGROUP2_SUPER_MAGIC, CGROUP_SUPER_MAGIC,
-				     SECURITYFS_MAGIC};
-	struct statfs status;
-
-	if (fstatfs(fd, &status) < 0)
-		return 0;
-	for (size_t i = 0; i < ELEMENTSOF(kinds); i++)
-		if (status.f_type == kinds[i])
-			return error_set(error, FAILURE_INVALID,
-					 "the output must be a regular file or a memfd");
-	return 0;
-}
-
 /* What is plainly wrong is said before a password is asked for, and before the delay. */
 static int admit(struct capture *capture, struct error *error) {
 	struct worker *worker = capture->worker;
 	struct gpu_node node;
 	int r;
 
-	r = check_output(worker->fds[ORDER_OUTPUT], error);
+	r = check_output_file_system(worker->fds[ORDER_OUTPUT], error);
 	if (r < 0)
 		return r;
 	r = gpu_find(&capture->request->gpu, &node, error);
