@@ -10,7 +10,7 @@
 static const struct command_option options[] = {
 	{"json", NULL, OPTION_JSON, "Print JSON", GROUP_OUTPUT}, {0}};
 static const struct syntax plain_syntax = {.options = options};
-static const struct syntax counters_syntax = {FOR_COUNTER_LIST, options};
+static const struct syntax counters_syntax = {.use = FOR_COUNTER_LIST, .options = options};
 
 struct listing {
 	const char *method, *key;

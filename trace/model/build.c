@@ -225,7 +225,7 @@ int build_model(struct model *model, const struct rgp_stream *sources, size_t co
 		return -ENOMEM;
 	count_wave_slots(model);
 	build_place_clocks(&build);
-	if (build_activity(&build) < 0 || build_spans(&build) < 0 || build_counters(&build) < 0 ||
+	if (build_activity(&build) < 0 || build_times(&build) < 0 || build_counters(&build) < 0 ||
 	    build_context(&build) < 0)
 		return -ENOMEM;
 	keep_clocks(&build);

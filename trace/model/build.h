@@ -44,8 +44,8 @@ bool build_is_timestamp(uint64_t ticks);
 /* activity.c: Occupancy, idle time, stalls and lost spans. */
 int build_activity(struct build *build);
 
-/* spans.c: Times events, command buffers, labels and barriers. */
-int build_spans(struct build *build);
+/* times.c: Times events, command buffers, labels and barriers. */
+int build_times(struct build *build);
 
 /* counter.c */
 int build_counters(struct build *build);

@@ -27,8 +27,7 @@ static int read_jobs(struct model *model, const struct input *input, struct erro
 		return r;
 
 	model->source = MODEL_JOBS;
-	model->window.duration_ns = model->duration_ns =
-		model->jobs->end_ns - model->jobs->start_ns;
+	model->duration_ns = model->jobs->end_ns - model->jobs->start_ns;
 	model->clock = (struct model_clock){
 		.basis = MODEL_CLOCK_MEASURED,
 		.description = "Times are the kernel's timestamps.",

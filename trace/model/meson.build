@@ -21,9 +21,10 @@ trace_sources += files(
   'shaders.c',
   'slots.c',
   'span_set.c',
-  'spans.c',
+  'span.c',
   'storage.c',
   'timeline.c',
+  'times.c',
   'verdict.c',
   'wave.c',
 )

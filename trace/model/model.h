@@ -296,9 +296,6 @@ struct model {
 	struct model_clock clock;
 	/* Every time in the model lies between 0 and this. */
 	uint64_t duration_ns;
-	/* What readers keep to: all of that, or up to the end of the result's window if a full
-	 * buffer ended it. */
-	struct model_span window;
 
 	struct model_engine *engines;
 	size_t n_engines;

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
+#include "trace/model/span.h"
 #include "trace/query/names.h"
-#include "trace/query/span.h"
 
 /* What the user asked to see. Zeroed, it lets everything through but disturbed events. */
 struct filter {

@@ -10,7 +10,6 @@ trace_sources += files(
   'names.c',
   'occupancy.c',
   'reasons.c',
-  'span.c',
   'summary.c',
   'timeline.c',
 )

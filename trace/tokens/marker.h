@@ -30,7 +30,6 @@ enum marker_kind {
  * recovered from register writes. */
 #define MARKER_VULKAN_DRAW 0
 #define MARKER_VULKAN_DISPATCH 6
-#define MARKER_VULKAN_DISPATCH_INDIRECT 7
 
 enum marker_label_type {
 	MARKER_LABEL_POINT,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "trace/query/span.h"
+#include "trace/model/span.h"
 #include "common/util/array.h"
 
 size_t spans_find(const struct model_span *spans, size_t count, uint64_t time) {

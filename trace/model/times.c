@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "trace/model/build.h"
+#include "trace/model/span.h"
 
 struct reader {
 	const struct engine_clock *clock;
@@ -87,24 +88,9 @@ static void cover_at(struct logged *list, uint32_t index, const struct logged *i
 		cover(&list[index], inner);
 }
 
-/* The first of these spans, which are by time, that does not end before `ns`. */
-static size_t find_span(const struct model_span *spans, size_t count, uint64_t ns) {
-	size_t low = 0;
-
-	while (low < count) {
-		size_t middle = (low + count) / 2;
-
-		if (spans[middle].start_ns + spans[middle].duration_ns < ns)
-			low = middle + 1;
-		else
-			count = middle;
-	}
-	return low;
-}
-
 /* `totals` has the length of the stalls before each one. */
 static uint64_t stalled_before(const struct model *model, const uint64_t *totals, uint64_t ns) {
-	size_t index = find_span(model->stalls, model->n_stalls, ns);
+	size_t index = spans_find(model->stalls, model->n_stalls, ns);
 
 	return totals[index] +
 	       (index < model->n_stalls ? ns - MIN(ns, model->stalls[index].start_ns) : 0);
@@ -119,7 +105,8 @@ static int add_stalls_and_losses(struct model *model) {
 		totals[i + 1] = totals[i] + model->stalls[i].duration_ns;
 	FOREACH_ARRAY (event, model->events, model->n_events) {
 		uint64_t end = event->start_ns + event->duration_ns;
-		size_t lost = find_span(model->lost, model->n_lost, event->start_ns);
+		size_t lost = spans_find(model->lost, model->n_lost,
+					 event->start_ns - (event->start_ns > 0));
 
 		event->stalled_ns = stalled_before(model, totals, end) -
 				    stalled_before(model, totals, event->start_ns);
@@ -136,7 +123,7 @@ static int add_stalls_and_losses(struct model *model) {
 			MAX((times)[i_].end, (times)[i_].start) - (times)[i_].start;               \
 	}
 
-int build_spans(struct build *build) {
+int build_times(struct build *build) {
 	static const char *const names[] = {"draw", "dispatch", "command"};
 	struct model *model = build->model;
 
