@@ -10,6 +10,8 @@ import drm_client as drm
 from drm_user import TRACE_ADDRESS, User
 from real_driver import DEBUGFS, DEVICE, fdinfo, wait_until
 
+PAGE_TABLES = 4 * 4096
+
 
 def launches_of_last_capture(machine, program):
     return [launch for launch in machine.truth.of_last_capture("launch")
@@ -96,14 +98,23 @@ def count_objects(machine, program, borrower):
 @pytest.mark.timeout(1200)
 def test_fifty_captures_leave_the_kernels_counts_where_they_were(machine):
     program, borrower = machine.workload(), drm.DrmClient(machine)
-    before = count_objects(machine, program, borrower)
-    assert before["handles"] > 0 and before["contexts"]
-    for _ in range(50):
-        result = machine.capture("--pid", program.pid, "--duration", "60ms", "--buffer-size", "8MiB")
-        assert result["verdict"] == "complete"
-    machine.wait_cleaned_up()
+    untouched = count_objects(machine, program, borrower)
+    assert untouched["handles"] > 0 and untouched["contexts"]
+
+    def capture(count):
+        for _ in range(count):
+            assert machine.capture("--pid", program.pid, "--duration", "60ms", "--buffer-size",
+                                   "8MiB")["verdict"] == "complete"
+        machine.wait_cleaned_up()
+
     # The kernel frees memory only once the fences on it have signalled.
-    try:
-        wait_until(lambda: count_objects(machine, program, borrower) == before, "the counts", 20)
-    finally:
-        assert count_objects(machine, program, borrower) == before
+    def counts_within(vram):
+        wait_until(lambda: count_objects(machine, program, borrower)["vram"] <= vram, "the counts", 20)
+        return count_objects(machine, program, borrower)
+
+    # It keeps the page tables that it made for our addresses, and uses them again.
+    capture(1)
+    first = counts_within(untouched["vram"] + PAGE_TABLES)
+    assert first | {"vram": None} == untouched | {"vram": None}
+    capture(50)
+    assert counts_within(first["vram"]) == first

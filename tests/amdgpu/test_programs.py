@@ -60,7 +60,7 @@ def test_attaching_and_the_whole_gpu(machine, weston, name):
     assert result["target"]["pid"] == program.pid and traced_clients(machine) == {own}
     check_draws(machine, result["path"])
     assert result["code"]["found"] == result["code"]["shaders"] > 0
-    assert "s_endpgm" in machine.sqttctl("isa", "--all", result["path"]).stdout
+    assert "s_endpgm" in machine.sqttctl("isa", "--sort", "address", result["path"]).stdout
     machine.wait_submitting(program.pid)
 
     result = machine.capture("--all", "--duration", "1s", "--no-counters", user=None)
@@ -82,3 +82,6 @@ def test_the_drivers_own_capture(machine, name):
     machine.wait_submitting(pid)
     os.kill(pid, signal.SIGTERM)
     client.wait(60)
+    # radeonsi breaks other rules of the model by itself, such as that on the perfmon clock.
+    assert not [text for text in machine.take_violations()
+                if name == "vkcube" or "perfmon clock" not in text]

@@ -95,6 +95,12 @@ def test_an_eviction(machine):
     machine.wait_submitting(capture.target.pid)
     capture.client.send_signal(signal.SIGINT)
     assert re.search(r"lossy.*evict", capture.finish(3), re.DOTALL)
+
+    # The trace may write while the kernel moves its buffer, as docs/safety.md says.
+    faults, warnings = machine.take_violations(), machine.take_kernel_warnings()
+    assert all("the thread trace: cannot write" in fault for fault in faults)
+    assert not warnings or (faults and "page fault" in warnings[0])
+    assert not [warning for warning in warnings if re.search("timeout|reset|WARNING", warning)]
     capture.check()
 
 
@@ -114,11 +120,12 @@ def test_a_gpu_hang(machine, guilty):
     assert "reset" in capture.finish(1)
     machine.wait_cleaned_up()
 
-    # The kernel takes the guilty program's context away, whether or not it is traced.
+    # A reset ends the guilty program, and any other whose job was in the ring, traced or not.
     assert program.wait(60) == 1
-    print(*machine.take_kernel_warnings(), sep="\n")
-    if guilty == "target":
-        capture.target = machine.workload()
+    warnings = machine.take_kernel_warnings()
+    assert "timeout" in warnings[0] and f"pid {program.pid}" in warnings[1]
+    assert not [warning for warning in warnings if re.search("fault|WARNING|sqttd", warning)]
+    capture.target = machine.workload()
     capture.check()
 
 

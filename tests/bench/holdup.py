@@ -45,6 +45,12 @@ def take_sleeps():
             if kind == "switch"]
 
 
+def overlap(sleeps, *spans):
+    """How much of the sleeps lies in all the spans."""
+    first, last = max(span["start_ns"] for span in spans), min(span["end_ns"] for span in spans)
+    return sum(max(0, min(end, last / 1e9) - max(start, first / 1e9)) for start, end in sleeps)
+
+
 def main():
     if not Path("/srv/host/start").exists():
         sys.exit(__doc__)
@@ -55,20 +61,21 @@ def main():
     time.sleep(5)
     print(f"grace period {1e3 * grace:.1f} ms; {len(take_sleeps())} hold-ups in 5 s without a capture")
 
-    captures, inside = [], []
+    captures, inside, unmarked = [], [], []
     for _ in range(CAPTURES):
         result = json.loads(subprocess.check_output(
             ["sqttctl", "capture", "--json", "--pid", pid, "--duration", "500ms", "-o", "/tmp/x.rgp"]))
         time.sleep(0.5)
         sleeps = take_sleeps()
         captures.append([end - start for start, end in sleeps])
-        first, last = (result["window"][key] / 1e9 for key in ("start_ns", "end_ns"))
-        inside.append(sum(max(0, min(end, last) - max(start, first)) for start, end in sleeps))
+        window = result["window"]
+        inside.append(overlap(sleeps, window))
+        unmarked.append(inside[-1] - sum(overlap(sleeps, window, span) for span in result["disturbed"]))
 
     counts = list(map(len, captures))
     print(f"hold-ups in a capture: {min(counts)} to {max(counts)}, median {statistics.median(counts)}")
     for name, values in {"one hold-up": sum(captures, []), "all of a capture": list(map(sum, captures)),
-                         "inside the window": inside}.items():
+                         "inside the window": inside, "there, but not marked": unmarked}.items():
         median, longest = statistics.median(values), max(values)
         print(f"{name}: median {1e3 * median:.1f} ms ({median / grace:.1f} grace periods), "
               f"longest {1e3 * longest:.1f} ms ({longest / grace:.1f})")

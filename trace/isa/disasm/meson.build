@@ -9,6 +9,8 @@ if llvm_config.found()
   llvm_version = llvm_config.version().split('.')
   llvm_libdir = run_command(llvm_config, '--libdir', check: true).stdout().strip()
   llvm_library = llvm_libdir / 'libLLVM.so.@0@.@1@'.format(llvm_version[0], llvm_version[1])
+  # On Debian that is a link, which only the development package has.
+  llvm_library = run_command('realpath', '--canonicalize-missing', llvm_library, check: true).stdout().strip()
 endif
 
 disasm_deps = [trace_dep, dependency('dl')]
