@@ -73,7 +73,8 @@ def test_every_source_is_in_a_known_folder():
 @pytest.mark.parametrize("folder", ALLOWED)
 def test_a_folder_reaches_only_the_headers_beneath_it(folder):
     assert not [" -> ".join(map(str, [path, *chain])) for path in sources(folder)
-                for header, chain in chains(path).items() if folder_of(header) not in ALLOWED[folder]]
+                for header, chain in chains(path).items()
+                if folder_of(header) not in ALLOWED[folder]]
 
 
 def test_no_files_call_one_another_in_a_circle(build):
@@ -111,4 +112,5 @@ def test_every_source_names_its_licence():
     paths = [path for folder in folders for path in (ROOT / folder).rglob("*")
              if path.suffix in (".c", ".h", ".py", ".js", ".css", ".sh", ".build", ".proto")]
     assert len(paths) > 400
-    assert not [path for path in paths if "SPDX-License-Identifier: MIT" not in path.read_text()[:200]]
+    assert not [path for path in paths
+                if "SPDX-License-Identifier: MIT" not in path.read_text()[:200]]

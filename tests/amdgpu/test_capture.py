@@ -109,7 +109,8 @@ def test_fifty_captures_leave_the_kernels_counts_where_they_were(machine):
 
     # The kernel frees memory only once the fences on it have signalled.
     def counts_within(vram):
-        wait_until(lambda: count_objects(machine, program, borrower)["vram"] <= vram, "the counts", 20)
+        wait_until(lambda: count_objects(machine, program, borrower)["vram"] <= vram,
+                   "the counts", 20)
         return count_objects(machine, program, borrower)
 
     # It keeps the page tables that it made for our addresses, and uses them again.

@@ -27,8 +27,9 @@ def weston():
     desktop = RealDriver()
     RUNTIME.mkdir(0o700, exist_ok=True)
     os.chown(RUNTIME, pwd.getpwnam("alice").pw_uid, -1)
-    compositor = desktop.spawn("weston", "--backend=headless-backend.so", "--use-gl", "--idle-time=0",
-                               "--socket=weston", stderr=subprocess.DEVNULL, **DESKTOP)
+    compositor = desktop.spawn("weston", "--backend=headless-backend.so", "--use-gl",
+                               "--idle-time=0", "--socket=weston", stderr=subprocess.DEVNULL,
+                               **DESKTOP)
     wait_until((RUNTIME / "weston").exists, "weston")
     yield compositor
     desktop.close()

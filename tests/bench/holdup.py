@@ -59,22 +59,27 @@ def main():
     record_sleeps_of(pid)
     take_sleeps()
     time.sleep(5)
-    print(f"grace period {1e3 * grace:.1f} ms; {len(take_sleeps())} hold-ups in 5 s without a capture")
+    print(f"grace period {1e3 * grace:.1f} ms; "
+          f"{len(take_sleeps())} hold-ups in 5 s without a capture")
 
     captures, inside, unmarked = [], [], []
     for _ in range(CAPTURES):
         result = json.loads(subprocess.check_output(
-            ["sqttctl", "capture", "--json", "--pid", pid, "--duration", "500ms", "-o", "/tmp/x.rgp"]))
+            ["sqttctl", "capture", "--json", "--pid", pid, "--duration", "500ms",
+             "-o", "/tmp/x.rgp"]))
         time.sleep(0.5)
         sleeps = take_sleeps()
         captures.append([end - start for start, end in sleeps])
         window = result["window"]
         inside.append(overlap(sleeps, window))
-        unmarked.append(inside[-1] - sum(overlap(sleeps, window, span) for span in result["disturbed"]))
+        marked = sum(overlap(sleeps, window, span) for span in result["disturbed"])
+        unmarked.append(inside[-1] - marked)
 
     counts = list(map(len, captures))
-    print(f"hold-ups in a capture: {min(counts)} to {max(counts)}, median {statistics.median(counts)}")
-    for name, values in {"one hold-up": sum(captures, []), "all of a capture": list(map(sum, captures)),
+    print(f"hold-ups in a capture: {min(counts)} to {max(counts)}, "
+          f"median {statistics.median(counts)}")
+    for name, values in {"one hold-up": sum(captures, []),
+                         "all of a capture": list(map(sum, captures)),
                          "inside the window": inside, "there, but not marked": unmarked}.items():
         median, longest = statistics.median(values), max(values)
         print(f"{name}: median {1e3 * median:.1f} ms ({median / grace:.1f} grace periods), "

@@ -274,7 +274,8 @@ def test_proc_shows_a_file_its_work_and_its_mapped_memory(kernel):
     proc = f"/proc/{user.pid}"
 
     def fdinfo():
-        return dict(re.findall(r"(.*?):\s+(.*)", kernel.run("cat", f"{proc}/fdinfo/{user.fd}").stdout))
+        text = kernel.run("cat", f"{proc}/fdinfo/{user.fd}").stdout
+        return dict(re.findall(r"(.*?):\s+(.*)", text))
     idle = fdinfo()
     assert kernel.run("readlink", f"{proc}/fd/{user.fd}").stdout == "/dev/dri/renderD128\n"
     assert idle["drm-driver"] == "amdgpu"
@@ -310,4 +311,5 @@ def test_the_tracepoints_have_the_fields_that_are_recorded(kernel):
     assert fields("amdgpu/amdgpu_sched_run_job") == f"{job} ring@28+4 num_ibs@32+4"
     assert fields("gpu_scheduler/drm_sched_job") == fields("gpu_scheduler/drm_run_job") == scheduled
     assert fields("gpu_scheduler/drm_sched_process_job") == "fence@8+8"
-    assert fields("dma_fence/dma_fence_signaled") == "driver@8+4 timeline@12+4 context@16+4 seqno@20+4"
+    assert fields("dma_fence/dma_fence_signaled") == \
+        "driver@8+4 timeline@12+4 context@16+4 seqno@20+4"

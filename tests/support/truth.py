@@ -3,6 +3,11 @@
 sim/gpu/truth.h describes the records."""
 
 import json
+import os
+
+
+def prefix(kind):
+    return f'{{"kind":"{kind}"'.encode()
 
 
 class Truth:
@@ -17,11 +22,16 @@ class Truth:
 
     def of_last_capture(self, kind):
         """The file is whole once the simulator has ended."""
-        records = [json.loads(line) for line in self.path.read_text().splitlines()]
         opening = "counting" if kind in ("counting", "sample") else "start"
-        last = max(i for i, record in enumerate(records) if record["kind"] == opening)
-        return [record for record in records[last:] if record["kind"] == kind]
+        with open(self.path, "rb") as file:
+            # On an emulated CPU, reading all earlier captures would take minutes.
+            size, tail = file.seek(0, os.SEEK_END), b""
+            while prefix(opening) not in tail and len(tail) < size:
+                file.seek(max(0, size - 4 * len(tail) - (1 << 20)))
+                tail = file.read(size - file.tell())
+        lines = tail[tail.rindex(prefix(opening)):].splitlines()
+        return [json.loads(line) for line in lines if line.startswith(prefix(kind))]
 
     def _lines(self, kind):
-        with open(self.path) as lines:
-            return [line for line in lines if line.startswith(f'{{"kind":"{kind}"')]
+        with open(self.path, "rb") as lines:
+            return [line for line in lines if line.startswith(prefix(kind))]
