@@ -59,7 +59,9 @@ def test_the_self_test_passes(machine):
             if test["status"] != "pass"} == {}
 
 
+@pytest.mark.newest_kernel
 def test_a_page_fault_reaches_the_kernels_log(machine):
+    """Linux 6.1 would run the job again after the reset."""
     user = User(machine)
     user.submit(user.context, TRACE_ADDRESS, len(drm.NOP))
     warnings = []

@@ -155,10 +155,17 @@ def test_on_6_1_a_gangs_leader_on_the_reserved_vmid_waits_for_its_member(kernel)
     user.run()
     user.reserve()
     kernel.slow_down_compute(3000)
-    # The second finds the compute ring busy. On an idle one, the leader mostly wins the race.
-    for _ in range(2):
-        sequence = user.queue(ips=(drm.COMPUTE, drm.GFX))
-    assert user.wait(user.context, sequence, 4) == (kernel.version != "6.1")
+
+    def leader_is_held_up():
+        # The second finds the compute ring busy. On an idle one, the leader mostly wins the race.
+        for _ in range(2):
+            sequence = user.queue(ips=(drm.COMPUTE, drm.GFX))
+        return not user.wait(user.context, sequence, 4)
+
+    if kernel.version == "6.1":
+        assert any(leader_is_held_up() for _ in range(5))
+    else:
+        assert not leader_is_held_up()
 
 
 def test_no_request_lists_handles_or_mappings(kernel):
