@@ -112,10 +112,8 @@ int export_to_file(const struct input *input, enum export_format format, enum cs
 
 static int take_option(void *userdata, int option) {
 	static const char *const tables[] = {
-		[CSV_EVENTS] = "events",
-		[CSV_COUNTERS] = "counters",
-		[CSV_JOBS] = "jobs",
-		[CSV_WAVES] = "waves",
+		[CSV_EVENTS] = "events",     [CSV_FRAMES] = "frames", [CSV_PASSES] = "passes",
+		[CSV_COUNTERS] = "counters", [CSV_JOBS] = "jobs",     [CSV_WAVES] = "waves",
 	};
 	struct export *export = userdata;
 
@@ -128,7 +126,7 @@ static const struct command_option options[] = {
 	{"output", "OUT", 'o', "Where to write; - is standard output"},
 	{"format", "FORMAT", OPTION_FORMAT, "perfetto, sysprof, html or csv"},
 	{"table", "TABLE", OPTION_TABLE,
-	 "The rows of a CSV: events (default), counters, jobs or waves"},
+	 "Of a CSV: events (default), frames, passes, counters, jobs or waves"},
 	{0},
 };
 

@@ -114,6 +114,22 @@ static int check_window_unit(const struct input *input, const struct arguments *
 	return EXIT_DONE;
 }
 
+static int choose_process(const struct input *input, const char *name) {
+	struct model *model = input->model;
+	uint32_t process = model_find_process(model, name);
+
+	/* A driver's own capture is of one process, and does not name it. */
+	if (model->n_processes == 0 || (process != MODEL_NONE && process == model->frame_process))
+		return EXIT_DONE;
+	if (process == MODEL_NONE)
+		return cli_fail("%s: no process in it has '%s' as its name or pid", input->path,
+				name);
+	if (model->target != MODEL_NONE)
+		return cli_fail("%s: it has the waves of %s alone", input->path,
+				model->processes[model->target].name);
+	return model_find_frames(model, process) < 0 ? cli_fail("out of memory") : EXIT_DONE;
+}
+
 int input_open(struct input *input, const char *path, const struct arguments *arguments) {
 	struct error error;
 
@@ -121,6 +137,9 @@ int input_open(struct input *input, const char *path, const struct arguments *ar
 	if (code != EXIT_DONE)
 		return code;
 	code = check_window_unit(input, arguments);
+	if (code != EXIT_DONE)
+		return code;
+	code = arguments->process ? choose_process(input, arguments->process) : EXIT_DONE;
 	if (code != EXIT_DONE)
 		return code;
 	code = arguments->names_from ? borrow_names(input->model, arguments->names_from)

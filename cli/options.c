@@ -31,6 +31,11 @@ static const struct {
 	 {"from", "TIME", OPTION_FROM, "Begin this long after the trace's start, such as 2.5ms"}},
 	{READS_WINDOW,
 	 {"to", "TIME", OPTION_TO, "End there. A trace without a clock takes 5000cycles"}},
+	{READS_WINDOW,
+	 {"frame", "N[-M]", OPTION_FRAME,
+	  "Only these frames, as 'report --by frame' numbers them"}},
+	{READS_WINDOW | READS_FRAMES,
+	 {"process", "NAME|PID", OPTION_PROCESS, "Whose frames, in a trace of the whole GPU"}},
 	{READS_NAMES,
 	 {"names-from", "FILE", OPTION_NAMES_FROM,
 	  "Borrow shader names from a capture made by 'sqttctl run'"}},
@@ -151,6 +156,17 @@ static int parse_bound(struct arguments *arguments, const char *name, uint64_t *
 	return EXIT_DONE;
 }
 
+static int parse_frames(struct filter *filter) {
+	uint64_t first, last;
+
+	int code = option_range("--frame", 0, &first, &last);
+	if (code != EXIT_DONE)
+		return code;
+	filter->first_frame = first;
+	filter->n_frames = last - first + 1;
+	return EXIT_DONE;
+}
+
 static int take_text(const char *name, const char **ret) {
 	if (!*optarg)
 		return cli_usage("option '%s' needs a value", name);
@@ -194,6 +210,10 @@ static int take_option(const struct syntax *syntax, int code, void *userdata,
 		return parse_bound(arguments, "--from", &arguments->filter.from);
 	case OPTION_TO:
 		return parse_bound(arguments, "--to", &arguments->filter.to);
+	case OPTION_FRAME:
+		return parse_frames(&arguments->filter);
+	case OPTION_PROCESS:
+		return take_text("--process", &arguments->process);
 	case FILE_CODE:
 		return add_file(arguments, optarg);
 	case 'o':
@@ -249,6 +269,8 @@ int options_parse(const struct syntax *syntax, int argc, char **argv, void *user
 			return EXIT_USAGE;
 	if (optind < argc && !syntax->takes_program)
 		return cli_usage("unexpected argument '%s'", argv[optind]);
+	if (ret->filter.n_frames > 0 && (ret->filter.from > 0 || ret->filter.to > 0))
+		return cli_usage("--frame excludes --from and --to");
 	return check_conflicts(&ret->request);
 }
 

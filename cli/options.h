@@ -24,6 +24,8 @@ enum {
 	OPTION_LABEL,
 	OPTION_FROM,
 	OPTION_TO,
+	OPTION_FRAME,
+	OPTION_PROCESS,
 	OPTION_NAMES_FROM,
 	/* A command numbers its other options from here. */
 	OPTION_OWN,
@@ -55,6 +57,8 @@ enum reading {
 	READS_MATCHING = 1 << 3,
 	READS_WINDOW = 1 << 4,
 	READS_NAMES = 1 << 5,
+	/* READS_WINDOW includes it. */
+	READS_FRAMES = 1 << 6,
 };
 
 struct syntax {
@@ -80,7 +84,7 @@ struct arguments {
 	uint32_t top;
 	bool json;
 
-	const char *files[MAX_FILES], *names_from;
+	const char *files[MAX_FILES], *names_from, *process;
 	size_t n_files;
 	struct filter filter;
 	/* The units in which the window was given. */

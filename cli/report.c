@@ -16,9 +16,9 @@ struct report {
 
 static int take_option(void *userdata, int option) {
 	static const char *const tables[] = {
-		[REPORT_BY_SHADER] = "shader",
-		[REPORT_BY_LABEL] = "label",
-		[REPORT_BY_EVENT] = "event",
+		[REPORT_BY_FRAME] = "frame",     [REPORT_BY_PASS] = "pass",
+		[REPORT_BY_JOB] = "job",         [REPORT_BY_SHADER] = "shader",
+		[REPORT_BY_LABEL] = "label",     [REPORT_BY_EVENT] = "event",
 		[REPORT_BY_COUNTER] = "counter",
 	};
 	struct report *report = userdata;
@@ -32,7 +32,7 @@ static int take_option(void *userdata, int option) {
 }
 
 static const struct command_option options[] = {
-	{"by", "WHAT", OPTION_BY, "One table in full: shader, label, event or counter"},
+	{"by", "WHAT", OPTION_BY, "One table: frame, pass, shader, label, event, counter or job"},
 	{"top", "N", OPTION_TOP, "Show N rows in each table"},
 	{"gaps-of", "PID", OPTION_GAPS_OF, "List the gaps in this process's kernel jobs"},
 	{"keep-disturbed", NULL, OPTION_KEEP_DISTURBED,
@@ -56,7 +56,8 @@ static int run_report(int argc, char **argv) {
 			   ?: input_open_argument(&input, &report.arguments);
 	if (code != EXIT_DONE)
 		return code;
-	if (input.model->source == MODEL_JOBS && report.table != REPORT_OVERVIEW)
+	if (input.model->source == MODEL_JOBS && report.table != REPORT_OVERVIEW &&
+	    report.table != REPORT_BY_FRAME && report.table != REPORT_BY_JOB)
 		return cli_usage("--by: a kernel job trace has no such table");
 
 	struct report_options wanted = {report.table, report.arguments.top, report.pid};
@@ -70,11 +71,9 @@ const struct verb verb_report = {
 	.name = "report",
 	.summary = "Show where the GPU's time went, and why",
 	.help = "Usage: sqttctl report [OPTIONS] FILE\n\n"
-		"Show the costliest shaders, labels and events, their occupancy and cache use, "
-		"and\n"
-		"the idle time. FILE is a .rgp, one engine's raw stream, or a kernel job trace "
-		"from\n"
-		"trace-cmd, perf script or the kernel's trace file.\n",
+		"Show the frames, what bounds them and which stand out; a typical one pass by\n"
+		"pass; then the costliest shaders and the idle time. FILE is a .rgp, one engine's\n"
+		"raw stream, or a kernel job trace from trace-cmd, perf script or the kernel.\n",
 	.syntax = &syntax,
 	.run = run_report,
 };

@@ -1,4 +1,6 @@
 /* SPDX-License-Identifier: MIT */
+#include <string.h>
+
 #include "cli/values.h"
 
 #include <getopt.h>
@@ -42,6 +44,19 @@ int option_count32(const char *option, uint32_t *ret) {
 	if (code == EXIT_DONE)
 		*ret = (uint32_t)count;
 	return code;
+}
+
+int option_range(const char *option, uint64_t least, uint64_t *ret_first, uint64_t *ret_last) {
+	char text[48];
+
+	(void)snprintf(text, sizeof(text), "%s", optarg);
+	char *last = text, *first = strsep(&last, "-");
+	if (parse_count(first, INT32_MAX, ret_first, NULL) < 0 ||
+	    parse_count(last ?: first, INT32_MAX, ret_last, NULL) < 0 || *ret_first < least ||
+	    *ret_last < *ret_first)
+		return cli_usage("%s: '%s' is not N or N-M, counting from %ju", option, optarg,
+				 (uintmax_t)least);
+	return EXIT_DONE;
 }
 
 int option_choice(const char *option, const char *const *names, size_t count, int *ret) {

@@ -2,6 +2,7 @@
 common_sources = files(
   'chip.c',
   'chip_json.c',
+  'compositor.c',
   'dispatch.c',
   'pm4.c',
   'request.c',
@@ -10,8 +11,10 @@ common_sources = files(
   'sqtt_stream.c',
   'util/array.c',
   'util/error.c',
+  'util/index_map.c',
   'util/io.c',
   'util/json.c',
+  'util/statistics.c',
   'util/text.c',
   'util/units.c',
 )

@@ -12,6 +12,9 @@ static const char *slice_kind_name(const struct timeline *timeline, const struct
 		[SLICE_COMMAND_BUFFER] = "command buffer",
 		[SLICE_LABEL] = "label",
 		[SLICE_BARRIER] = "barrier",
+		[SLICE_FRAME] = "frame",
+		[SLICE_PASS] = "pass",
+		[SLICE_VBLANK] = "vblank",
 		[SLICE_UNMATCHED_JOB] = "unmatched job",
 		[SLICE_STRAY] = "stray event",
 		[SLICE_DISTURBED] = "disturbed",
@@ -119,13 +122,22 @@ static void add_figure(struct arguments *arguments, const struct timeline *timel
 		add_text(arguments, figure->key, value.text);
 }
 
-static void describe_event(const struct timeline *timeline, uint32_t index,
-			   struct arguments *arguments) {
+/* A slice has its own kind, name, start and duration. */
+static void add_figures(struct arguments *arguments, const struct timeline *timeline,
+			const struct slice *slice) {
+	const struct figure_list *list = slice->kind == SLICE_EVENT   ? &timeline->event_figures
+					 : slice->kind == SLICE_FRAME ? &timeline->frame_figures
+								      : &timeline->pass_figures;
 	struct figure_row row;
 
-	figure_row_of_event(&row, &timeline->summary, index);
-	FOREACH_ARRAY (figure, timeline->event_figures.items, timeline->event_figures.count)
-		add_figure(arguments, timeline, figure, &row);
+	(slice->kind == SLICE_EVENT   ? figure_row_of_event
+	 : slice->kind == SLICE_FRAME ? figure_row_of_frame
+				      : figure_row_of_pass)(&row, &timeline->summary, slice->index);
+	FOREACH_ARRAY (figure, list->items, list->count)
+		if (slice->kind == SLICE_EVENT ||
+		    !(streq(figure->key, "kind") || streq(figure->key, "name") ||
+		      streq(figure->key, "start") || streq(figure->key, "duration")))
+			add_figure(arguments, timeline, figure, &row);
 }
 
 static void describe_barrier(const struct model_barrier *barrier, struct arguments *arguments) {
@@ -174,8 +186,16 @@ void slice_arguments(const struct timeline *timeline, const struct slice *slice,
 	case SLICE_LABEL:
 	case SLICE_UNKNOWN:
 		break;
+	case SLICE_VBLANK:
+		add_count(ret, "crtc", model->jobs->vblanks[slice->index].crtc);
+		break;
+	case SLICE_PASS:
+		add_text(ret, "work", pass_kind_name(model, &model->passes[slice->index]));
+		add_figures(ret, timeline, slice);
+		break;
 	case SLICE_EVENT:
-		describe_event(timeline, slice->index, ret);
+	case SLICE_FRAME:
+		add_figures(ret, timeline, slice);
 		break;
 	case SLICE_BARRIER:
 		describe_barrier(&model->barriers[slice->index], ret);

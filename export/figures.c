@@ -71,6 +71,12 @@ void emit_figures(struct emitter *json, const struct figure_list *list, struct f
 	}
 }
 
+void emit_figure_row(struct emitter *json, const struct figure_list *list, struct figure_row *row) {
+	emit_row(json, NULL);
+	emit_figures(json, list, row);
+	emit_end(json);
+}
+
 void table_figure_columns(struct table *table, const struct figure_list *list) {
 	FOREACH_ARRAY (figure, list->items, list->count) {
 		bool cut = figure->unit == UNIT_NAME || figure->unit == UNIT_LABEL;

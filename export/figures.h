@@ -14,6 +14,8 @@ void emit_time(struct emitter *json, const struct model *model, const char *name
 void emit_figure_value(struct emitter *json, const char *key, enum figure_unit unit,
 		       struct figure_value value);
 void emit_figures(struct emitter *json, const struct figure_list *list, struct figure_row *row);
+/* The same as an object of its own, in an array. */
+void emit_figure_row(struct emitter *json, const struct figure_list *list, struct figure_row *row);
 
 void table_figure_columns(struct table *table, const struct figure_list *list);
 void table_figure_cells(struct table *table, const struct figure_list *list,

@@ -15,6 +15,7 @@ export_sources = files(
   'isa/json.c',
   'isa/rows.c',
   'isa/text.c',
+  'report/frames.c',
   'report/jobs.c',
   'report/json.c',
   'report/tables.c',

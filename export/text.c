@@ -122,6 +122,15 @@ struct quantity format_percent(double ratio) {
 	return result;
 }
 
+struct quantity format_frequency(uint64_t period_ns) {
+	double rate = NSEC_PER_SEC / (double)MAX(period_ns, 1);
+	struct quantity result = format_count((uint64_t)llround(rate));
+
+	if (rate < 100)
+		(void)snprintf(result.text, sizeof(result.text), "%.3g", rate);
+	return result;
+}
+
 struct quantity format_bytes(double bytes) {
 	return bytes >= 0 && bytes < 0x1p63 ? format_size((uint64_t)llround(bytes))
 					    : (struct quantity){"-"};

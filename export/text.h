@@ -35,6 +35,9 @@ struct quantity format_count(uint64_t count);
 /* 0.123 gives "12.3%", a trace of something "<0.1%", and NAN gives "-". */
 struct quantity format_percent(double ratio);
 
+/* How often a second something with this period happens: "59.9", "1,250". */
+struct quantity format_frequency(uint64_t period_ns);
+
 /* format_size() for a figure that was computed, where NAN gives "-". */
 struct quantity format_bytes(double bytes);
 /* A moment in a window that ends at `end_ns` and is `length_ns` long. All have one unit, and digits

@@ -63,6 +63,7 @@ struct rgp_asic {
 struct rgp_cpu {
 	bool present;
 	char vendor[17], model[49];
+	bool written_by_mesa;
 	/* Of every CPU timestamp in the capture. */
 	uint64_t timestamp_hz;
 	uint32_t mhz, logical_cores, physical_cores, ram_mib;

@@ -29,6 +29,9 @@ static int read_cpu(struct reader *reader, struct span body) {
 		.physical_cores = record.physical_cores,
 		.ram_mib = record.ram_mib,
 	};
+	/* Mesa copies the CPU's name with its newline, which no other writer does. */
+	cpu->written_by_mesa =
+		memchr(record.model, '\n', strnlen(record.model, sizeof(record.model)));
 	copy_text_field(cpu->vendor, record.vendor, sizeof(record.vendor));
 	copy_text_field(cpu->model, record.model, sizeof(record.model));
 	return 0;
@@ -403,19 +406,12 @@ static int read_chunks(struct classic_reader *classic, uint64_t offset) {
 	return 0;
 }
 
-/* Mesa copies the CPU's name with its newline, which no other writer does. It traces every engine
- * that has compute units, in order. */
+/* Mesa traces every engine that has compute units, in order. */
 static int check_engines_of_mesa(struct reader *reader) {
 	const struct rgp_capture *capture = reader->capture;
-	const struct rgp_chunk *cpu = capture->chunks;
 
-	if (capture->n_streams == 0 || cpu->type != CHUNK_CPU ||
+	if (capture->n_streams == 0 || !capture->cpu.written_by_mesa ||
 	    capture->chunks[capture->n_chunks - 1].type != CHUNK_STREAM)
-		return 0;
-
-	const char *model = (const char *)reader->file.data + cpu->offset +
-			    sizeof(struct chunk_header) + offsetof(struct classic_cpu, model);
-	if (!memchr(model, '\n', strnlen(model, sizeof(capture->cpu.model) - 1)))
 		return 0;
 	for (uint32_t engine = capture->streams[capture->n_streams - 1].engine + 1;
 	     engine < MIN(capture->asic.engines, GFX_MAX_ENGINES); engine++)

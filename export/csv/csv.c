@@ -74,8 +74,8 @@ static void put_text(struct csv *csv, const char *text) {
 	put_words(csv, quoted ? "\"" : "");
 }
 
-static void put_event_header(struct csv *csv, const struct summary *summary,
-			     const struct figure_list *figures) {
+static void put_header(struct csv *csv, const struct summary *summary,
+		       const struct figure_list *figures) {
 	const struct model *model = summary->model;
 	const char *time = model->clock.basis == MODEL_CLOCK_CYCLES ? "_cycles" : "_ns";
 
@@ -137,23 +137,51 @@ static int put_figure(struct csv *csv, const struct figure *figure, struct figur
 	return 0;
 }
 
-static int put_events(struct csv *csv, const struct selection *selection) {
+/* The things of one kind that a model has, and which of them get a row. */
+struct rows {
+	enum figure_list_id figures;
+	size_t count;
+	bool (*is_selected)(const struct selection *selection, uint32_t index);
+	void (*get)(struct figure_row *row, const struct summary *summary, uint32_t index);
+};
+
+static int put_rows(struct csv *csv, const struct selection *selection, struct rows rows) {
 	_cleanup_(summary_done) struct summary summary = {0};
 	struct figure_list figures;
 	struct figure_row row;
 
 	if (summary_init(&summary, selection, 0, NULL) < 0)
 		return -ENOMEM;
-	figure_list_init(&figures, EVENT_CSV);
-	put_event_header(csv, &summary, &figures);
-	for (size_t i = 0; i < selection->n_events && !ferror_unlocked(csv->out); i++) {
-		figure_row_of_event(&row, &summary, selection->events[i]);
+	figure_list_init(&figures, rows.figures);
+	put_header(csv, &summary, &figures);
+	for (uint32_t i = 0; i < rows.count && !ferror_unlocked(csv->out); i++) {
+		if (!rows.is_selected(selection, i))
+			continue;
+		rows.get(&row, &summary, i);
 		FOREACH_ARRAY (figure, figures.items, figures.count)
 			if (put_figure(csv, figure, &row) < 0)
 				return -ENOMEM;
 		end_row(csv);
 	}
 	return 0;
+}
+
+static int put_events(struct csv *csv, const struct selection *selection) {
+	return put_rows(csv, selection,
+			(struct rows){EVENT_CSV, selection->model->n_events, selection_has_event,
+				      figure_row_of_event});
+}
+
+static int put_frames(struct csv *csv, const struct selection *selection) {
+	return put_rows(csv, selection,
+			(struct rows){FRAME_DATA, selection->model->n_frames, selection_has_frame,
+				      figure_row_of_frame});
+}
+
+static int put_passes(struct csv *csv, const struct selection *selection) {
+	return put_rows(csv, selection,
+			(struct rows){PASS_DATA, selection->model->n_passes, selection_has_pass,
+				      figure_row_of_pass});
 }
 
 static int put_counters(struct csv *csv, const struct selection *selection) {
@@ -250,6 +278,8 @@ static int put_waves(struct csv *csv, const struct selection *selection) {
 static const char *why_absent(const struct model *model, enum csv_table table) {
 	if (table == CSV_COUNTERS)
 		return model->n_counters > 0 ? NULL : "it has no counters";
+	if (table == CSV_FRAMES)
+		return model->n_frames > 0 ? NULL : "it has no frames";
 	if (table == CSV_JOBS)
 		return model->jobs ? NULL : "it has no kernel jobs";
 	if (model->source == MODEL_JOBS)
@@ -263,10 +293,8 @@ static const char *why_absent(const struct model *model, enum csv_table table) {
 int csv_write(const struct selection *selection, enum csv_table table, FILE *out,
 	      struct error *error) {
 	static int (*const writers[])(struct csv *, const struct selection *) = {
-		[CSV_EVENTS] = put_events,
-		[CSV_COUNTERS] = put_counters,
-		[CSV_JOBS] = put_jobs,
-		[CSV_WAVES] = put_waves,
+		[CSV_EVENTS] = put_events,     [CSV_FRAMES] = put_frames, [CSV_PASSES] = put_passes,
+		[CSV_COUNTERS] = put_counters, [CSV_JOBS] = put_jobs,     [CSV_WAVES] = put_waves,
 	};
 	const char *reason = why_absent(selection->model, table);
 	struct csv csv = {.out = out, .end = csv.buffer};

@@ -10,6 +10,8 @@
 
 enum csv_table {
 	CSV_EVENTS,
+	CSV_FRAMES,
+	CSV_PASSES,
 	CSV_COUNTERS,
 	CSV_JOBS,
 	CSV_WAVES,

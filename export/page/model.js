@@ -2,8 +2,8 @@
 // The data that page.c wrote, as objects.
 
 // As enum slice_kind, with one of the page's own at the end.
-const KINDS = ["job", "queue event", "command buffer", "label", "event", "barrier",
-               "unmatched job", "stray event", "disturbed", "stall", "unknown", "merged"];
+const KINDS = ["job", "queue event", "command buffer", "label", "event", "barrier", "frame", "pass",
+               "unmatched job", "stray event", "vblank", "disturbed", "stall", "unknown", "merged"];
 const EVENT_KINDS = ["draw", "dispatch", "command"];
 
 // An event has a number for each figure, but all its flags are the bits of one.
@@ -19,6 +19,7 @@ const LINE_COLOURS = ["#3b82e6", "#e8801a", "#25a35a", "#e0495a", "#9268e0", "#1
 const STAGE_COLOURS = {ls: "#55c5d1", hs: "#ee8089", es: "#a9c860", gs: "#3fae7c", vs: "#66c98d",
                        ps: "#6ea8f0", cs: "#e9b93f", unknown: "#98a2b3"};
 const shaderColour = d3.scaleOrdinal(PALETTE).domain(data.groups.map(group => group.name));
+const passColour = d3.scaleOrdinal(PALETTE.toReversed());
 const processColour = d3.scaleOrdinal(PALETTE.map((_, i) => PALETTE[(i + 4) % PALETTE.length]));
 
 const shaders = new Map(data.shaders.map(shader => [shader.index, shader]));
@@ -55,6 +56,10 @@ function readSlice([kind, track, name, start, duration, pid, ...rest]) {
     slice.depth = rest[0];
   else
     slice.args = rest[0];
+  if (slice.kind === "frame")
+    slice.caption = `frame ${slice.args.index}`;
+  if (slice.kind === "pass")
+    slice.colour = passColour(slice.args.role);
   if (slice.kind === "job") {
     slice.colour = slice.process && processColour(slice.process);
     slice.wait = Number(slice.args.scheduler_wait_ns ?? 0) + Number(slice.args.ring_wait_ns);

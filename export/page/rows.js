@@ -193,6 +193,7 @@ function trackRows(name, items) {
   const of = (...kinds) => items.filter(item => kinds.includes(item.kind));
   const byDepth = [...groupBy(of("label"), label => label.depth)].sort(([a], [b]) => a - b);
   return [
+    ["", pack(of("frame", "pass", "vblank"), 3)],
     ["jobs", pack(of("job"), MAX_SUBTRACKS)],
     ["unmatched", pack(of("unmatched job", "stray event"), 1)],
     ["submits", pack(of("queue event"), 4)],
@@ -216,8 +217,10 @@ function waitingRows() {
         .sort((a, b) => a.start - b.start), 4), WAIT_HEIGHT));
 }
 
+// Frames and passes come first, as they do in a report.
 function sliceRows() {
-  return [...groupBy([...slices, ...mergedBars], slice => slice.track)].sort(([a], [b]) => a - b)
+  const rank = track => data.tracks[track] === "frames" ? 0 : data.tracks[track].startsWith("passes on ") ? 1 : 2;
+  return [...groupBy([...slices, ...mergedBars], slice => slice.track)].sort(([a], [b]) => rank(a) - rank(b) || a - b)
     .flatMap(([track, items]) => trackRows(data.tracks[track], items));
 }
 

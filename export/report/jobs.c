@@ -71,25 +71,37 @@ int job_summary_print_processes(FILE *out, const struct job_summary *summary, si
 	return table_print_section(&table, out, "Kernel jobs by process");
 }
 
-static int print_longest(FILE *out, const struct job_summary *summary, size_t top) {
+static int print_jobs(FILE *out, const struct job_summary *summary, bool longest, size_t top) {
 	const struct job_trace *trace = summary->trace;
-	_cleanup_free_ const struct job **jobs = job_summary_longest(summary);
+	_cleanup_free_ const struct job **jobs = job_summary_sorted(summary, longest);
 	_cleanup_table_ struct table table = {0};
 
 	if (!jobs)
 		return -ENOMEM;
-	table_columns(&table, ">START", ">EXECUTED", ">WAITED", "RING", "FENCE", "NOTE",
+	table_columns(&table, ">START", ">EXECUTED", ">WAITED", ">FRAME", "RING", "FENCE", "NOTE",
 		      "~PROCESS");
 	for (size_t i = 0; i < top && jobs[i]; i++) {
+		uint32_t frame = job_frame(summary->selection->model, jobs[i]);
+
 		start_cell(&table, summary, jobs[i]->start_ns);
 		table_text(&table, format_duration(job_executed(jobs[i])).text);
 		table_text(&table, format_duration(job_waited(jobs[i])).text);
+		table_text(&table, frame != MODEL_NONE ? format_count(frame).text : "");
 		table_text(&table, trace->rings[jobs[i]->ring].name);
 		table_cell(&table, "%u:%u", jobs[i]->context, jobs[i]->seqno);
 		table_text(&table, selection_cuts_job(summary->selection, jobs[i]) ? "cut" : "");
 		table_text(&table, process_name(summary, jobs[i]->process));
 	}
-	return table_print_section(&table, out, "Longest jobs");
+	return table_print_section(&table, out, longest ? "Longest jobs" : "Kernel jobs");
+}
+
+int job_summary_print_list(FILE *out, const struct job_summary *summary, size_t top) {
+	if (summary->trace)
+		return print_jobs(out, summary, false, top);
+	text_field(
+		out, VERDICT_MARGIN, "Jobs",
+		"None. Kernel jobs are in a capture by 'sqttctl capture', and in a kernel trace.");
+	return 0;
 }
 
 int job_summary_print(FILE *out, const struct job_summary *summary, size_t top) {
@@ -111,7 +123,7 @@ int job_summary_print(FILE *out, const struct job_summary *summary, size_t top) 
 	if (r < 0)
 		return r;
 	r = job_summary_print_processes(out, summary, top);
-	return r < 0 ? r : print_longest(out, summary, top);
+	return r < 0 ? r : print_jobs(out, summary, true, top);
 }
 
 static void cause_cell(struct table *table, const struct job_summary *summary,
@@ -214,6 +226,9 @@ static void emit_job(struct emitter *json, const struct job_summary *summary,
 	emit_moment(json, summary, "start_ns", job->start_ns);
 	emit_moment(json, summary, "done_ns", job->done_ns);
 	emit_bool(json, "cut", selection_cuts_job(summary->selection, job));
+
+	uint32_t frame = job_frame(summary->selection->model, job);
+	EMIT_IF(frame != MODEL_NONE, emit_u64, json, "frame", frame);
 	emit_end(json);
 }
 
@@ -229,6 +244,20 @@ static void emit_gap(struct emitter *json, const struct job_summary *summary,
 	emit_pid(json, summary, "pid", summary->process);
 	emit_string(json, "ring", summary->trace->rings[gap->ring].name);
 	emit_string(json, "other", process_name(summary, gap->other));
+	emit_end(json);
+}
+
+static void emit_vblanks(struct emitter *json, const struct job_summary *summary) {
+	emit_array(json, "vblanks");
+	FOREACH_ARRAY (vblank, summary->trace->vblanks, summary->trace->n_vblanks) {
+		if (!selection_has_vblank(summary->selection, vblank))
+			continue;
+		emit_row(json, NULL);
+		emit_moment(json, summary, "time_ns", vblank->time_ns);
+		emit_u64(json, "crtc", vblank->crtc);
+		emit_bool(json, "flip", vblank->flip);
+		emit_end(json);
+	}
 	emit_end(json);
 }
 
@@ -253,6 +282,7 @@ void job_summary_emit(struct emitter *json, const struct job_summary *summary) {
 		if (selection_has_job(summary->selection, &trace->jobs[i]))
 			emit_job(json, summary, &trace->jobs[i]);
 	emit_end(json);
+	emit_vblanks(json, summary);
 	emit_end(json);
 
 	emit_array(json, "gaps");

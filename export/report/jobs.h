@@ -8,6 +8,8 @@
 
 /* The totals, the rings, the processes and the longest jobs. These fail only with -ENOMEM. */
 int job_summary_print(FILE *out, const struct job_summary *summary, size_t top);
+/* The jobs that executed in the window, by their starts. */
+int job_summary_print_list(FILE *out, const struct job_summary *summary, size_t top);
 /* Who else used the GPU, if anyone did. */
 int job_summary_print_processes(FILE *out, const struct job_summary *summary, size_t top);
 int job_summary_print_gaps(FILE *out, const struct job_summary *summary, size_t top);

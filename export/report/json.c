@@ -1,17 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 #include "export/figures.h"
 #include "export/header.h"
+#include "export/report/frames.h"
 #include "export/report/jobs.h"
 #include "export/report/report.h"
 
 #define EMIT_INDEX(json, key, index) EMIT_IF((index) != MODEL_NONE, emit_u64, json, key, index)
-
-static void emit_figure_row(struct emitter *json, const struct figure_list *figures,
-			    struct figure_row *row) {
-	emit_row(json, NULL);
-	emit_figures(json, figures, row);
-	emit_end(json);
-}
 
 static void emit_span(struct emitter *json, const struct model *model, uint64_t start,
 		      uint64_t duration) {
@@ -282,6 +276,7 @@ int report_write_json(const struct selection *selection, const struct report_opt
 	if (header_emit(&json, summary.model) < 0)
 		return error_oom(error);
 	emit_scope(&json, &summary);
+	frames_emit(&json, &summary);
 	emit_activity(&json, &summary);
 	emit_doubts(&json, &summary);
 	emit_counters(&json, &summary);

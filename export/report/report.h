@@ -10,17 +10,20 @@
 enum report_table {
 	/* The first rows of every table, on one screen. */
 	REPORT_OVERVIEW,
+	REPORT_BY_FRAME,
+	REPORT_BY_PASS,
 	REPORT_BY_SHADER,
 	REPORT_BY_LABEL,
 	REPORT_BY_EVENT,
 	REPORT_BY_COUNTER,
+	REPORT_BY_JOB,
 };
 
 struct report_options {
 	enum report_table table;
 	/* Rows in each table. With 0, a few in the overview and otherwise all. */
 	uint32_t top;
-	/* Whose gaps to list. With 0, the capture's target or else the busiest process. */
+	/* Whose gaps to list. With 0, the process whose frames the model has. */
 	uint32_t pid;
 };
 

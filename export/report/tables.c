@@ -3,7 +3,7 @@
 #include "common/util/text.h"
 #include "export/figures.h"
 
-static int print_section(struct table *table, FILE *out, const char *title, size_t shown,
+int report_print_section(struct table *table, FILE *out, const char *title, size_t shown,
 			 size_t all, const char *option) {
 	if (shown >= all)
 		return table_print_section(table, out, "%s", title);
@@ -28,7 +28,8 @@ int report_print_shaders(FILE *out, const struct summary *summary, size_t top) {
 		table_figure_cells(&table, &figures, &row);
 	}
 	table_fit(&table, out, "L0", "MEDIAN", "LDS", "VGPRS", "COST", "BYTES", "L2");
-	return print_section(&table, out, "Costliest shaders", top, shaders->n_groups, "shader");
+	return report_print_section(&table, out, "Costliest shaders", top, shaders->n_groups,
+				    "shader");
 }
 
 int report_print_stages(FILE *out, const struct summary *summary, size_t top) {
@@ -81,7 +82,8 @@ int report_print_labels(FILE *out, const struct summary *summary, size_t top) {
 		shown++;
 	}
 	table_fit(&table, out, "L0", "MEDIAN", "BYTES", "L2", "SPAN");
-	return print_section(&table, out, "Costliest labels", shown, labels->n_groups, "label");
+	return report_print_section(&table, out, "Costliest labels", shown, labels->n_groups,
+				    "label");
 }
 
 static void event_cell(struct table *table, const struct model *model, uint32_t index,
@@ -115,7 +117,7 @@ int report_print_events(FILE *out, const struct summary *summary, size_t top) {
 		table_figure_cells(&table, &figures, &row);
 	}
 	table_fit(&table, out, "L0", "THREADS", "GROUPS", "BYTES", "L2", "WAVES", "SHADERS");
-	return print_section(&table, out, "Costliest events", shown, all, "event");
+	return report_print_section(&table, out, "Costliest events", shown, all, "event");
 }
 
 static void neighbour_cells(struct table *table, const struct model *model,

@@ -3,9 +3,12 @@
 
 /* The parts of a report for people. Those that give an int fail only with -ENOMEM. */
 
-#include <stdio.h>
-
+#include "export/table.h"
 #include "trace/query/summary.h"
+
+/* Where `shown` is less than `all`, the title says so, and names the value for --by. */
+int report_print_section(struct table *table, FILE *out, const char *title, size_t shown,
+			 size_t all, const char *option);
 
 int report_print_shaders(FILE *out, const struct summary *summary, size_t top);
 /* The shaders that draws have before the one that they count toward. */

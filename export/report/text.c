@@ -2,6 +2,7 @@
 #include "common/util/text.h"
 #include "export/figures.h"
 #include "export/header.h"
+#include "export/report/frames.h"
 #include "export/report/jobs.h"
 #include "export/report/report.h"
 #include "export/report/tables.h"
@@ -9,6 +10,8 @@
 
 /* The rows of the overview, which together fill one screen. */
 enum {
+	TOP_OUTLIERS = 3,
+	TOP_PASSES = 8,
 	TOP_SHADERS = 6,
 	TOP_LABELS = 5,
 	TOP_EVENTS = 4,
@@ -31,6 +34,11 @@ static void print_filter(FILE *out, const struct summary *summary) {
 		phrase_add(&line, "shader '%s'", filter->shader);
 	if (filter->label)
 		phrase_add(&line, "label '%s'", filter->label);
+	if (filter->n_frames == 1)
+		phrase_add(&line, "frame %u", filter->first_frame);
+	else if (filter->n_frames > 1)
+		phrase_add(&line, "frames %u to %u", filter->first_frame,
+			   filter->first_frame + filter->n_frames - 1);
 	if (filter->from > 0)
 		phrase_add(&line, "from %s", format_exact_time(summary->model, filter->from).text);
 	if (filter->to > 0)
@@ -274,15 +282,29 @@ static int print_gaps(FILE *out, const struct summary *summary,
 				: report_print_idle(out, summary, rows(options, TOP_GAPS));
 }
 
+/* Among several frames, the costliest events would be the same one over and over. */
 static int print_overview(FILE *out, const struct summary *summary,
 			  const struct report_options *options) {
-	int r = report_print_shaders(out, summary, rows(options, TOP_SHADERS));
+	const struct model *model = summary->model;
+	bool framed =
+		summary->frames.n_listed > 0 && !filter_picks_events(&summary->selection->filter);
+	int r = 0;
+
+	if (framed)
+		r = frames_print_typical(out, summary, rows(options, TOP_PASSES));
+	else if (model->n_frames == 0 && model->n_targets > 0 && model->n_labels == 0)
+		r = frames_print_passes(out, summary, rows(options, TOP_LABELS));
+	if (r < 0)
+		return r;
+	r = report_print_shaders(out, summary, rows(options, TOP_SHADERS));
 	if (r < 0)
 		return r;
 	r = report_print_labels(out, summary, rows(options, TOP_LABELS));
 	if (r < 0)
 		return r;
-	r = report_print_events(out, summary, rows(options, TOP_EVENTS));
+	r = framed && summary->frames.n_listed > 1
+		    ? 0
+		    : report_print_events(out, summary, rows(options, TOP_EVENTS));
 	if (r < 0)
 		return r;
 	r = print_gaps(out, summary, options);
@@ -304,6 +326,9 @@ static int print_capture(FILE *out, const struct summary *summary,
 	print_counters(out, summary);
 
 	switch (options->table) {
+	case REPORT_BY_PASS:
+		return (summary->frames.n_listed == 1 ? frames_print_typical : frames_print_passes)(
+			out, summary, rows(options, 0));
 	case REPORT_BY_SHADER:
 		if (report_print_shaders(out, summary, rows(options, 0)) < 0)
 			return -ENOMEM;
@@ -330,6 +355,12 @@ static int print_report(FILE *out, const struct summary *summary,
 			const struct report_options *options) {
 	header_print(out, summary->model);
 	print_filter(out, summary);
+	if (frames_print_summary(out, summary, rows(options, TOP_OUTLIERS)) < 0)
+		return -ENOMEM;
+	if (options->table == REPORT_BY_FRAME)
+		return frames_print_list(out, summary, rows(options, 0));
+	if (options->table == REPORT_BY_JOB)
+		return job_summary_print_list(out, &summary->jobs, rows(options, 0));
 	if (summary->model->source != MODEL_JOBS)
 		return print_capture(out, summary, options);
 

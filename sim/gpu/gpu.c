@@ -6,6 +6,7 @@
 
 #include "sim/gpu/device.h"
 
+#define CP_VMID 0x28368
 #define COMPUTE_VMID 0xb850
 #define CACHE_FLUSH_AND_INV_TS_EVENT 0x14
 #define INITIAL_SPM_VMID 15
@@ -95,9 +96,12 @@ static int run_job(struct sim_gpu *gpu, struct queue *queue, const struct sim_jo
 	spm_begin_job(gpu, queue);
 	if (job->ip == SIM_IP_GFX)
 		sqtt_log_register(gpu, queue, COMPUTE_VMID, job->vmid);
-	for (size_t i = 0; i < job->n_ibs; i++)
+	for (size_t i = 0; i < job->n_ibs; i++) {
+		if (job->ip == SIM_IP_GFX)
+			sqtt_log_register(gpu, queue, CP_VMID, job->vmid);
 		if (queue_run(gpu, queue, job->ibs[i]) < 0)
 			return -EIO;
+	}
 	/* The kernel's fence. On the graphics ring it has VMID 0, which every trace shows. */
 	if (job->ip == SIM_IP_GFX)
 		queue->vmid = 0;

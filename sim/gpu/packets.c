@@ -117,6 +117,14 @@ static int set_packed_pairs(struct run *run) {
 	return 0;
 }
 
+static int change_context_register(struct run *run) {
+	uint32_t reg = CONTEXT_BASE + bits(run->body[0], 9, 0) * 4, mask = run->body[1];
+
+	return register_write(run->gpu, run->queue, reg,
+			      (queue_get(run->queue, reg) & ~mask) | (run->body[2] & mask),
+			      ACCESS_FILTERED);
+}
+
 static int write_data(struct run *run) {
 	const uint32_t *body = run->body;
 	bool fixed_address = bit(body[0], 16);
@@ -422,7 +430,7 @@ static const struct packet {
 	[0x48] = {ignore, 4, true}, /* EVENT_WRITE_EOS */
 	[0x49] = {release_mem, 6},
 	[0x50] = {dma_data, 6},
-	[0x51] = {ignore, 3, true}, /* CONTEXT_REG_RMW */
+	[0x51] = {change_context_register, 3, true},
 	[0x58] = {flush_caches, 6}, /* ACQUIRE_MEM */
 	[0x5e] = {ignore, 4},       /* LOAD_UCONFIG_REG */
 	[0x5f] = {ignore, 4},       /* LOAD_SH_REG */

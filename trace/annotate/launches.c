@@ -2,8 +2,8 @@
 #include <pthread.h>
 
 #include "common/util/array.h"
+#include "common/util/index_map.h"
 #include "trace/annotate/annotation.h"
-#include "trace/annotate/index_map.h"
 #include "trace/tokens/marker.h"
 
 /* The logs may take a quarter of the trace's size, and this much more. A real launch comes with so
@@ -52,11 +52,8 @@ static uint64_t stage_key(const struct launch *launch, enum rgp_stage stage) {
 static uint64_t hash_programs(const struct launch *launch) {
 	uint64_t hash = launch->stages;
 
-	for (unsigned stages = launch->stages; stages != 0; stages &= stages - 1) {
-		hash = (hash ^ stage_key(launch, __builtin_ctz(stages)) << 8) *
-		       UINT64_C(0x9e3779b97f4a7c15);
-		hash = (hash ^ hash >> 32) * UINT64_C(0xd6e8feb86659fd93);
-	}
+	for (unsigned stages = launch->stages; stages != 0; stages &= stages - 1)
+		hash = hash_add(hash, stage_key(launch, __builtin_ctz(stages)) << 8);
 	return hash ?: 1;
 }
 
@@ -229,11 +226,11 @@ static void search_done(struct search *search) {
 	for (size_t i = 0; search->engines && i < search->annotation->n_streams; i++) {
 		launch_tracker_free(search->engines[i].tracker);
 		free(search->engines[i].readers);
-		free(search->engines[i].pipelines.slots);
+		index_map_done(&search->engines[i].pipelines);
 		free(search->engines[i].log.bytes);
 	}
 	free(search->engines);
-	free(search->pipelines.slots);
+	index_map_done(&search->pipelines);
 }
 
 static void conclude(struct search *search) {

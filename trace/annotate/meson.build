@@ -3,7 +3,6 @@ trace_sources += files(
   'annotate.c',
   'arena.c',
   'fit.c',
-  'index_map.c',
   'launches.c',
   'markers.c',
   'pack.c',

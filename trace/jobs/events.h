@@ -14,6 +14,8 @@ enum job_source {
 	JOB_SOURCE_OLD_SCHEDULER,
 	/* Any fence of any driver. Most end no job. */
 	JOB_SOURCE_FENCE,
+	/* What tells where frames end. */
+	JOB_SOURCE_MARK,
 };
 
 struct job_tracepoint {
@@ -22,17 +24,23 @@ struct job_tracepoint {
 	enum job_source source;
 };
 
-/* In rows of three, one for each step. Any one row is enough for a recording. */
-#define JOB_TRACEPOINTS 9
+/* Mesa's Vulkan drivers present by giving the image's dma-buf a fence with this ioctl,
+ * DMA_BUF_IOCTL_IMPORT_SYNC_FILE. */
+#define JOB_PRESENT_IOCTL 0x40086203
+
+/* In rows of three, one for each step, of which any one is enough for a recording. The marks
+ * follow. */
+#define JOB_TRACEPOINTS 13
 extern const struct job_tracepoint job_tracepoints[JOB_TRACEPOINTS];
 
 /* Numbers that the event lacks are 0, and strings empty. */
 struct job_event {
 	const struct job_tracepoint *tracepoint;
 	uint64_t time_ns;
-	/* dma_fence_signaled has only these 32 bits of each. */
+	/* dma_fence_signaled has only these 32 bits of each. A vblank's context is its CRTC. */
 	uint32_t context, seqno;
-	/* Before 6.17: the job's number on its ring, and the address of its fence. */
+	/* Before 6.17: the job's number on its ring, and the address of its fence. Of a
+	 * dependency: the seqno and the context of the fence that is waited for. */
 	uint64_t id, fence;
 	/* The thread that the event fired in, and its process. */
 	uint32_t tid, pid;
@@ -76,6 +84,11 @@ int job_events_add_loss(struct job_events *events, uint64_t count, uint64_t from
  * if their jobs are mixed beyond telling. */
 bool job_events_split_devices(struct job_events *events);
 
+/* Moves the marks behind the other events, where `count` leaves them out. Gives their number. */
+size_t job_events_set_marks_aside(struct job_events *events);
+/* Notes in a trace's jobs and vblanks what the marks say. Fails only with -ENOMEM. */
+int job_trace_add_marks(struct job_trace *trace, const struct job_event *marks, size_t count);
+
 /* Pairs the events, which it reorders and changes. A process is named after the thread of its first
  * submit. */
 int job_events_pair(struct job_events *events, struct job_trace **ret, struct error *error);
@@ -84,7 +97,7 @@ int job_events_pair(struct job_events *events, struct job_trace **ret, struct er
 int job_events_pair_recording(struct job_events *events, struct job_trace **ret,
 			      struct error *error);
 
-/* For those who build a trace: sorts the jobs and strays, and works out every total. */
+/* For those who build a trace: sorts the jobs, strays and vblanks, and works out every total. */
 void job_trace_settle(struct job_trace *trace);
 /* Adds an unknown span. job_trace_limit_unknown() must follow before the spans are used. */
 int job_trace_add_unknown(struct job_trace *trace, uint64_t start_ns, uint64_t end_ns);

@@ -16,6 +16,7 @@ void job_trace_free(struct job_trace *trace) {
 	free(trace->processes);
 	free(trace->jobs);
 	free(trace->strays);
+	free(trace->vblanks);
 	free(trace->unknown);
 	free(trace);
 }
@@ -40,6 +41,12 @@ static int compare_stray(const void *left, const void *right) {
 	const struct job_stray *a = left, *b = right;
 
 	return CMP(a->time_ns, b->time_ns) ?: CMP(a->context, b->context) ?: CMP(a->seqno, b->seqno) ?: CMP(a->step, b->step);
+}
+
+static int compare_vblank(const void *left, const void *right) {
+	const struct job_vblank *a = left, *b = right;
+
+	return CMP(a->time_ns, b->time_ns) ?: CMP(a->crtc, b->crtc) ?: CMP(a->flip, b->flip);
 }
 
 static void cover(struct job_trace *trace, uint64_t time_ns) {
@@ -74,6 +81,7 @@ static void count_job(struct job_trace *trace, const struct job *job) {
 void job_trace_settle(struct job_trace *trace) {
 	ARRAY_SORT(trace->jobs, trace->n_jobs, compare_job);
 	ARRAY_SORT(trace->strays, trace->n_strays, compare_stray);
+	ARRAY_SORT(trace->vblanks, trace->n_vblanks, compare_vblank);
 
 	for (size_t i = 0; i < trace->n_rings; i++)
 		trace->rings[i].jobs = trace->rings[i].paired = trace->rings[i].busy_ns = 0;
@@ -156,7 +164,7 @@ static bool is_on_device(const struct job_trace *trace, uint32_t ring, const cha
 
 int job_trace_narrow(struct job_trace *trace, const char *device, uint64_t from_ns,
 		     uint64_t to_ns) {
-	size_t n_jobs = 0, n_strays = 0;
+	size_t n_jobs = 0, n_strays = 0, n_vblanks = 0;
 
 	/* A job whose end was not seen may still have been there in the window. */
 	for (size_t i = 0; i < trace->n_jobs; i++) {
@@ -173,6 +181,10 @@ int job_trace_narrow(struct job_trace *trace, const char *device, uint64_t from_
 		    stray->time_ns <= to_ns)
 			trace->strays[n_strays++] = *stray;
 	}
+	FOREACH_ARRAY (vblank, trace->vblanks, trace->n_vblanks)
+		if (vblank->time_ns >= from_ns && vblank->time_ns <= to_ns)
+			trace->vblanks[n_vblanks++] = *vblank;
+	trace->n_vblanks = n_vblanks;
 	trace->n_jobs = n_jobs;
 	trace->n_strays = n_strays;
 	job_trace_limit_unknown(trace, from_ns, to_ns);
@@ -201,8 +213,10 @@ int job_trace_hide(struct job_trace *trace, uint32_t uid, uint32_t shown_pid) {
 
 		const struct job_process *owner = &processes[++job->process];
 		if (owner->pid == 0 ||
-		    (owner->pid != shown_pid && (owner->uid != uid || uid == JOB_NONE)))
+		    (owner->pid != shown_pid && (owner->uid != uid || uid == JOB_NONE))) {
 			job->process = job->tid = 0;
+			job->presented = job->awaited = false;
+		}
 	}
 	return drop_unused(trace);
 }

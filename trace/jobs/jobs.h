@@ -15,6 +15,11 @@ enum job_step {
 	JOB_SUBMIT,
 	JOB_RUN,
 	JOB_DONE,
+	/* The rest are no steps of a job, but tell where frames end. */
+	JOB_PRESENT,
+	JOB_DEPENDENCY,
+	JOB_VBLANK,
+	JOB_FLIP,
 };
 
 /* "submit", "run" or "done". */
@@ -47,6 +52,8 @@ struct job {
 	uint32_t ring;
 	/* JOB_NONE and 0 for the kernel's own jobs, and where the submit was not seen. */
 	uint32_t process, tid;
+	/* Its process presented before its next submit; a job of another process depends on it. */
+	bool presented, awaited;
 };
 
 /* Only a paired job has a start. Any other is a point, at job_first_seen(). */
@@ -67,6 +74,14 @@ struct job_stray {
 	uint32_t ring;
 };
 
+/* A display's refresh, or with `flip` the news to a program that its image is now shown. The
+ * kernel names no device for either. */
+struct job_vblank {
+	uint64_t time_ns;
+	uint32_t crtc;
+	bool flip;
+};
+
 /* A time of which it is not known what the GPU did, because events are missing. */
 struct job_span {
 	uint64_t start_ns, end_ns;
@@ -84,7 +99,8 @@ struct job_trace {
 	size_t n_jobs, jobs_capacity, n_paired;
 	/* By time. */
 	struct job_stray *strays;
-	size_t n_strays, strays_capacity;
+	struct job_vblank *vblanks;
+	size_t n_strays, strays_capacity, n_vblanks, vblanks_capacity;
 
 	/* The first and the last moment of any job or stray; both 0 if there is none. */
 	uint64_t start_ns, end_ns;

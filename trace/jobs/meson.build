@@ -4,6 +4,7 @@ trace_sources += files(
   'devices.c',
   'explain.c',
   'jobs.c',
+  'marks.c',
   'owners.c',
   'pair.c',
   'record.c',

@@ -77,7 +77,7 @@ int job_events_pair_live(struct job_events *events, const char *tgids, const cha
 	for (size_t i = 0; i < events->count; i++) {
 		struct job_event *event = &events->items[i];
 
-		if (event->tracepoint->step != JOB_SUBMIT)
+		if (event->tracepoint->step != JOB_SUBMIT && event->tracepoint->step != JOB_PRESENT)
 			continue;
 		event->pid = previous && previous->tid == event->tid ? previous->pid
 								     : find_pid(tgids, event->tid);

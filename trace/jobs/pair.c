@@ -15,6 +15,10 @@ const struct job_tracepoint job_tracepoints[JOB_TRACEPOINTS] = {
 	{"gpu_scheduler", "drm_sched_job", JOB_SUBMIT, JOB_SOURCE_OLD_SCHEDULER},
 	{"gpu_scheduler", "drm_run_job", JOB_RUN, JOB_SOURCE_OLD_SCHEDULER},
 	{"gpu_scheduler", "drm_sched_process_job", JOB_DONE, JOB_SOURCE_OLD_SCHEDULER},
+	{"syscalls", "sys_enter_ioctl", JOB_PRESENT, JOB_SOURCE_MARK},
+	{"gpu_scheduler", "drm_sched_job_add_dep", JOB_DEPENDENCY, JOB_SOURCE_MARK},
+	{"drm", "drm_vblank_event", JOB_VBLANK, JOB_SOURCE_MARK},
+	{"drm", "drm_vblank_event_delivered", JOB_FLIP, JOB_SOURCE_MARK},
 };
 
 /* Stands for the fence of a job that is known only by its address. The kernel hands out context 0
@@ -358,7 +362,7 @@ static uint64_t find_coverage(const struct job_trace *trace, uint64_t last_cpu_b
 
 int job_events_pair(struct job_events *events, struct job_trace **ret, struct error *error) {
 	_cleanup_(job_trace_freep) struct job_trace *trace = calloc(1, sizeof(*trace));
-	size_t n_old = 0;
+	size_t n_old = 0, n_marks = job_events_set_marks_aside(events);
 
 	if (!trace)
 		return error_oom(error);
@@ -383,6 +387,9 @@ int job_events_pair(struct job_events *events, struct job_trace **ret, struct er
 	for (struct chain chain = {0}; next_chain(events, &chain);)
 		if (!chain_is_job(&chain) && add_lone_end(trace, &chain) < 0)
 			return error_oom(error);
+
+	if (n_marks > 0 && job_trace_add_marks(trace, events->items + events->count, n_marks) < 0)
+		return error_oom(error);
 
 	job_trace_settle(trace);
 	infer_starts(trace);

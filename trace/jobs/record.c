@@ -12,6 +12,21 @@ static struct tep_format_field *find_field(struct tep_event *event, const char *
 	return tep_find_field(event, name) ?: tep_find_field(event, other);
 }
 
+static void add_mark_format(struct job_formats *formats, struct job_format format) {
+	enum job_step step = format.tracepoint->step;
+
+	format.context = tep_find_field(format.event, step == JOB_PRESENT      ? "cmd"
+						      : step == JOB_DEPENDENCY ? "fence_context"
+									       : "crtc");
+	if (step == JOB_DEPENDENCY) {
+		format.seqno = tep_find_field(format.event, "fence_seqno");
+		format.fence = tep_find_field(format.event, "ctx");
+		format.id = tep_find_field(format.event, "seqno");
+	}
+	if (format.context)
+		formats->items[formats->count++] = format;
+}
+
 void job_formats_add(struct job_formats *formats, const struct job_tracepoint *tracepoint,
 		     struct tep_event *event) {
 	bool old = tracepoint->source == JOB_SOURCE_OLD_SCHEDULER;
@@ -27,6 +42,10 @@ void job_formats_add(struct job_formats *formats, const struct job_tracepoint *t
 		.client = tep_find_field(event, "client_id"),
 	};
 
+	if (tracepoint->source == JOB_SOURCE_MARK) {
+		add_mark_format(formats, (struct job_format){tracepoint, event});
+		return;
+	}
 	/* Before Linux 5.19 the scheduler logs only the address of its ring's name. */
 	if (format.ring && !(format.ring->flags & TEP_FIELD_IS_DYNAMIC))
 		format.ring = NULL;
@@ -105,6 +124,9 @@ int job_events_add_record(struct job_events *events, const struct job_formats *f
 		if (format->event->id == tep_data_type(format->event->tep, record)) {
 			struct job_event event = decode(format, record);
 
+			if (event.tracepoint->step == JOB_PRESENT &&
+			    event.context != JOB_PRESENT_IOCTL)
+				return 0;
 			return job_events_add(events, &event, error);
 		}
 	return 0;

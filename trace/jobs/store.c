@@ -79,6 +79,22 @@ static void job_to_json(const struct job *job, json_object *object) {
 	set_unless(object, "run_ns", job->run_ns, JOB_NO_TIME);
 	set_unless(object, "start_ns", job->start_ns, JOB_NO_TIME);
 	set_unless(object, "done_ns", job->done_ns, JOB_NO_TIME);
+	if (job->presented)
+		json_set_bool(object, "presented", true);
+	if (job->awaited)
+		json_set_bool(object, "awaited", true);
+}
+
+static void vblanks_to_json(const struct job_trace *trace, json_object *jobs) {
+	json_object *list = trace->n_vblanks > 0 ? json_set_array(jobs, "vblanks") : NULL;
+
+	FOREACH_ARRAY (vblank, trace->vblanks, MIN(trace->n_vblanks, JOB_RESULT_MAX_JOBS)) {
+		json_object *object = json_set_object(list, NULL);
+
+		json_set_u64(object, "time_ns", vblank->time_ns);
+		json_set_u64(object, "crtc", vblank->crtc);
+		json_set_bool(object, "flip", vblank->flip);
+	}
 }
 
 static void stray_to_json(const struct job_stray *stray, json_object *object) {
@@ -149,6 +165,8 @@ void job_trace_to_json(const struct job_trace *trace, json_object *result) {
 		if (trace->strays[i].time_ns < cut_ns)
 			stray_to_json(&trace->strays[i], json_set_object(strays, NULL));
 
+	vblanks_to_json(trace, jobs);
+
 	json_object *unknown = json_set_array(jobs, "unknown");
 	FOREACH_ARRAY (span, trace->unknown, trace->n_unknown)
 		add_span(unknown, span->start_ns, span->end_ns);
@@ -184,6 +202,8 @@ static bool job_from_json(const struct job_trace *trace, json_object *object, st
 		.ring = get_index(object, "ring"),
 		.process = get_index(object, "process"),
 		.tid = json_get_u64(object, "tid", 0),
+		.presented = json_get_bool(object, "presented"),
+		.awaited = json_get_bool(object, "awaited"),
 	};
 	if (job_is_paired(job) && (job->run_ns == JOB_NO_TIME || job->done_ns == JOB_NO_TIME ||
 				   job->start_ns > job->done_ns))
@@ -237,6 +257,14 @@ static bool trace_from_json(struct job_trace *trace, json_object *jobs) {
 	JSON_FOREACH (item, json_get(jobs, "strays", json_type_array))
 		if (!stray_from_json(trace, item, &trace->strays[trace->n_strays++]))
 			return false;
+	JSON_FOREACH (item, json_get(jobs, "vblanks", json_type_array)) {
+		struct job_vblank *vblank = &trace->vblanks[trace->n_vblanks++];
+
+		*vblank = (struct job_vblank){json_get_u64(item, "time_ns", JOB_NO_TIME),
+					      get_index(item, "crtc"), json_get_bool(item, "flip")};
+		if (vblank->time_ns >= JOB_MAX_TIME)
+			return false;
+	}
 
 	job_trace_settle(trace);
 	for (const struct job *job = trace->jobs + 1; job < trace->jobs + trace->n_paired; job++)
@@ -290,7 +318,8 @@ int job_trace_from_json(json_object *result, struct job_trace **ret, struct erro
 	trace->processes = allocate_for(jobs, "processes", sizeof(*trace->processes));
 	trace->jobs = allocate_for(jobs, "list", sizeof(*trace->jobs));
 	trace->strays = allocate_for(jobs, "strays", sizeof(*trace->strays));
-	if (!trace->rings || !trace->processes || !trace->jobs || !trace->strays)
+	trace->vblanks = allocate_for(jobs, "vblanks", sizeof(*trace->vblanks));
+	if (!trace->rings || !trace->processes || !trace->jobs || !trace->strays || !trace->vblanks)
 		return error_oom(error);
 	if (!trace_from_json(trace, jobs))
 		return error_set(error, -EBADMSG, "its kernel jobs are malformed");

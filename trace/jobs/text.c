@@ -80,12 +80,18 @@ static bool split_line(char *text, struct line *line) {
 			continue;
 		name += strspn(name, " (+-)" DIGITS);
 
+		/* The kernel prints a system call as "sys_ioctl(fd: 5, ...)". */
 		char *end = name + strspn(name, NAME_LETTERS);
+		bool ioctl = startswith(name, "sys_ioctl(");
+		if (ioctl)
+			*end++ = ':';
 		if (end - name < 2 || end[-1] != ':')
 			continue;
 		*space = end[-1] = '\0';
 		line->task = text + strspn(text, " \t");
-		line->name = strchr(name, ':') ? strrchr(name, ':') + 1 : name;
+		line->name = ioctl               ? "sys_enter_ioctl"
+			     : strchr(name, ':') ? strrchr(name, ':') + 1
+						 : name;
 		line->fields = end;
 		return true;
 	}
@@ -216,6 +222,28 @@ static bool parse_fields(const char *fields, struct job_event *event) {
 	       get_text(fields, "ring=", event->ring, sizeof(event->ring));
 }
 
+/* False for another ioctl, too. */
+static bool parse_mark(const char *fields, struct job_event *event) {
+	enum job_step step = event->tracepoint->step;
+	const char *awaited = strstr(fields, "depends on");
+	struct job_event other;
+	uint64_t number;
+
+	if (step == JOB_PRESENT)
+		return get_number(fields, "cmd:", 16, &number) && number == JOB_PRESENT_IOCTL;
+	if (step != JOB_DEPENDENCY) {
+		if (!get_number(fields, "crtc=", 10, &number))
+			return false;
+		event->context = number;
+		return true;
+	}
+	if (!awaited || !get_fence(fields, event) || !get_fence(awaited, &other))
+		return false;
+	event->fence = other.context;
+	event->id = other.seqno;
+	return true;
+}
+
 static const struct job_tracepoint *find_tracepoint(const char *name) {
 	for (size_t i = 0; i < JOB_TRACEPOINTS; i++)
 		if (streq(job_tracepoints[i].name, name))
@@ -265,10 +293,14 @@ static int read_event(const struct reader *reader, const struct line *line, char
 
 	if (!event.tracepoint)
 		return 0;
-	if (parse_fields(line->fields, &event)) {
+
+	bool mark = event.tracepoint->source == JOB_SOURCE_MARK;
+	if ((mark ? parse_mark : parse_fields)(line->fields, &event)) {
 		parse_task(line->task, task_end, &event);
 		return job_events_add(events, &event, error);
 	}
+	if (mark)
+		return 0;
 	/* A last line without its newline may have been cut short. */
 	if (reader->next == reader->end && reader->end[-1] != '\n')
 		return job_events_add_loss(events, 1, line->time_ns, JOB_MAX_TIME, error);

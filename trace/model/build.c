@@ -99,7 +99,7 @@ static int scan_engines(struct build *build, size_t first, size_t count) {
 	struct engine_pass *passes = build->passes + first;
 	_cleanup_free_ struct token_stream *streams = calloc(count + 1, sizeof(*streams));
 	_cleanup_free_ struct stream_summary *summaries = calloc(count + 1, sizeof(*summaries));
-	_cleanup_free_ struct register_set *registers = calloc(1, sizeof(*registers));
+	_cleanup_free_ struct register_set *registers = calloc(2, sizeof(*registers));
 	struct scan_request request = {
 		.streams = streams,
 		.n_streams = count,
@@ -119,6 +119,12 @@ static int scan_engines(struct build *build, size_t first, size_t count) {
 			launch_want_registers(streams[i].format, registers);
 		if (start_pass(build, first + i) < 0)
 			return -ENOMEM;
+	}
+	if (build->primary) {
+		registers[1] = registers[0];
+		targets_want_registers(&registers[1]);
+		request.thorough_stream = &streams[build->primary - passes];
+		request.more_registers = &registers[1];
 	}
 	if (scan_streams(&request, summaries) < 0)
 		return -ENOMEM;

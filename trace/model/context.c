@@ -153,11 +153,10 @@ int build_processes(struct model *model) {
 	return model->processes[model->target].name ? 0 : -ENOMEM;
 }
 
-static uint32_t find_process(const struct model *model, const struct model_event *event,
-			     unsigned pipe) {
-	if (model->target != MODEL_NONE || !model->jobs || !model->clock.aligned ||
-	    !model->clock.has_monotonic)
-		return model->target;
+static void find_job(const struct model *model, struct model_event *event, unsigned pipe) {
+	event->process = model->target;
+	if (!model->jobs || !model->clock.aligned || !model->clock.has_monotonic)
+		return;
 
 	bool graphics = token_queue_is_graphics(pipe);
 	uint64_t start = event->start_ns + (uint64_t)model->clock.monotonic_offset_ns;
@@ -165,7 +164,10 @@ static uint32_t find_process(const struct model *model, const struct model_event
 		job_trace_attribute(model->jobs, graphics ? RGP_QUEUE_UNIVERSAL : RGP_QUEUE_COMPUTE,
 				    graphics ? -1 : (int)pipe / 4, graphics ? -1 : (int)pipe % 4,
 				    start, start + event->duration_ns);
-	return job ? job->process : MODEL_NONE;
+	if (job && model->target == MODEL_NONE)
+		event->process = job->process;
+	if (job && (job->process == event->process || job->process == JOB_NONE))
+		event->job = job - model->jobs->jobs;
 }
 
 static int compare_spans(const void *left, const void *right) {
@@ -236,7 +238,7 @@ int build_context(struct build *build) {
 	for (size_t i = 0; i < model->n_events; i++) {
 		struct model_event *event = &model->events[i];
 
-		event->process = find_process(model, event, logged_pipe(build, LIST_EVENTS, i));
+		find_job(model, event, logged_pipe(build, LIST_EVENTS, i));
 		event->disturbed =
 			comparable && bsearch(event, model->disturbed, model->n_disturbed,
 					      sizeof(*model->disturbed), compare_event_to_span);

@@ -223,6 +223,8 @@ static int feed_write(struct engine_pass *pass, const struct token *token) {
 		return 0;
 	if (token_register_is_marker(&write))
 		return feed_marker(pass, &write, token->time);
+	if (pass->events)
+		event_builder_write(pass->events, &write);
 
 	const struct launch *launch = launch_tracker_write(pass->state->tracker, token, &write);
 	return launch ? add_launch(pass, launch) : 0;

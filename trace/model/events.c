@@ -32,26 +32,28 @@ struct queue {
 struct event_builder {
 	struct model *model;
 	struct shader_table *shaders;
+	struct target_tracker *targets;
 	uint32_t api;
 	size_t limit;
-	bool closed, overflowed;
+	bool closed, overflowed, presented;
 	struct queue queues[TOKEN_QUEUES];
 	uint32_t *event_of_launch;
 	size_t launches_capacity;
 	struct logged_list lists[LIST_COUNT];
 	/* Those of the model's arrays. */
-	size_t capacities[LIST_COUNT];
+	size_t capacities[LIST_COUNT], targets_capacity;
 };
 
 void event_builder_restart(struct event_builder *builder) {
 	for (unsigned i = 0; i < TOKEN_QUEUES; i++)
 		builder->queues[i] = (struct queue){
 			.event = MODEL_NONE, .label = MODEL_NONE, .barrier = MODEL_NONE};
+	target_tracker_reset(builder->targets);
 }
 
 struct event_builder *event_builder_new(struct model *model, const struct token_stream *stream,
 					size_t limit) {
-	_cleanup_free_ struct event_builder *builder = malloc(sizeof(*builder));
+	struct event_builder *builder = malloc(sizeof(*builder));
 	const struct rgp_capture *capture = model->capture;
 
 	if (!builder)
@@ -59,19 +61,26 @@ struct event_builder *event_builder_new(struct model *model, const struct token_
 	*builder = (struct event_builder){
 		.model = model,
 		.shaders = shader_table_new(model, stream),
+		.targets = target_tracker_new(stream->level),
 		.api = capture && capture->api.present ? capture->api.type : RGP_API_GENERIC,
 		.limit = limit,
 	};
+	if (!builder->shaders || !builder->targets) {
+		event_builder_free(builder);
+		return NULL;
+	}
 	event_builder_restart(builder);
 	model->n_events = model->n_command_buffers = model->n_labels = model->n_barriers = 0;
-	model->n_shaders = model->n_pipelines = 0;
-	return builder->shaders ? TAKE_PTR(builder) : NULL;
+	model->n_shaders = model->n_pipelines = model->n_targets = 0;
+	model->has_context_rolls = false;
+	return builder;
 }
 
 void event_builder_free(struct event_builder *builder) {
 	if (!builder)
 		return;
 	shader_table_free(builder->shaders);
+	free(builder->targets);
 	free(builder->event_of_launch);
 	FOREACH_ARRAY (list, builder->lists, LIST_COUNT)
 		free(list->items);
@@ -139,7 +148,10 @@ static int add_event(struct event_builder *builder, struct queue *queue, uint64_
 		.label = queue->label,
 		.pipeline = MODEL_NONE,
 		.process = MODEL_NONE,
+		.job = MODEL_NONE,
+		.targets = MODEL_NONE,
 		.kind = MODEL_EVENT_OTHER,
+		.follows_present = TAKE(builder->presented, false),
 	};
 	return 0;
 }
@@ -177,6 +189,7 @@ static int mark_event(struct event_builder *builder, struct queue *queue,
 		queue->by_kernel = false;
 	} else if (type) {
 		event->name = type->name;
+		event->purpose = type->purpose;
 		queue->by_kernel =
 			builder->api != RGP_API_VULKAN && type->work == MARKER_WORK_DISPATCH;
 	}
@@ -224,6 +237,48 @@ static bool belongs_to_marked(const struct event_builder *builder, const struct 
 	return launch->kind == LAUNCH_DRAW && event->kind == MODEL_EVENT_DRAW && !event->inferred;
 }
 
+void event_builder_write(struct event_builder *builder, const struct token_register *write) {
+	target_tracker_write(builder->targets, write);
+}
+
+static int set_targets(struct event_builder *builder, struct model_event *event,
+		       const struct render_targets *targets) {
+	struct model *model = builder->model;
+	const struct render_targets *last =
+		model->n_targets ? &model->targets[model->n_targets - 1] : NULL;
+
+	if (!last || last->identity != targets->identity || last->width != targets->width ||
+	    last->height != targets->height ||
+	    memcmp(&last->formats, &targets->formats, sizeof(last->formats)) != 0) {
+		if (!ARRAY_GROW(model->targets, builder->targets_capacity, model->n_targets + 1))
+			return -ENOMEM;
+		model->targets[model->n_targets++] = *targets;
+	}
+	event->targets = model->n_targets - 1;
+	return 0;
+}
+
+/* The later draws of a multi-draw add nothing. */
+static int add_graphics_state(struct event_builder *builder, const struct queue *queue,
+			      const struct launch *launch) {
+	struct draw_state state = {0};
+	bool begins = target_tracker_take_begin(builder->targets);
+
+	if (launch->kind == LAUNCH_DRAW)
+		state = target_tracker_draw(builder->targets, launch->vmid);
+	if (queue->event == MODEL_NONE || queue->launched)
+		return 0;
+
+	struct model_event *event = &builder->model->events[queue->event];
+	event->begins_commands = begins;
+	event->rolls_context = state.rolls_context;
+	event->binds_targets = state.binds_targets;
+	if (event->purpose == PURPOSE_NONE || event->purpose == PURPOSE_INTERNAL)
+		event->purpose = state.purpose ?: event->purpose;
+	builder->model->has_context_rolls |= state.rolls_context;
+	return state.targets ? set_targets(builder, event, state.targets) : 0;
+}
+
 int event_builder_launch(struct event_builder *builder, const struct launch *launch) {
 	struct queue *queue = &builder->queues[launch->queue];
 	bool marked = belongs_to_marked(builder, queue, launch);
@@ -232,6 +287,9 @@ int event_builder_launch(struct event_builder *builder, const struct launch *lau
 	    (!marked && add_event(builder, queue, launch->time) < 0))
 		return -ENOMEM;
 	builder->event_of_launch[launch->number] = queue->event;
+	if (token_queue_is_graphics(launch->queue) &&
+	    add_graphics_state(builder, queue, launch) < 0)
+		return -ENOMEM;
 	if (queue->event == MODEL_NONE || TAKE(queue->launched, true))
 		return 0;
 
@@ -334,6 +392,7 @@ static int add_label(struct event_builder *builder, struct queue *queue,
 		.parent = queue->label,
 		.depth = depth,
 		.command_buffer = command_buffer(queue),
+		.first_event = model->n_events,
 		.point = point,
 	};
 	if (!point)
@@ -387,6 +446,9 @@ int event_builder_marker(struct event_builder *builder, unsigned number,
 		return 0;
 	case MARKER_LABEL:
 		return mark_label(builder, queue, marker);
+	case MARKER_PRESENT:
+		builder->presented = true;
+		return 0;
 	case MARKER_PIPELINE_BIND:
 		queue->pipelines[marker->dwords[0] >> MARKER_FIELD_SHIFT & 1 ? LAUNCH_DISPATCH
 									     : LAUNCH_DRAW] =

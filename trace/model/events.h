@@ -38,6 +38,9 @@ int event_builder_launch(struct event_builder *builder, const struct launch *lau
 int event_builder_marker(struct event_builder *builder, unsigned queue,
 			 const struct marker *marker);
 
+/* Takes the writes that are no markers. */
+void event_builder_write(struct event_builder *builder, const struct token_register *write);
+
 /* Another trace begins. */
 void event_builder_restart(struct event_builder *builder);
 /* No more launches will come, so later markers are of no use. */

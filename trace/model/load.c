@@ -35,14 +35,16 @@ static int read_jobs(struct model *model, const struct input *input, struct erro
 		.has_monotonic = true,
 		.monotonic_offset_ns = (int64_t)model->jobs->start_ns,
 	};
-	if (verdict_add_jobs(&model->verdict, model->jobs) < 0 || build_processes(model) < 0)
+	if (verdict_add_jobs(&model->verdict, model->jobs) < 0 || build_processes(model) < 0 ||
+	    model_find_frames(model, MODEL_NONE) < 0)
 		return error_oom(error);
 	return 0;
 }
 
 static int build_and_judge(struct model *model, const struct rgp_stream *sources, size_t count,
 			   const struct model_options *options, struct error *error) {
-	if (build_model(model, sources, count, options) < 0 || evidence_judge(model) < 0)
+	if (build_model(model, sources, count, options) < 0 || evidence_judge(model) < 0 ||
+	    model_find_frames(model, MODEL_NONE) < 0)
 		return error_oom(error);
 	return 0;
 }

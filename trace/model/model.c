@@ -14,6 +14,9 @@ void model_free(struct model *model) {
 	free(model->command_buffers);
 	free(model->labels);
 	free(model->barriers);
+	free(model->targets);
+	free(model->frames);
+	free(model->passes);
 	free(model->shaders);
 	free(model->pipelines);
 	free(model->queues);

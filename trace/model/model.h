@@ -5,6 +5,7 @@
 #include "trace/tokens/launch.h"
 #include "trace/tokens/marker.h"
 #include "trace/tokens/summary.h"
+#include "trace/tokens/targets.h"
 
 /* All that is known about one input, on one clock. Everything is read-only for its users, and the
  * same however many threads built it. Text is sanitized.
@@ -108,9 +109,16 @@ struct model_event {
 	uint32_t shader;
 	/* `queue` is always known. `label` is the innermost. */
 	uint32_t queue, command_buffer, label, pipeline, process;
+	/* `job` is among the kernel jobs, and only a draw has `targets`. */
+	uint32_t frame, pass, job, targets;
 	uint32_t num_groups[3];
 	uint16_t local_size[3];
-	uint8_t kind; /* enum model_event_kind */
+	uint8_t kind;    /* enum model_event_kind */
+	uint8_t purpose; /* enum purpose */
+	/* Of a draw, as in struct draw_state. */
+	bool rolls_context : 1, binds_targets : 1;
+	/* Since the event before it, the hardware began a command buffer; the driver presented. */
+	bool begins_commands : 1, follows_present : 1;
 	bool has_num_groups : 1, has_local_size : 1;
 	bool has_indirect : 1, indirect : 1;
 	/* A draw that was recovered from register writes and not marked by a driver. */
@@ -185,10 +193,15 @@ struct model_label {
 	const char *name;
 	/* A parent comes before its children. */
 	uint32_t parent, depth, queue, command_buffer;
+	/* The number of events that were issued before it. */
+	uint32_t first_event;
 	uint64_t start_ns, duration_ns;
 	/* A single mark, which encloses nothing. */
 	bool point;
 };
+
+/* Whether the program marks a frame with it: it is outermost, and reads "frame" or "Frame 12". */
+bool model_label_is_frame(const struct model_label *label);
 
 /* Deeper labels are ignored, and their events belong to the deepest one kept. */
 #define MODEL_MAX_LABEL_DEPTH 64
@@ -224,6 +237,61 @@ struct model_span {
 	uint64_t start_ns, duration_ns;
 	/* Only disturbed spans and stalls have one. */
 	const char *cause;
+};
+
+/* The best first. docs/frames.md describes each. */
+enum model_frame_evidence {
+	MODEL_FRAMES_NONE,
+	MODEL_FRAMES_BY_LABELS,
+	MODEL_FRAMES_BY_PRESENTS,
+	MODEL_FRAMES_BY_KERNEL_PRESENTS,
+	MODEL_FRAMES_BY_COMPOSITOR,
+	MODEL_FRAMES_BY_FLIPS,
+	MODEL_FRAMES_BY_EVENT_PERIOD,
+	MODEL_FRAMES_BY_JOB_PERIOD,
+};
+
+/* "event_period" for programs, and "the period of its events" for people. NULL for none. */
+const char *model_frame_evidence_name(enum model_frame_evidence evidence);
+const char *model_frame_evidence_words(enum model_frame_evidence evidence);
+
+/* A frame of a game, or an iteration of a compute loop. Its work is its events or, in a model that
+ * has none, its kernel jobs. */
+struct model_frame {
+	/* The duration lasts up to the next frame's start, so the last frame has none. */
+	uint64_t start_ns, duration_ns;
+	/* When its work ends, which can be after the next frame has begun. */
+	uint64_t end_ns;
+	/* The time in which any of its work ran, and how much of that lies in the model's stalls.
+	 */
+	uint64_t gpu_ns, stalled_ns;
+	uint32_t n_events;
+	/* No end of the window cuts it. */
+	bool whole;
+	bool disturbed, lossy;
+};
+
+/* All of its work, and all the time up to the next frame. */
+static inline struct model_span model_frame_span(const struct model_frame *frame) {
+	uint64_t work_ns = frame->end_ns - frame->start_ns;
+
+	return (struct model_span){frame->start_ns, frame->duration_ns == MODEL_NO_TIME
+							    ? work_ns
+							    : MAX(frame->duration_ns, work_ns)};
+}
+
+/* A run of draws on the same targets, or a run of dispatches, on one queue and in one frame. */
+struct model_pass {
+	uint64_t start_ns, duration_ns;
+	uint32_t frame, label, targets;
+	/* `main_event` is the one whose waves ran longest. */
+	uint32_t first_event, main_event, n_events;
+	uint32_t context_rolls, clears;
+	/* Passes that do the same in different frames have one role. The ordinal counts those of
+	 * the same shape that its frame has before it. */
+	uint32_t role, ordinal;
+	/* Not PURPOSE_NONE only if it has no event of the program's own. */
+	enum purpose purpose;
 };
 
 #define MODEL_MAX_BINS 4096
@@ -308,6 +376,23 @@ struct model {
 	struct model_barrier *barriers;
 	size_t n_events, n_command_buffers, n_labels, n_barriers;
 
+	/* What the draws render to. Whether context registers were traced at all. */
+	struct render_targets *targets;
+	size_t n_targets;
+	bool has_context_rolls;
+
+	/* By time. They are those of one process, or of all events if that is MODEL_NONE. */
+	struct model_frame *frames;
+	size_t n_frames;
+	uint32_t frame_process;
+	enum model_frame_evidence frame_evidence;
+	/* More than the repeating of their content shows where they end. */
+	bool frames_are_delimited;
+
+	/* In the order of their first events. */
+	struct model_pass *passes;
+	size_t n_passes, n_pass_roles;
+
 	/* Waves that match no draw or dispatch, such as those that began before the trace. */
 	uint64_t unmatched_waves, unmatched_wave_ns;
 	/* Events past the limit on their number, and their waves. They count toward the verdict's
@@ -367,6 +452,20 @@ int model_from_memory(const void *data, size_t size, json_object *result,
 		      const struct model_options *options, struct model **ret, struct error *error);
 void model_free(struct model *model);
 DEFINE_CLEANUP(struct model *, model_free)
+
+/* Finds the frames and passes anew, for one of the model's processes. With MODEL_NONE, as on
+ * loading, that is the target or else the busiest program. Fails only with -ENOMEM. */
+int model_find_frames(struct model *model, uint32_t process);
+/* The process with this pid, or else the busiest of this name; MODEL_NONE if there is none. The
+ * kernel keeps only the beginning of a long name. */
+uint32_t model_find_process(const struct model *model, const char *name_or_pid);
+/* The last frame to begin by then, if it lasts until then; otherwise MODEL_NONE. */
+uint32_t model_frame_at(const struct model *model, uint64_t time);
+
+/* A hash of a pass's label, kind and targets that is the same in another capture. */
+uint64_t model_pass_shape(const struct model *model, const struct model_pass *pass);
+/* Whether only its main event's shader tells it from others. */
+bool model_pass_goes_by_shader(const struct model *model, const struct model_pass *pass);
 
 /* The compute units that an engine has. */
 unsigned model_engine_cus(const struct rgp_asic *asic, unsigned engine);

@@ -49,3 +49,9 @@ double *event_costs(const struct selection *selection) {
 	}
 	return TAKE_PTR(costs);
 }
+
+int compare_by_cost(const void *left, const void *right, void *costs) {
+	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+
+	return CMP(((const double *)costs)[b], ((const double *)costs)[a]) ?: CMP(a, b);
+}

@@ -10,3 +10,6 @@
 /* For each of the model's events, its cost inside the selection's window, in a malloc'ed array.
  * NULL when out of memory. */
 double *event_costs(const struct selection *selection);
+
+/* For qsort_r() on indices into an array of costs: the costliest first, and else by index. */
+int compare_by_cost(const void *left, const void *right, void *costs);

@@ -56,7 +56,9 @@ static struct figure_value resource(const struct figure_row *row, struct figure_
 	 text(row->buffer.text))
 
 static double cost(const struct figure_row *row) {
-	return row->event ? row->summary->costs[row->index] : row->group->cost_ns;
+	if (row->group)
+		return row->group->cost_ns;
+	return (row->event ? row->summary->costs : row->summary->frames.pass_costs)[row->index];
 }
 
 static double resident_waves(const struct figure_row *row) {
@@ -163,6 +165,59 @@ static double mean_total(const struct figure_row *row, enum key_counter key) {
 				   row->group->n_events, row->summary->counters[key]);
 }
 
+static const struct frame_tally *tally(const struct figure_row *row) {
+	return &row->summary->frames.tallies[row->index];
+}
+
+static struct figure_value time_or_unknown(uint64_t time) {
+	return NUMBER_IF(time != MODEL_NO_TIME, time);
+}
+
+static struct figure_value get_gap(const struct figure_row *row, enum job_gap_cause cause) {
+	return NUMBER_IF(row->summary->frames.has_gaps && row->frame->duration_ns != MODEL_NO_TIME,
+			 tally(row)->gap_ns[cause]);
+}
+
+static struct figure_value get_frame_remarks(struct figure_row *row) {
+	const struct frame_summary *frames = &row->summary->frames;
+	struct shader_title list = {""};
+
+	if (!row->frame->whole)
+		title_append(&list, "cut");
+	if (row->frame->disturbed)
+		title_append(&list, "disturbed");
+	if (row->frame->lossy)
+		title_append(&list, "lossy");
+	if (row->index == frames->typical && frames->n_measured > 1)
+		title_append(&list, "typical");
+	FOREACH_ARRAY (outlier, frames->outliers, frames->n_outliers)
+		if (outlier->frame == row->index)
+			title_append(&list, "stands out");
+	return usual_if(!*list.text, title(row, list));
+}
+
+static const struct render_targets *targets(const struct figure_row *row) {
+	static const struct render_targets none;
+
+	return row->pass->targets != MODEL_NONE ? &MODEL->targets[row->pass->targets] : &none;
+}
+
+static const struct model_event *main_event(const struct figure_row *row) {
+	return &MODEL->events[row->pass->main_event];
+}
+
+/* For what the pass's title may have said already. */
+static struct figure_value beside_title(struct figure_row *row, struct shader_title value) {
+	return usual_if(!*value.text || startswith(pass_title(MODEL, row->pass).text, value.text),
+			title(row, value));
+}
+
+static struct figure_value get_depth_format(struct figure_row *row) {
+	struct format_name name = depth_format_name(&targets(row)->formats);
+
+	return *name.text ? TEXTF("%s", name.text) : UNKNOWN;
+}
+
 #define IN_EVENTS                                                                                  \
 	(1 << EVENT_TEXT | 1 << EVENT_JSON | 1 << EVENT_CSV | 1 << EVENT_TIMELINE | 1 << EVENT_PAGE)
 
@@ -208,6 +263,68 @@ static double mean_total(const struct figure_row *row, enum key_counter key) {
 	  number(row->event->unfinished)) \
 	X(CUT, "cut", UNIT_FLAG, "cut by the window", number(is_cut(row))) \
 	X(LOSSY, "lossy", UNIT_FLAG, "packets were lost", number(row->event->lossy)) \
+	X(EVENT_FRAME, "frame", UNIT_COUNT, "Frame", number32(row->event->frame), IN_EVENTS) \
+	X(EVENT_PASS, "pass", UNIT_COUNT, "Pass", number32(row->event->pass), \
+	  1 << EVENT_JSON | 1 << EVENT_CSV) \
+	X(EVENT_PURPOSE, "purpose", UNIT_WORD, "Purpose", text(purpose_name(row->event->purpose)), \
+	  1 << EVENT_JSON | 1 << EVENT_CSV | 1 << EVENT_TIMELINE) \
+	X(ROLLS_CONTEXT, "context_roll", UNIT_FLAG, "rolls the context", NUMBER_IF( \
+	  MODEL->has_context_rolls && row->event->kind == MODEL_EVENT_DRAW, row->event->rolls_context), \
+	  IN_EVENTS & ~(1 << EVENT_TEXT)) \
+	\
+	/* Of a frame. */ \
+	X(FRAME, "frame", UNIT_COUNT, "Frame", number(row->index)) \
+	X(FRAME_START, "start", UNIT_MOMENT, "Start", number(row->frame->start_ns)) \
+	X(FRAME_DURATION, "duration", UNIT_DURATION, "Duration", \
+	  time_or_unknown(row->frame->duration_ns)) \
+	X(FRAME_GPU, "gpu", UNIT_DURATION, "GPU", \
+	  at_least_if(!row->frame->whole, number(row->frame->gpu_ns))) \
+	X(FRAME_STALLED, "stalled", UNIT_DURATION, "Stalled", unless_zero(row->frame->stalled_ns)) \
+	X(FRAME_EVENTS, "events", UNIT_COUNT, "Events", NUMBER_IF(MODEL->n_events, row->frame->n_events)) \
+	X(FRAME_PASSES, "passes", UNIT_COUNT, "Passes", NUMBER_IF(MODEL->n_events, tally(row)->n_passes)) \
+	X(FRAME_ROLLS, "context_rolls", UNIT_COUNT, "Rolls", \
+	  NUMBER_IF(MODEL->has_context_rolls, tally(row)->context_rolls)) \
+	X(FRAME_UNSUBMITTED, "nothing_submitted", UNIT_DURATION, "No submit", \
+	  get_gap(row, JOB_GAP_NOTHING_SUBMITTED)) \
+	X(FRAME_WAITING, "waiting", UNIT_DURATION, "Waiting", get_gap(row, JOB_GAP_WAITING)) \
+	X(FRAME_OTHERS, "another_process", UNIT_DURATION, "Others", \
+	  usual_if(tally(row)->other_ns == 0, get_gap(row, JOB_GAP_OTHER_PROCESS))) \
+	X(FRAME_WHOLE, "whole", UNIT_BOOL, "whole", number(row->frame->whole)) \
+	X(FRAME_DISTURBED, "disturbed", UNIT_FLAG, "disturbed", number(row->frame->disturbed)) \
+	X(FRAME_LOSSY, "lossy", UNIT_FLAG, "lossy", number(row->frame->lossy)) \
+	X(FRAME_REMARKS, "remarks", UNIT_WORD, "Note", get_frame_remarks(row)) \
+	\
+	/* Of a pass, or of a group of them. */ \
+	X(PASS_TITLE, "name", UNIT_NAME, "Pass", title(row, pass_title(MODEL, row->pass))) \
+	X(PASS_KIND, "kind", UNIT_WORD, "Kind", text(pass_kind_name(MODEL, row->pass))) \
+	X(PASS_FRAME, "frame", UNIT_COUNT, "Frame", number32(row->pass->frame)) \
+	X(PASS_ROLE, "role", UNIT_COUNT, "Role", number(row->pass->role)) \
+	X(PASS_START, "start", UNIT_MOMENT, "Start", number(row->pass->start_ns)) \
+	X(PASS_DURATION, "duration", UNIT_DURATION, "Duration", number(row->pass->duration_ns)) \
+	X(PASS_SHARE, "share", UNIT_SHARE, "Share", \
+	  real(ratio(cost(row), row->summary->frames.tallies[row->pass->frame].cost_ns))) \
+	X(PASS_EVENTS, "events", UNIT_COUNT, "Events", number(row->pass->n_events)) \
+	X(PASS_TARGETS, "targets", UNIT_NAME, "Targets", \
+	  beside_title(row, pass_targets(MODEL, row->pass))) \
+	X(PASS_SHADER, "shader", UNIT_NAME, "Shader", main_event(row)->shader == MODEL_NONE ? UNKNOWN : \
+	  beside_title(row, shader_title(row->shader))) \
+	X(PASS_WIDTH, "width", UNIT_COUNT, "Width", NUMBER_IF(targets(row)->width, targets(row)->width)) \
+	X(PASS_HEIGHT, "height", UNIT_COUNT, "Height", \
+	  NUMBER_IF(targets(row)->height, targets(row)->height)) \
+	X(PASS_SAMPLES, "samples", UNIT_COUNT, "Samples", \
+	  NUMBER_IF(targets(row)->formats.samples, targets(row)->formats.samples)) \
+	X(PASS_COLORS, "color_formats", UNIT_WORD, "Colour", \
+	  title(row, color_formats_title(&targets(row)->formats))) \
+	X(PASS_DEPTH, "depth_format", UNIT_WORD, "Depth", get_depth_format(row)) \
+	X(PASS_ROLLS, "context_rolls", UNIT_COUNT, "Rolls", usual_if(row->pass->context_rolls == 0, \
+	  NUMBER_IF(MODEL->has_context_rolls, row->pass->context_rolls))) \
+	X(PASS_CLEARS, "clears", UNIT_COUNT, "Clears", unless_zero(row->pass->clears)) \
+	X(PASS_LABEL, "label", UNIT_LABEL, "Label", number32(row->pass->label)) \
+	X(PASS_QUEUE, "queue", UNIT_NAME, "Queue", \
+	  usual_if(main_event(row)->queue == 0, text(MODEL->queues[main_event(row)->queue].name))) \
+	X(PASS_COUNT, "passes", UNIT_COUNT, "Times", number(row->group->n_passes)) \
+	X(PASS_EACH, "each", UNIT_DURATION, "Each", \
+	  number((uint64_t)llround(cost(row) / row->group->n_passes))) \
 	\
 	/* Of an event or a group. */ \
 	X(WAVES, "waves", UNIT_COUNT, "Waves", \
@@ -316,6 +433,19 @@ static const uint8_t lists[][MAX_FIGURES / 2] = {
 	[SHADER_DIFF] = {SHADER_ID, VGPRS, SGPRS, LDS, SCRATCH, WAVE_SIZE, WAVES_PER_SIMD, LIMIT_SHARE,
 			 LIMITER, MORE},
 	[SHADER_PAGE] = {STAGE, SHADER_ID, ADDRESS, RESOURCES, MORE},
+	[FRAME_TEXT] = {FRAME, FRAME_START, FRAME_DURATION, FRAME_GPU, FRAME_STALLED, FRAME_UNSUBMITTED,
+			FRAME_WAITING, FRAME_OTHERS, FRAME_EVENTS, FRAME_PASSES, FRAME_ROLLS, MORE,
+			FRAME_REMARKS},
+	[FRAME_DATA] = {INDEX, FRAME_START, FRAME_DURATION, FRAME_GPU, FRAME_EVENTS, FRAME_WHOLE,
+			FRAME_PASSES, FRAME_ROLLS, FRAME_STALLED, FRAME_UNSUBMITTED, FRAME_WAITING,
+			FRAME_OTHERS, FRAME_DISTURBED, FRAME_LOSSY, MORE},
+	[PASS_TEXT] = {PASS_TITLE, PASS_TARGETS, PASS_SHARE, COST, PASS_START, PASS_DURATION,
+		       PASS_EVENTS, PASS_ROLLS, MORE, PASS_QUEUE, PASS_SHADER},
+	[PASS_DATA] = {INDEX, PASS_FRAME, PASS_TITLE, PASS_KIND, PASS_START, PASS_DURATION, COST,
+		       PASS_EVENTS, PASS_WIDTH, PASS_HEIGHT, PASS_SAMPLES, PASS_COLORS, PASS_DEPTH,
+		       PASS_ROLLS, PASS_CLEARS, PASS_LABEL, PASS_QUEUE, SHADER_ID, PASS_ROLE, MORE},
+	[PASS_GROUP_TEXT] = {PASS_TITLE, PASS_TARGETS, SHARE, COST, PASS_COUNT, PASS_EACH, EVENTS,
+			     OCCUPANCY, OCCUPANCY_IN_WAVES, L0, L2, MORE, REMARKS, PASS_QUEUE, PASS_SHADER},
 };
 /* clang-format on */
 
@@ -333,6 +463,8 @@ void figure_row_of_shader(struct figure_row *row, const struct model_shader *sha
 	row->summary = NULL;
 	row->event = NULL;
 	row->group = NULL;
+	row->frame = NULL;
+	row->pass = NULL;
 	row->shader = shader ?: shader_or_none(NULL, MODEL_NONE);
 }
 
@@ -345,9 +477,29 @@ void figure_row_of_event(struct figure_row *row, const struct summary *summary, 
 	row->index = index;
 }
 
+void figure_row_of_frame(struct figure_row *row, const struct summary *summary, uint32_t index) {
+	figure_row_of_shader(row, NULL);
+	row->summary = summary;
+	row->frame = &summary->model->frames[index];
+	row->index = index;
+}
+
+void figure_row_of_pass(struct figure_row *row, const struct summary *summary, uint32_t index) {
+	const struct model *model = summary->model;
+	const struct model_pass *pass = &model->passes[index];
+
+	figure_row_of_shader(row, shader_or_none(model, model->events[pass->main_event].shader));
+	row->summary = summary;
+	row->pass = pass;
+	row->index = index;
+}
+
 void figure_row_of_group(struct figure_row *row, const struct summary *summary,
 			 const struct group *group) {
-	figure_row_of_shader(row, &group->common);
+	if (group->n_passes > 0)
+		figure_row_of_pass(row, summary, group->pass);
+	else
+		figure_row_of_shader(row, &group->common);
 	row->summary = summary;
 	row->group = group;
 }

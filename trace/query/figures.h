@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* The table of figures: what can be said about an event, a group of events or a shader. Text, JSON,
- * CSV, Perfetto, Sysprof and the page all lay out lists of these, and know only their units. */
+/* The table of figures: what can be said about an event, a group, a shader, a frame or a pass.
+ * Text, JSON, CSV, Perfetto, Sysprof and the page all lay out lists of these, and know only their
+ * units. */
 
 #include "trace/query/summary.h"
 
@@ -75,7 +76,10 @@ struct figure_row {
 	const struct model_event *event;
 	const struct group *group;
 	const struct model_shader *shader;
-	/* The event's. */
+	const struct model_frame *frame;
+	/* A group of passes has one of them. */
+	const struct model_pass *pass;
+	/* The event's, the frame's or the pass's. */
 	uint32_t index;
 	/* Holds the last text that had to be put together. */
 	struct shader_title buffer;
@@ -84,6 +88,8 @@ struct figure_row {
 void figure_row_of_event(struct figure_row *row, const struct summary *summary, uint32_t index);
 void figure_row_of_group(struct figure_row *row, const struct summary *summary,
 			 const struct group *group);
+void figure_row_of_frame(struct figure_row *row, const struct summary *summary, uint32_t index);
+void figure_row_of_pass(struct figure_row *row, const struct summary *summary, uint32_t index);
 void figure_row_of_shader(struct figure_row *row, const struct model_shader *shader);
 
 /* A counter over the time in the window in which the row's events ran; NAN if that is unknown. */
@@ -105,6 +111,12 @@ enum figure_list_id {
 	SHADER_JSON,
 	SHADER_DIFF,
 	SHADER_PAGE,
+	/* The second of each is for JSON, CSV and timelines alike. */
+	FRAME_TEXT,
+	FRAME_DATA,
+	PASS_TEXT,
+	PASS_DATA,
+	PASS_GROUP_TEXT,
 };
 
 struct figure {

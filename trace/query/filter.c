@@ -96,8 +96,28 @@ static bool has_matching_shader(const struct selection *selection,
 	return false;
 }
 
+static bool is_among_frames(const struct filter *filter, uint32_t frame) {
+	return filter->n_frames == 0 || frame - filter->first_frame < filter->n_frames;
+}
+
+bool selection_has_frame(const struct selection *selection, uint32_t frame) {
+	return is_among_frames(&selection->filter, frame) &&
+	       filter_touches(&selection->filter,
+			      model_frame_span(&selection->model->frames[frame]));
+}
+
+bool selection_measures_frame(const struct selection *selection, uint32_t index) {
+	const struct model_frame *frame = &selection->model->frames[index];
+
+	return frame->whole && !frame->lossy &&
+	       (!frame->disturbed || selection->filter.keep_disturbed) &&
+	       is_among_frames(&selection->filter, index) &&
+	       !filter_cuts(&selection->filter, model_frame_span(frame));
+}
+
 static bool was_asked_for(const struct selection *selection, const struct model_event *event) {
 	return filter_touches(&selection->filter, SPAN_OF(event)) &&
+	       (event->frame == MODEL_NONE || is_among_frames(&selection->filter, event->frame)) &&
 	       selection_has_label(selection, event->label) &&
 	       (!selection->filter.shader || has_matching_shader(selection, event));
 }
@@ -136,6 +156,29 @@ bool capture_window(const struct model *model, struct model_span *ret) {
 
 	*ret = span_cut((struct model_span){0, model->duration_ns}, MAX(start, 0), MAX(end, 0));
 	return ret->duration_ns > 0;
+}
+
+static int find_frame_window(struct selection *selection, struct error *error) {
+	const struct model *model = selection->model;
+	struct filter *asked = &selection->asked;
+
+	if (asked->n_frames == 0)
+		return 0;
+	if (model->n_frames == 0)
+		return error_set(error, -ERANGE,
+				 "it has no frames, since nothing marks them and its "
+				 "work does not repeat; use --from and --to");
+	if ((uint64_t)asked->first_frame + asked->n_frames > model->n_frames)
+		return error_set(error, -ERANGE, "its frames are numbered from 0 to %zu",
+				 model->n_frames - 1);
+
+	/* An event without waves may lie at the very end. */
+	asked->from = model->frames[asked->first_frame].start_ns;
+	FOREACH_ARRAY (frame, model->frames + asked->first_frame, asked->n_frames)
+		asked->to = MAX(asked->to, span_end(model_frame_span(frame)) +
+						   (frame->duration_ns == MODEL_NO_TIME));
+	selection->filter = *asked;
+	return 0;
 }
 
 static int limit_window(struct selection *selection, struct error *error) {
@@ -182,12 +225,16 @@ int selection_init(struct selection *selection, const struct model *model,
 		.events_by_start = calloc(model->n_events + 1, sizeof(*selection->events)),
 		.shaders = calloc(model->n_shaders + 1, sizeof(*selection->shaders)),
 		.labels = calloc(model->n_labels + 1, sizeof(*selection->labels)),
+		.passes = calloc(model->n_passes + 1, sizeof(*selection->passes)),
 	};
-	if (!selection->events || !selection->events_by_start || !selection->shaders ||
-	    !selection->labels)
+	if (!selection->passes || !selection->events || !selection->events_by_start ||
+	    !selection->shaders || !selection->labels)
 		return error_oom(error);
 
-	int r = limit_window(selection, error);
+	int r = find_frame_window(selection, error);
+	if (r < 0)
+		return r;
+	r = limit_window(selection, error);
 	if (r < 0)
 		return r;
 	r = match_shaders(selection, error);
@@ -198,10 +245,16 @@ int selection_init(struct selection *selection, const struct model *model,
 		return r;
 
 	for (uint32_t i = 0; i < model->n_events; i++) {
-		if (selection_has_event(selection, i))
-			selection->events[selection->n_events++] = i;
-		else if (was_asked_for(selection, &model->events[i]))
+		const struct model_event *event = &model->events[i];
+
+		if (!was_asked_for(selection, event))
+			continue;
+		if (event->pass != MODEL_NONE)
+			selection->passes[event->pass] = true;
+		if (event->disturbed && !filter->keep_disturbed)
 			selection->n_disturbed++;
+		else
+			selection->events[selection->n_events++] = i;
 	}
 	return sort_by_start(selection) < 0 ? error_oom(error) : 0;
 }
@@ -211,6 +264,7 @@ void selection_done(struct selection *selection) {
 	free(selection->events_by_start);
 	free(selection->shaders);
 	free(selection->labels);
+	free(selection->passes);
 	*selection = (struct selection){0};
 }
 

@@ -15,6 +15,8 @@ struct filter {
 	/* The window, in model time, which holds `from` but not `to`. A `to` of 0 is the end. What
 	 * touches it passes, and its part inside counts, so that adjoining windows add up. */
 	uint64_t from, to;
+	/* In place of that, the window of `n_frames` frames, with the events of no other frame. */
+	uint32_t first_frame, n_frames;
 	bool keep_disturbed;
 };
 
@@ -44,7 +46,7 @@ static inline bool filter_picks_events(const struct filter *filter) {
 }
 
 static inline bool filter_has_window(const struct filter *filter) {
-	return filter->from > 0 || filter->to > 0;
+	return filter->from > 0 || filter->to > 0 || filter->n_frames > 0;
 }
 
 static inline bool filter_narrows(const struct filter *filter) {
@@ -60,19 +62,22 @@ bool capture_window(const struct model *model, struct model_span *ret);
 /* The part of a model that passes a filter. */
 struct selection {
 	const struct model *model;
-	/* `filter` is `asked`, but ends no later than a window that a full buffer ended. */
+	/* `filter` is `asked`, but ends no later than a window that a full buffer ended. Both have
+	 * the times of the frames that were asked for. */
 	struct filter asked, filter;
 	/* Indices of the model's events: rising, and the same in the order of their starts. */
 	uint32_t *events, *events_by_start;
 	size_t n_events;
 	/* For each of the model's shaders and labels, whether it passes `shader` or `label`. */
 	bool *shaders, *labels;
+	/* For each of its passes, whether any of its events was asked for. */
+	bool *passes;
 	/* Events that were left out only because the capture itself disturbed them. */
 	size_t n_disturbed;
 };
 
-/* -ENOENT if `shader` or `label` matches nothing in the model, -ERANGE if `from` is past its end.
- * The model and the filter's strings must outlive the selection. */
+/* -ENOENT if `shader` or `label` matches nothing in the model, -ERANGE if `from` or a frame is past
+ * its end. The model and the filter's strings must outlive the selection. */
 int selection_init(struct selection *selection, const struct model *model,
 		   const struct filter *filter, struct error *error);
 void selection_done(struct selection *selection);
@@ -89,6 +94,15 @@ bool selection_has_wave(const struct selection *selection, uint32_t event, uint6
 
 /* Whether what lies under this label, which may be MODEL_NONE, passes `label`. */
 bool selection_has_label(const struct selection *selection, uint32_t label);
+
+/* Frames and passes are listed also where they are cut or disturbed. */
+bool selection_has_frame(const struct selection *selection, uint32_t frame);
+static inline bool selection_has_pass(const struct selection *selection, uint32_t pass) {
+	return selection->passes[pass];
+}
+
+/* Whether a frame's times are true: it is whole and inside the window, and nothing spoils them. */
+bool selection_measures_frame(const struct selection *selection, uint32_t frame);
 
 bool selection_has_barrier(const struct selection *selection, const struct model_barrier *barrier);
 

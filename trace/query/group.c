@@ -25,7 +25,7 @@ struct builder {
 	void *tree;
 	struct node **nodes;
 	size_t n_nodes, capacity;
-	/* By the index of a shader or of a label, as far as they have been looked up. */
+	/* By the index of a shader, of a label or of a role, as far as they have been looked up. */
 	struct node **known;
 };
 
@@ -100,9 +100,21 @@ static struct node *label_node(struct builder *builder, uint32_t index) {
 	return builder->known[index] = intern(builder, wanted);
 }
 
+static struct node *pass_node(struct builder *builder, const struct model_event *event) {
+	const struct model *model = builder->selection->model;
+	size_t role =
+		event->pass != MODEL_NONE ? model->passes[event->pass].role : model->n_pass_roles;
+	struct node wanted = {
+		.id = role, .name = "", .group = {.label = MODEL_NONE, .pass = MODEL_NONE}};
+
+	return builder->known[role] = builder->known[role] ?: intern(builder, wanted);
+}
+
 static struct node *event_node(struct builder *builder, uint32_t index) {
 	const struct model_event *event = &builder->selection->model->events[index];
 
+	if (builder->key == GROUP_BY_PASS)
+		return pass_node(builder, event);
 	return builder->key == GROUP_BY_SHADER ? shader_node(builder, event)
 					       : label_node(builder, event->label);
 }
@@ -128,6 +140,11 @@ static void add_event(const struct builder *builder, struct node *node, uint32_t
 
 	if (builder->key == GROUP_BY_SHADER)
 		add_shader(selection->model, group, event->shader);
+	if (builder->key == GROUP_BY_PASS && event->pass != MODEL_NONE &&
+	    (group->n_passes == 0 || event->pass > group->pass)) {
+		group->pass = event->pass;
+		group->n_passes++;
+	}
 	group->events[group->n_events++] = index;
 	if (!builder->sources.costs)
 		return;
@@ -290,7 +307,9 @@ int grouping_init(struct grouping *grouping, const struct selection *selection,
 		.selection = selection,
 		.sources = sources,
 		.key = key,
-		.known = calloc(MAX(model->n_shaders, model->n_labels) + 1, sizeof(struct node *)),
+		.known =
+			calloc(MAX(MAX(model->n_shaders, model->n_labels), model->n_pass_roles) + 1,
+			       sizeof(struct node *)),
 	};
 
 	*grouping = (struct grouping){0};
@@ -306,7 +325,8 @@ int grouping_init(struct grouping *grouping, const struct selection *selection,
 	for (size_t i = 0; i < builder.n_nodes; i++) {
 		struct node *node = builder.nodes[i];
 
-		if (node->group.n_events == 0 && key != GROUP_BY_LABEL_TREE)
+		if (key == GROUP_BY_PASS ? node->group.n_passes == 0
+					 : node->group.n_events == 0 && key != GROUP_BY_LABEL_TREE)
 			continue;
 		if (measure_spread(model, &node->group) < 0 || name_group(&builder, node) < 0)
 			return -ENOMEM;

@@ -13,13 +13,18 @@ enum group_key {
 	GROUP_BY_LABEL,
 	/* The same, but a group also holds the events of the groups nested in it. */
 	GROUP_BY_LABEL_TREE,
+	/* The role of the event's pass. Events that are in no pass are in no group. */
+	GROUP_BY_PASS,
 };
 
 struct group {
-	/* shader_title(), an event's name or a label's path. NULL for events without a label. */
+	/* shader_title(), an event's name or a label's path. NULL for events without a label,
+	 * and for passes. */
 	char *name;
 	/* A shader's group has its first event's, or MODEL_NONE. A label's has only `label`. */
 	uint32_t shader, label;
+	/* A role's group has the last of its passes, and their number. Others have no passes. */
+	uint32_t pass, n_passes;
 	/* What the shaders of a shader's group have in common, and whether they differ in anything.
 	 * One kernel can be launched with more or less LDS, for example. */
 	struct model_shader common;

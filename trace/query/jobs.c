@@ -25,6 +25,23 @@ bool selection_cuts_job(const struct selection *selection, const struct job *job
 	return job_is_paired(job) && filter_cuts(&selection->filter, execution(selection, job));
 }
 
+bool selection_has_vblank(const struct selection *selection, const struct job_vblank *vblank) {
+	int64_t time = job_model_time(selection->model, vblank->time_ns);
+
+	return time >= 0 && (uint64_t)time <= selection->model->duration_ns &&
+	       filter_has_time(&selection->filter, time);
+}
+
+/* A job begins a little before its first wave, so it goes by its middle. */
+uint32_t job_frame(const struct model *model, const struct job *job) {
+	if (job->process != model->frame_process || !job_is_paired(job) ||
+	    (!model->clock.aligned && model->n_events > 0))
+		return MODEL_NONE;
+
+	struct model_span span = job_model_span(model, job->start_ns, job->done_ns);
+	return model_frame_at(model, span.start_ns + span.duration_ns / 2);
+}
+
 static void tally_add(const struct job_summary *summary, struct job_tally *tally,
 		      const struct job *job) {
 	const struct selection *selection = summary->selection;
@@ -183,8 +200,8 @@ static int find_gaps(struct job_summary *summary) {
 }
 
 static uint32_t choose_process(const struct model *model, uint32_t pid) {
-	if (pid == 0 && model->target < model->n_processes)
-		pid = model->processes[model->target].pid;
+	if (pid == 0 && model->frame_process < model->n_processes)
+		pid = model->processes[model->frame_process].pid;
 	return pid != 0 ? job_trace_find_process(model->jobs, pid)
 			: job_trace_busiest_process(model->jobs);
 }
@@ -263,7 +280,14 @@ static int compare_longest(const void *left, const void *right) {
 	return CMP(job_executed(b), job_executed(a)) ?: CMP(a, b);
 }
 
-const struct job **job_summary_longest(const struct job_summary *summary) {
+static int compare_starts(const void *left, const void *right) {
+	const struct job *a = *(const struct job *const *)left;
+	const struct job *b = *(const struct job *const *)right;
+
+	return CMP(a->start_ns, b->start_ns) ?: CMP(a, b);
+}
+
+const struct job **job_summary_sorted(const struct job_summary *summary, bool longest) {
 	const struct job_trace *trace = summary->trace;
 	const struct job **jobs = calloc(trace->n_paired + 1, sizeof(*jobs));
 	size_t count = 0;
@@ -272,6 +296,6 @@ const struct job **job_summary_longest(const struct job_summary *summary) {
 		if (filter_touches(&summary->selection->filter,
 				   execution(summary->selection, &trace->jobs[i])))
 			jobs[count++] = &trace->jobs[i];
-	ARRAY_SORT(jobs, count, compare_longest);
+	ARRAY_SORT(jobs, count, longest ? compare_longest : compare_starts);
 	return jobs;
 }

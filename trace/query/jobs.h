@@ -56,8 +56,12 @@ void job_summary_done(struct job_summary *summary);
 bool selection_has_job(const struct selection *selection, const struct job *job);
 /* Whether some of its execution lies outside the window. */
 bool selection_cuts_job(const struct selection *selection, const struct job *job);
-/* The jobs that executed in the window, longest first, in a malloc'ed array that ends with NULL. */
-const struct job **job_summary_longest(const struct job_summary *summary);
+bool selection_has_vblank(const struct selection *selection, const struct job_vblank *vblank);
+/* The jobs that executed in the window, by start or the longest first, in a malloc'ed array that
+ * ends with NULL. */
+const struct job **job_summary_sorted(const struct job_summary *summary, bool longest);
+/* MODEL_NONE for a job of another process than the one whose frames the model has. */
+uint32_t job_frame(const struct model *model, const struct job *job);
 
 /* A job's time as a model time. A job may have been submitted before a capture began. */
 static inline int64_t job_model_time(const struct model *model, uint64_t time_ns) {

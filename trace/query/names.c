@@ -144,6 +144,62 @@ const char *event_purpose(const struct model *model, const struct model_event *e
 	return event->name;
 }
 
+struct shader_title color_formats_title(const struct target_formats *formats) {
+	struct shader_title list = {""};
+
+	FOREACH_ARRAY (color, formats->colors, formats->n_colors)
+		title_append(&list, color_format_name(*color).text);
+	return list;
+}
+
+struct shader_title pass_targets(const struct model *model, const struct model_pass *pass) {
+	struct shader_title title = {""};
+	struct format_name colors = {""};
+	char samples[16] = "";
+
+	if (pass->targets == MODEL_NONE)
+		return title;
+
+	const struct render_targets *targets = &model->targets[pass->targets];
+	const struct target_formats *formats = &targets->formats;
+	struct format_name depth = depth_format_name(formats);
+	if (formats->n_colors == 1)
+		colors = color_format_name(formats->colors[0]);
+	else if (formats->n_colors > 1)
+		(void)snprintf(colors.text, sizeof(colors.text), "%u colours", formats->n_colors);
+	if (formats->samples > 1)
+		(void)snprintf(samples, sizeof(samples), ", %u samples", formats->samples);
+
+	int length = targets->width == 0
+			     ? 0
+			     : snprintf(title.text, sizeof(title.text), "%ux%u%s", targets->width,
+					targets->height, targets->identity != 0 ? " " : "");
+	(void)snprintf(title.text + length, sizeof(title.text) - length, "%s%s%s%s", colors.text,
+		       *colors.text && *depth.text ? " + " : "", depth.text, samples);
+	return title;
+}
+
+struct shader_title pass_title(const struct model *model, const struct model_pass *pass) {
+	const struct model_event *event = &model->events[pass->main_event];
+	struct shader_title title = pass_targets(model, pass);
+
+	if (pass->label != MODEL_NONE)
+		copy_text(title.text, sizeof(title.text), model->labels[pass->label].name);
+	else if (!*title.text && event->shader != MODEL_NONE && !event_purpose(model, event))
+		title = shader_title(&model->shaders[event->shader]);
+	else if (!*title.text)
+		return event_title(model, event);
+	if (pass->purpose != PURPOSE_NONE)
+		title_append(&title, purpose_name(pass->purpose));
+	return title;
+}
+
+const char *pass_kind_name(const struct model *model, const struct model_pass *pass) {
+	return purpose_name(pass->purpose)
+		       ?: model->events[pass->first_event].kind == MODEL_EVENT_DRAW ? "draws"
+										    : "dispatches";
+}
+
 const char *event_kind_name(const struct model_event *event) {
 	static const char *const names[] = {
 		[MODEL_EVENT_DRAW] = "draw",

@@ -36,6 +36,15 @@ struct shader_title event_stages(const struct model *model, const struct model_e
  * driver's clear does; otherwise NULL. */
 const char *event_purpose(const struct model *model, const struct model_event *event);
 
+/* As in "1920x1080 RGBA16 float + D32, 4 samples"; empty if nothing is known of its targets. */
+struct shader_title pass_targets(const struct model *model, const struct model_pass *pass);
+/* Its label's name, or else its targets or its main shader; and a driver's purpose. */
+struct shader_title pass_title(const struct model *model, const struct model_pass *pass);
+/* "draws", "dispatches", or the name of its purpose. */
+const char *pass_kind_name(const struct model *model, const struct model_pass *pass);
+/* The formats of the colour targets, joined by commas. */
+struct shader_title color_formats_title(const struct target_formats *formats);
+
 /* Adds to a list that is joined by commas, as far as there is room. */
 void title_append(struct shader_title *list, const char *text);
 

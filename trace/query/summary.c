@@ -81,6 +81,7 @@ int summary_init(struct summary *summary, const struct selection *selection, uin
 	    occupancy_init(&summary->occupancy, selection) < 0 ||
 	    activity_init(&summary->activity, &summary->occupancy) < 0 ||
 	    measure_eventless(summary) < 0 ||
+	    frame_summary_init(&summary->frames, selection, summary->costs) < 0 ||
 	    grouping_init(&summary->shaders, selection, sources, GROUP_BY_SHADER) < 0)
 		return error_oom(error);
 	if (model->n_labels > 0 &&
@@ -94,12 +95,19 @@ int summary_init(struct summary *summary, const struct selection *selection, uin
 
 void summary_done(struct summary *summary) {
 	job_summary_done(&summary->jobs);
+	frame_summary_done(&summary->frames);
 	grouping_done(&summary->shaders);
 	grouping_done(&summary->labels);
 	activity_done(&summary->activity);
 	occupancy_done(&summary->occupancy);
 	free(summary->absent_counters);
 	free(summary->costs);
+}
+
+int summary_group_passes(const struct summary *summary, struct grouping *ret) {
+	struct group_sources sources = {summary->costs, &summary->occupancy, &summary->activity};
+
+	return grouping_init(ret, summary->selection, sources, GROUP_BY_PASS);
 }
 
 double summary_event_occupancy(const struct summary *summary, uint32_t index) {
@@ -167,12 +175,6 @@ double summary_label_floor(const struct summary *summary, size_t top) {
 	return floor;
 }
 
-static int compare_costs(const void *left, const void *right, void *costs) {
-	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-
-	return CMP(((const double *)costs)[b], ((const double *)costs)[a]) ?: CMP(a, b);
-}
-
 /* Whenever twice as many as are wanted have gathered, the cheaper half goes, so a few rows out of a
  * million cost one pass. */
 uint32_t *summary_costliest_events(const struct summary *summary, size_t top) {
@@ -185,7 +187,7 @@ uint32_t *summary_costliest_events(const struct summary *summary, size_t top) {
 		if (summary->costs[selection->events[i]] > floor)
 			best[count++] = selection->events[i];
 		if (count == 2 * top || i + 1 == selection->n_events) {
-			qsort_r(best, count, sizeof(*best), compare_costs, summary->costs);
+			qsort_r(best, count, sizeof(*best), compare_by_cost, summary->costs);
 			count = top;
 			floor = summary->costs[best[top - 1]];
 		}

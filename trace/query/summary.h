@@ -5,6 +5,7 @@
 
 #include "trace/query/activity.h"
 #include "trace/query/counters.h"
+#include "trace/query/frames.h"
 #include "trace/query/group.h"
 #include "trace/query/jobs.h"
 
@@ -28,6 +29,7 @@ struct summary {
 
 	struct occupancy occupancy;
 	struct activity activity;
+	struct frame_summary frames;
 
 	/* Its `trace` is NULL without kernel jobs. */
 	struct job_summary jobs;
@@ -38,6 +40,9 @@ struct summary {
 int summary_init(struct summary *summary, const struct selection *selection, uint32_t pid,
 		 struct error *error);
 void summary_done(struct summary *summary);
+
+/* Fails only with -ENOMEM. */
+int summary_group_passes(const struct summary *summary, struct grouping *ret);
 
 /* The mean number of its waves that an event had resident in the window; NAN if unknown. */
 double summary_event_occupancy(const struct summary *summary, uint32_t event);

@@ -13,6 +13,7 @@
 struct name_entry {
 	const char *text;
 	uint32_t index;
+	char copy[];
 };
 
 void timeline_free(struct timeline *timeline) {
@@ -47,12 +48,13 @@ static int intern_name(struct timeline *timeline, const char *text, uint32_t *re
 	struct name_entry **found = tfind(&key, &timeline->name_tree, compare_name);
 
 	if (!found) {
-		_cleanup_free_ struct name_entry *entry = malloc(sizeof(*entry));
+		_cleanup_free_ struct name_entry *entry = malloc(sizeof(*entry) + strlen(text) + 1);
 
 		if (!entry ||
 		    !ARRAY_GROW(timeline->names, timeline->names_capacity, timeline->n_names + 1))
 			return -ENOMEM;
 		*entry = key;
+		entry->text = memcpy(entry->copy, text, strlen(text) + 1);
 		found = tsearch(entry, &timeline->name_tree, compare_name);
 		if (!found)
 			return -ENOMEM;
@@ -194,6 +196,57 @@ static int add_commands(struct timeline *timeline) {
 	return 0;
 }
 
+static int add_frames(struct timeline *timeline) {
+	const struct model *model = timeline->model;
+
+	int track = add_track(timeline, "frames", "");
+	if (track < 0)
+		return track;
+	FOREACH_ARRAY (frame, model->frames, model->n_frames)
+		if (add_slice(timeline, SLICE_FRAME, frame - model->frames, track, "frame",
+			      frame->start_ns,
+			      MIN(frame->duration_ns, model_frame_span(frame).duration_ns)) < 0)
+			return -ENOMEM;
+	return 0;
+}
+
+/* Each queue has a track for them. */
+static int add_passes(struct timeline *timeline) {
+	const struct model *model = timeline->model;
+	size_t first_track = timeline->n_tracks;
+
+	FOREACH_ARRAY (queue, model->queues, model->n_queues)
+		if (add_track(timeline, "passes", queue->name) < 0)
+			return -ENOMEM;
+	FOREACH_ARRAY (pass, model->passes, model->n_passes)
+		if (add_slice(timeline, SLICE_PASS, pass - model->passes,
+			      first_track + model->events[pass->first_event].queue,
+			      pass_title(model, pass).text, pass->start_ns, pass->duration_ns) < 0)
+			return -ENOMEM;
+	return 0;
+}
+
+static int add_vblanks(struct timeline *timeline) {
+	const struct job_trace *trace = timeline->model->jobs;
+	size_t first_track = timeline->n_tracks;
+
+	for (unsigned crtc = 0; crtc < MAX_DISPLAYS; crtc++) {
+		char name[16];
+
+		snprintf(name, sizeof(name), "CRTC %u", crtc);
+		if (add_track(timeline, "vblanks", name) < 0)
+			return -ENOMEM;
+	}
+	FOREACH_ARRAY (vblank, trace->vblanks, trace->n_vblanks)
+		if (vblank->crtc < MAX_DISPLAYS &&
+		    selection_has_vblank(&timeline->selection, vblank) &&
+		    add_slice(timeline, SLICE_VBLANK, vblank - trace->vblanks,
+			      first_track + vblank->crtc, vblank->flip ? "flip" : "vblank",
+			      vblank->time_ns - clock_offset(timeline->model), 0) < 0)
+			return -ENOMEM;
+	return 0;
+}
+
 /* On a track of their own. Without a name, each is called by its cause. */
 static int add_spans(struct timeline *timeline, enum slice_kind kind, const char *track_name,
 		     const char *name, const struct model_span *spans, size_t count) {
@@ -241,7 +294,8 @@ static int add_slices(struct timeline *timeline) {
 			return -ENOMEM;
 	if (add_commands(timeline) < 0 ||
 	    (shows_jobs(model) ? add_jobs(timeline) : add_queue_events(timeline)) < 0 ||
-	    add_doubts(timeline) < 0)
+	    add_frames(timeline) < 0 || add_passes(timeline) < 0 ||
+	    (shows_jobs(model) && add_vblanks(timeline) < 0) || add_doubts(timeline) < 0)
 		return -ENOMEM;
 	ARRAY_SORT(timeline->slices, timeline->n_slices, compare_slice);
 	return 0;
@@ -392,6 +446,8 @@ int timeline_build(const struct model *model, const struct filter *filter, const
 	copy_text(timeline->title, sizeof(timeline->title), title);
 	text_sanitize(timeline->title);
 	figure_list_init(&timeline->event_figures, EVENT_TIMELINE);
+	figure_list_init(&timeline->frame_figures, FRAME_DATA);
+	figure_list_init(&timeline->pass_figures, PASS_DATA);
 	if (choose_window(timeline, filter) < 0 || add_slices(timeline) < 0 ||
 	    add_series(timeline) < 0)
 		return -ENOMEM;
@@ -417,10 +473,14 @@ struct model_process slice_process(const struct timeline *timeline, const struct
 
 	if (slice->kind == SLICE_EVENT)
 		process = model->events[slice->index].process;
+	else if (slice->kind == SLICE_PASS)
+		process = model->events[model->passes[slice->index].first_event].process;
+	else if (slice->kind == SLICE_FRAME)
+		process = model->frame_process;
 	else if (slice->kind == SLICE_JOB || slice->kind == SLICE_UNMATCHED_JOB)
 		process = model->jobs->jobs[slice->index].process;
-	else if (slice->kind == SLICE_STRAY || slice->kind == SLICE_QUEUE_EVENT ||
-		 slice->kind > SLICE_DISTURBED)
+	else if (slice->kind == SLICE_STRAY || slice->kind == SLICE_VBLANK ||
+		 slice->kind == SLICE_QUEUE_EVENT || slice->kind > SLICE_DISTURBED)
 		process = MODEL_NONE; /* These can concern every process. */
 	return process < model->n_processes ? model->processes[process] : (struct model_process){0};
 }

@@ -15,9 +15,13 @@ enum slice_kind {
 	SLICE_LABEL,
 	SLICE_EVENT,
 	SLICE_BARRIER,
-	/* Points: a job that lacks its run or its end, and an event that is in no job. */
+	/* These have tracks of their own. */
+	SLICE_FRAME,
+	SLICE_PASS,
+	/* Points: a job that lacks its run or its end, an event that is in no job, and a vblank. */
 	SLICE_UNMATCHED_JOB,
 	SLICE_STRAY,
+	SLICE_VBLANK,
 	/* These concern all tracks. An unknown span lost packets or kernel events. */
 	SLICE_DISTURBED,
 	SLICE_STALL,
@@ -61,7 +65,7 @@ struct timeline {
 	/* Of the window, without the disturbed events. */
 	struct selection selection;
 	struct summary summary;
-	struct figure_list event_figures;
+	struct figure_list event_figures, frame_figures, pass_figures;
 	/* From the first to the last moment of the model that is in the window. */
 	int64_t start_ns, end_ns;
 

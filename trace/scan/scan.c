@@ -193,7 +193,9 @@ static int take_next_block(struct scan *scan, struct engine *engine, struct slot
 	slot->block.stream = engine->stream;
 	slot->block.table = &engine->tables[engine->seen_instructions];
 	slot->block.always_vectorize = scan->request->tuning.always_vectorize;
-	slot->block.registers = scan->request->registers;
+	slot->block.registers = engine->stream == scan->request->thorough_stream
+					? scan->request->more_registers
+					: scan->request->registers;
 	(void)pthread_mutex_unlock(&scan->lock);
 	int r = block_frame(&slot->block, first, limit);
 	(void)pthread_mutex_lock(&scan->lock);

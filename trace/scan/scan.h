@@ -23,6 +23,9 @@ struct scan_request {
 	bool consumer_counts_waves;
 	/* If not NULL, the consumer may be spared REG tokens for other registers. */
 	const struct register_set *registers;
+	/* If not NULL, this stream goes by `more_registers` instead. */
+	const struct token_stream *thorough_stream;
+	const struct register_set *more_registers;
 };
 
 /* Fills one summary per stream. */

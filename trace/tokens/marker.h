@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "common/util/macro.h"
+#include "trace/tokens/targets.h"
 
 /* The markers that drivers write, dword by dword, to two user data registers. Bits 0-3 of the first
  * dword give the kind, and the kind gives the length. */
@@ -91,6 +91,7 @@ struct marker_event_type {
 	/* Unknown for copies, clears and the like, which the driver does either way or by DMA. */
 	enum marker_work work;
 	bool indirect;
+	enum purpose purpose;
 };
 
 /* `api` is an enum rgp_api_type. NULL for a type that has no public name. */

@@ -2,6 +2,7 @@
 trace_sources += files(
   'launch.c',
   'marker.c',
+  'targets.c',
   'token.c',
   'token_format.c',
 )

@@ -156,6 +156,19 @@ static int open_in(const char *root, const char *name) {
 	return open(path, O_RDONLY | O_CLOEXEC);
 }
 
+/* Of all ioctls, only presents may reach the buffer. */
+static int enable(struct tracefs_instance *instance, const struct job_tracepoint *tracepoint) {
+	char filter[32];
+
+	snprintf(filter, sizeof(filter), "cmd == %#x", JOB_PRESENT_IOCTL);
+	if (tracepoint->step == JOB_PRESENT &&
+	    tracefs_event_file_write(instance, tracepoint->system, tracepoint->name, "filter",
+				     filter) < 0)
+		return -1;
+	return tracefs_event_file_write(instance, tracepoint->system, tracepoint->name, "enable",
+					"1");
+}
+
 static int set_up(struct recorder *recorder, struct tracefs_instance *instance, const char *path,
 		  uint64_t duration_ns, struct error *error) {
 	uint64_t seconds = DIV_ROUND_UP(duration_ns, NSEC_PER_SEC);
@@ -178,14 +191,11 @@ static int set_up(struct recorder *recorder, struct tracefs_instance *instance, 
 	/* Without it, only threads that are still alive at the end get their process. */
 	(void)tracefs_instance_file_write(instance, "options/record-tgid", "1");
 
-	for (size_t i = 0; i < recorder->formats.count; i++) {
-		const struct job_tracepoint *tracepoint = recorder->formats.items[i].tracepoint;
-
-		if (tracefs_event_file_write(instance, tracepoint->system, tracepoint->name,
-					     "enable", "1") < 0)
+	FOREACH_ARRAY (format, recorder->formats.items, recorder->formats.count)
+		if (enable(instance, format->tracepoint) < 0 &&
+		    format->tracepoint->source != JOB_SOURCE_MARK)
 			return error_errno(error, -errno, "cannot enable the event %s",
-					   tracepoint->name);
-	}
+					   format->tracepoint->name);
 	r = open_cpus(recorder, instance, path);
 	return r < 0 ? error_errno(error, r, "cannot open the buffers of %s", path) : 0;
 }

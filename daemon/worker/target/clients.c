@@ -2,6 +2,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 
+#include "common/compositor.h"
 #include "common/util/array.h"
 #include "common/util/io.h"
 #include "common/util/text.h"
@@ -10,21 +11,8 @@
 /* amdgpu's has some 40 short lines. */
 #define MAX_FDINFO_SIZE (16 * KIB)
 
-/* These are compared with comm, which the kernel cuts to 15 bytes. */
-static const char *const compositors[] = {
-	"X",         "Xorg",         "Xwayland",    "Hyprland", "budgie-wm",      "cage",
-	"cinnamon",  "compiz",       "cosmic-comp", "dwl",      "enlightenment",  "gala",
-	"gamescope", "gamescope-wl", "gnome-shell", "kwin",     "kwin_wayland",   "kwin_x11",
-	"labwc",     "mangoapp",     "marco",       "muffin",   "mutter",         "niri",
-	"phoc",      "picom",        "plasmashell", "river",    "steamwebhelper", "sway",
-	"wayfire",   "weston",       "xfwm4",
-};
-
 static bool is_compositor(const struct process *process) {
-	for (size_t i = 0; i < ELEMENTSOF(compositors); i++)
-		if (streq(process->comm, compositors[i]) || streq(process->name, compositors[i]))
-			return true;
-	return false;
+	return is_compositor_name(process->comm) || is_compositor_name(process->name);
 }
 
 static uint64_t read_bytes(const char *text, const char *key) {

@@ -4,7 +4,7 @@
 #include "common/util/macro.h"
 
 /* Maps well-mixed hashes other than 0 to indices. It is looked up once a launch, so it is kept
- * dense enough to stay in the cache. Zeroed, it is empty; free `slots` afterwards. */
+ * dense enough to stay in the cache. Zeroed, it is empty. */
 struct index_map {
 	struct index_slot {
 		uint64_t hash;
@@ -12,6 +12,16 @@ struct index_map {
 	} _packed_ *slots;
 	size_t n_slots, count;
 };
+
+static inline void index_map_done(struct index_map *map) {
+	free(map->slots);
+}
+
+/* Mixes a value into a hash, which may begin as 0. The result is never 0. */
+static inline uint64_t hash_add(uint64_t hash, uint64_t value) {
+	hash = (hash ^ value ^ UINT64_C(0x2545f4914f6cdd1d)) * UINT64_C(0x9e3779b97f4a7c15);
+	return (hash ^ hash >> 32) * UINT64_C(0xd6e8feb86659fd93) ?: 1;
+}
 
 static inline struct index_slot *index_map_slot(const struct index_map *map, uint64_t hash) {
 	for (size_t at = hash >> 32;; at++) {
@@ -31,3 +41,10 @@ static inline int index_map_get(const struct index_map *map, uint64_t hash) {
 
 /* Returns the index, or -ENOMEM. */
 int index_map_add(struct index_map *map, uint64_t hash, int index);
+
+/* Numbers hashes from 0 in the order in which they first come. Returns the number, or -ENOMEM. */
+static inline int index_map_number(struct index_map *map, uint64_t hash) {
+	int index = index_map_get(map, hash);
+
+	return index >= 0 ? index : index_map_add(map, hash, (int)map->count);
+}

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "trace/annotate/index_map.h"
+#include "common/util/index_map.h"
 
 int index_map_add(struct index_map *map, uint64_t hash, int index) {
 	if (2 * map->count >= map->n_slots) {

@@ -1,0 +1,7 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include <stdbool.h>
+
+/* Whether a process of this name draws the desktop, and so is seldom what a user wants traced. */
+bool is_compositor_name(const char *name);

@@ -1,0 +1,287 @@
+/* SPDX-License-Identifier: MIT */
+/* Divides the events of the busiest queue into frames. Those of other queues follow by time. */
+#include <ctype.h>
+#include <strings.h>
+
+#include "common/util/array.h"
+#include "common/util/index_map.h"
+#include "trace/model/frames.h"
+#include "trace/model/result.h"
+
+/* Indices of the main queue's events, in their order. */
+struct main_events {
+	uint32_t *items;
+	size_t count;
+	uint32_t queue;
+};
+
+static void main_events_done(struct main_events *events) {
+	free(events->items);
+}
+
+/* A frame is drawn on a graphics queue, however much else runs beside it. */
+static int main_events_init(struct main_events *events, const struct model *model) {
+	_cleanup_free_ double *weights = calloc(model->n_queues + 1, sizeof(*weights));
+
+	events->items = calloc(model->n_events + 1, sizeof(*events->items));
+	if (!weights || !events->items)
+		return -ENOMEM;
+	FOREACH_ARRAY (event, model->events, model->n_events)
+		if (event_is_framed(model, event))
+			weights[event->queue] += event->kind == MODEL_EVENT_DRAW ? 1000 : 1;
+	for (uint32_t queue = 0; queue < model->n_queues; queue++)
+		if (weights[queue] > 1.5 * weights[events->queue])
+			events->queue = queue;
+	for (uint32_t i = 0; i < model->n_events; i++)
+		if (event_is_framed(model, &model->events[i]) &&
+		    model->events[i].queue == events->queue)
+			events->items[events->count++] = i;
+	return 0;
+}
+
+/* Between two frames on the main queue, the longest pause on all queues divides the others' events.
+ */
+static int add_other_queues(const struct model *model, const struct main_events *main,
+			    uint32_t *frames) {
+	_cleanup_free_ struct timed_index *starts = calloc(model->n_events + 1, sizeof(*starts));
+	uint64_t busy_until = 0, longest = 0;
+	uint32_t frame = frames[main->items[0]];
+	size_t count = 0, divide = 0;
+
+	if (!starts)
+		return -ENOMEM;
+	for (uint32_t i = 0; i < model->n_events; i++)
+		if (event_is_framed(model, &model->events[i]))
+			starts[count++] = (struct timed_index){model->events[i].start_ns, i};
+	if (count == main->count)
+		return 0;
+	if (timed_index_sort(&starts, count) < 0)
+		return -ENOMEM;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct model_event *event = &model->events[starts[i].index];
+		uint64_t pause = event->start_ns - MIN(busy_until, event->start_ns);
+
+		busy_until = MAX(busy_until, span_end(SPAN_OF(event)));
+		if (pause >= longest) {
+			longest = pause;
+			divide = i;
+		}
+		if (event->queue != main->queue) {
+			frames[starts[i].index] = frame;
+			continue;
+		}
+		frame = frames[starts[i].index];
+		for (; divide < i; divide++)
+			frames[starts[divide].index] = frame;
+		longest = 0;
+	}
+	return 0;
+}
+
+/* `period` counts in the main events. */
+static int make_framing(const struct model *model, const struct main_events *main,
+			const struct period *period, enum model_frame_evidence evidence,
+			struct framing *ret) {
+	if (period->n_rounds == 0)
+		return 0;
+	*ret = (struct framing){
+		.evidence = evidence,
+		.frames = malloc(model->n_events * sizeof(*ret->frames)),
+		.n_frames = period->n_rounds,
+		.first_is_whole = period->first_is_whole,
+		.delimited = period->delimited,
+	};
+	if (!ret->frames)
+		return -ENOMEM;
+	for (size_t i = 0; i < model->n_events; i++)
+		ret->frames[i] = MODEL_NONE;
+	for (uint32_t frame = 0; frame < period->n_rounds; frame++)
+		for (size_t i = period->starts[frame]; i < period->starts[frame + 1]; i++)
+			ret->frames[main->items[i]] = frame;
+	return add_other_queues(model, main, ret->frames);
+}
+
+bool model_label_is_frame(const struct model_label *label) {
+	const char *rest = label->name + strlen("frame");
+
+	return label->depth == 0 && strncasecmp(label->name, "frame", strlen("frame")) == 0 &&
+	       rest[strspn(rest, " #:_-()[]0123456789")] == '\0';
+}
+
+/* Mesa traces from one present to the next, or else one submit. Of the first kind, only the files
+ * of newer versions have queue events. */
+static bool is_one_frame(const struct model *model) {
+	const struct rgp_capture *capture = model->capture;
+	size_t presents = 0;
+
+	if (!capture || (model->capture_result && model->capture_result->submit.known))
+		return false;
+	FOREACH_ARRAY (event, model->queue_events, model->n_queue_events)
+		presents += event->type == RGP_QUEUE_PRESENT;
+	return presents == 1 || (capture->cpu.written_by_mesa && model->n_queue_events == 0);
+}
+
+/* Sets `begins` for the event before which a mark lies. Gives the number of marks. */
+static size_t find_labels(const struct model *model, uint32_t queue, bool *begins) {
+	size_t count = 0;
+
+	FOREACH_ARRAY (label, model->labels, model->n_labels)
+		if (label->queue == queue && model_label_is_frame(label))
+			count += !TAKE(begins[label->first_event], true);
+	return count;
+}
+
+static size_t find_presents(const struct model *model, const struct main_events *main,
+			    bool *begins) {
+	size_t count = 0, next = 0;
+
+	for (size_t i = 0; i < model->n_events; i++)
+		count += begins[i] = model->events[i].follows_present;
+	if (count > 0 || !model->clock.aligned)
+		return count;
+	FOREACH_ARRAY (event, model->queue_events, model->n_queue_events) {
+		if (event->type != RGP_QUEUE_PRESENT || event->start_ns == MODEL_NO_TIME)
+			continue;
+		while (next < main->count &&
+		       model->events[main->items[next]].start_ns < event->start_ns)
+			next++;
+		count += !TAKE(begins[next < main->count ? main->items[next] : model->n_events],
+			       true);
+	}
+	return count;
+}
+
+static void cut_at_marks(const struct main_events *main, const bool *begins,
+			 struct period *period) {
+	for (size_t i = 0, next = 0; i < main->count; i++) {
+		bool marked = false;
+
+		for (; next <= main->items[i]; next++)
+			marked |= begins[next];
+		if (marked || i == 0)
+			period->starts[period->n_rounds++] = i;
+		period->first_is_whole |= marked && i == 0;
+	}
+	period->starts[period->n_rounds] = main->count;
+}
+
+int frame_events_by_marks(const struct model *model, struct framing *ret) {
+	_cleanup_(main_events_done) struct main_events main = {0};
+	_cleanup_free_ bool *begins = calloc(model->n_events + 1, sizeof(*begins));
+	_cleanup_(period_done) struct period period = {
+		.starts = calloc(model->n_events + 2, sizeof(uint32_t)), .delimited = true};
+	enum model_frame_evidence evidence = MODEL_FRAMES_BY_PRESENTS;
+	bool one = is_one_frame(model);
+
+	if (!begins || !period.starts || main_events_init(&main, model) < 0)
+		return -ENOMEM;
+	if (one)
+		begins[0] = true;
+	else if (find_labels(model, main.queue, begins) > 1)
+		evidence = MODEL_FRAMES_BY_LABELS;
+	else if (find_presents(model, &main, begins) == 0)
+		return 0;
+
+	cut_at_marks(&main, begins, &period);
+	int r = make_framing(model, &main, &period, evidence, ret);
+
+	/* A driver's own trace begins and ends at a present. */
+	ret->first_is_whole |=
+		evidence == MODEL_FRAMES_BY_PRESENTS && model->n_queue_events > 0 && !model->jobs;
+	ret->last_is_whole =
+		(one || (evidence == MODEL_FRAMES_BY_PRESENTS && begins[model->n_events])) &&
+		model->verdict.state != VERDICT_TRUNCATED;
+	return r;
+}
+
+/* What is known of where the main queue's submits begin. */
+struct submits {
+	bool by_commands, by_jobs;
+};
+
+static bool begins_commands(const struct model_event *event, const struct model_event *before) {
+	return event->begins_commands || event->command_buffer != before->command_buffer;
+}
+
+static bool begins_job(const struct model_event *event, const struct model_event *before) {
+	return event->job != before->job && event->job != MODEL_NONE && before->job != MODEL_NONE;
+}
+
+static struct submits find_submits(const struct model *model, const struct main_events *main) {
+	struct submits submits = {0};
+
+	for (size_t i = 1; i < main->count; i++) {
+		const struct model_event *event = &model->events[main->items[i]];
+
+		submits.by_commands |= begins_commands(event, &model->events[main->items[i - 1]]);
+		submits.by_jobs |= begins_job(event, &model->events[main->items[i - 1]]);
+	}
+	return submits;
+}
+
+/* A shader has several entries if it is launched in several ways. */
+static uint64_t hash_work(const struct model *model, const struct model_event *event) {
+	uint64_t hash = hash_add(0, event->kind);
+
+	FOREACH_ARRAY (index, event->shaders, RGP_STAGE_COUNT)
+		if (*index != MODEL_NONE)
+			hash = hash_add(hash, model->shaders[*index].address);
+	if (event->targets != MODEL_NONE)
+		hash = hash_add(hash, (uint64_t)model->targets[event->targets].width << 32 |
+					      model->targets[event->targets].height);
+	return hash;
+}
+
+/* A present needs a submit, so a frame that draws ends with one. Jobs show only roughly where. */
+static void describe_items(const struct model *model, const struct main_events *main,
+			   struct period_item *items) {
+	struct submits submits = find_submits(model, main);
+	uint64_t busy_until = 0, target = 0;
+	bool draws = false;
+
+	for (size_t i = 0; i < main->count; i++)
+		draws |= model->events[main->items[i]].kind == MODEL_EVENT_DRAW;
+	for (size_t i = 0; i < main->count; i++) {
+		const struct model_event *event = &model->events[main->items[i]];
+		const struct model_event *before = &model->events[main->items[i - (i > 0)]];
+		bool begins = submits.by_commands ? begins_commands(event, before)
+						  : begins_job(event, before);
+		bool free = !draws ||
+			    (!submits.by_commands && (!submits.by_jobs || event->binds_targets ||
+						      event->kind != before->kind));
+		uint64_t kind = hash_work(model, event);
+
+		items[i] = (struct period_item){
+			.start_ns = event->start_ns,
+			.duration_ns = event->duration_ns,
+			.pause_ns = i > 0 ? event->start_ns - MIN(busy_until, event->start_ns) : 0,
+			.kind = kind,
+			.sized_kind =
+				hash_add(kind, event->kind == MODEL_EVENT_DRAW ? 0 : event->waves),
+			.previous_target = target,
+			.may_begin_round = i == 0 || begins || begins_job(event, before) || free,
+			.begins_submit = begins,
+		};
+		busy_until = MAX(busy_until, span_end(SPAN_OF(event)));
+		if (event->targets != MODEL_NONE)
+			target = model->targets[event->targets].color_address;
+	}
+	/* The trace's end cuts the last ones, which would make them kinds of their own. */
+	for (size_t i = 1; i < main->count; i++)
+		if (model->events[main->items[i]].unfinished && items[i].kind == items[i - 1].kind)
+			items[i].sized_kind = items[i - 1].sized_kind;
+}
+
+int frame_events_by_period(const struct model *model, struct framing *ret) {
+	_cleanup_(main_events_done) struct main_events main = {0};
+	_cleanup_free_ struct period_item *items = calloc(model->n_events + 1, sizeof(*items));
+	_cleanup_(period_done) struct period period = {0};
+
+	if (!items || main_events_init(&main, model) < 0)
+		return -ENOMEM;
+	describe_items(model, &main, items);
+	if (period_find(items, main.count, true, &period) < 0)
+		return -ENOMEM;
+	return make_framing(model, &main, &period, MODEL_FRAMES_BY_EVENT_PERIOD, ret);
+}

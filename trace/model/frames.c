@@ -1,0 +1,238 @@
+/* SPDX-License-Identifier: MIT */
+/* Chooses the best evidence for frames, and measures them. */
+#include "trace/model/frames.h"
+#include "common/compositor.h"
+#include "common/util/text.h"
+#include "common/util/units.h"
+#include "trace/jobs/jobs.h"
+
+static const struct {
+	const char *name, *words;
+} evidences[] = {
+	[MODEL_FRAMES_BY_LABELS] = {"labels", "the program's labels"},
+	[MODEL_FRAMES_BY_PRESENTS] = {"presents", "the driver's presents"},
+	[MODEL_FRAMES_BY_KERNEL_PRESENTS] = {"kernel_presents", "the presents that the kernel saw"},
+	[MODEL_FRAMES_BY_COMPOSITOR] = {"compositor", "the jobs that the compositor waited for"},
+	[MODEL_FRAMES_BY_FLIPS] = {"flips", "the display's flips"},
+	[MODEL_FRAMES_BY_EVENT_PERIOD] = {"event_period", "the period of its events"},
+	[MODEL_FRAMES_BY_JOB_PERIOD] = {"job_period", "the period of its kernel jobs"},
+};
+
+const char *model_frame_evidence_name(enum model_frame_evidence evidence) {
+	return evidences[evidence].name;
+}
+
+const char *model_frame_evidence_words(enum model_frame_evidence evidence) {
+	return evidences[evidence].words;
+}
+
+void framing_done(struct framing *framing) {
+	free(framing->frames);
+	*framing = (struct framing){0};
+}
+
+/* A compositor comes last, as do the hidden processes and our own worker. */
+static uint32_t choose_process(const struct model *model) {
+	const struct job_trace *trace = model->jobs;
+	uint32_t best = MODEL_NONE;
+	bool best_is_program = false;
+
+	if (model->target != MODEL_NONE || !trace || !model->clock.aligned ||
+	    !model->clock.has_monotonic)
+		return model->target;
+	for (uint32_t i = 0; i < trace->n_processes; i++) {
+		const struct job_process *process = &trace->processes[i];
+		bool is_program = process->pid != 0 && !is_compositor_name(process->name) &&
+				  !streq(process->name, "sqttd-worker");
+
+		if (best == MODEL_NONE ||
+		    (CMP(is_program, best_is_program)
+			     ?: CMP(process->busy_ns, trace->processes[best].busy_ns)) > 0) {
+			best = i;
+			best_is_program = is_program;
+		}
+	}
+	return best;
+}
+
+uint32_t model_find_process(const struct model *model, const char *name_or_pid) {
+	enum {
+		COMM_LENGTH = 15
+	};
+	const struct job_process *processes = model->jobs ? model->jobs->processes : NULL;
+	size_t count = model->jobs ? model->jobs->n_processes : 0;
+	uint32_t best = MODEL_NONE;
+	uint64_t pid = 0;
+
+	(void)parse_count(name_or_pid, UINT32_MAX, &pid, NULL);
+	for (uint32_t i = 0; i < model->n_processes; i++) {
+		const struct model_process *process = &model->processes[i];
+		bool named =
+			strncmp(process->name, name_or_pid, COMM_LENGTH) == 0 ||
+			(i < count && strncmp(processes[i].name, name_or_pid, COMM_LENGTH) == 0);
+
+		if ((pid != 0 && process->pid == pid) || (named && i == model->target))
+			return i;
+		if (named && i < count &&
+		    (best == MODEL_NONE || processes[i].busy_ns > processes[best].busy_ns))
+			best = i;
+	}
+	return best;
+}
+
+/* Turns a framing of jobs into one of events. One that fits no job goes with the event before it.
+ */
+static int follow_jobs(const struct model *model, struct framing *framing) {
+	uint32_t *frames = malloc(model->n_events * sizeof(*frames)), frame = MODEL_NONE;
+
+	if (!frames)
+		return -ENOMEM;
+	for (size_t i = 0; i < model->n_events; i++) {
+		const struct model_event *event = &model->events[i];
+		bool framed = event_is_framed(model, event);
+
+		if (framed && event->job != MODEL_NONE &&
+		    model->jobs->jobs[event->job].process == model->frame_process)
+			frame = framing->frames[event->job];
+		frames[i] = framed ? frame : MODEL_NONE;
+	}
+	free(TAKE(framing->frames, frames));
+	/* Jobs were recorded for longer than waves. */
+	framing->first_is_whole = false;
+	return 0;
+}
+
+static int find_framing(const struct model *model, struct framing *ret) {
+	_cleanup_(framing_done) struct framing by_jobs = {0};
+
+	if (model->n_events == 0)
+		return model->verdict.waves_known ? 0 : frame_jobs(model, 0, ret);
+	if (frame_events_by_marks(model, ret) < 0)
+		return -ENOMEM;
+	if (ret->n_frames > 0)
+		return 0;
+	if (frame_events_by_period(model, ret) < 0 ||
+	    (model->clock.aligned && frame_jobs(model, ret->n_frames, &by_jobs) < 0))
+		return -ENOMEM;
+	if (by_jobs.n_frames == 0)
+		return 0;
+	by_jobs = TAKE(*ret, by_jobs);
+	return follow_jobs(model, ret);
+}
+
+/* When the GPU worked on an event or a job. The start is MODEL_NO_TIME if it is not known to have.
+ */
+static struct model_span span_of_work(const struct model *model, size_t index) {
+	if (model->n_events > 0)
+		return SPAN_OF(&model->events[index]);
+
+	const struct job *job = &model->jobs->jobs[index];
+	uint64_t offset = (uint64_t)model->clock.monotonic_offset_ns;
+	if (!job_is_paired(job) || (int64_t)(job->start_ns - offset) < 0)
+		return (struct model_span){MODEL_NO_TIME};
+	return (struct model_span){job->start_ns - offset, job->done_ns - job->start_ns};
+}
+
+static void add_work(const struct model *model, struct model_frame *frame, size_t index) {
+	struct model_span part = span_new_part(span_of_work(model, index), &frame->end_ns);
+
+	frame->gpu_ns += part.duration_ns - spans_overlap(model->idle, model->n_idle, part);
+	frame->stalled_ns += spans_overlap(model->stalls, model->n_stalls, part);
+	if (model->n_events == 0)
+		return;
+	frame->n_events++;
+	frame->whole &= !model->events[index].unfinished;
+	frame->lossy |= model->events[index].lossy;
+}
+
+/* Frames are numbered as they begin, so those without any work drop out. The framing gets the new
+ * numbers. */
+static int measure_frames(struct model *model, struct framing *framing) {
+	size_t n_items = model->n_events ?: model->jobs->n_jobs, count = 0;
+	_cleanup_free_ struct timed_index *starts = calloc(n_items, sizeof(*starts));
+	_cleanup_free_ struct model_frame **found = calloc(framing->n_frames, sizeof(*found));
+
+	model->frames = calloc(framing->n_frames, sizeof(*model->frames));
+	if (!starts || !found || !model->frames)
+		return -ENOMEM;
+	for (uint32_t i = 0; i < n_items; i++)
+		if (framing->frames[i] != MODEL_NONE)
+			starts[count++] = (struct timed_index){span_of_work(model, i).start_ns, i};
+	if (timed_index_sort(&starts, count) < 0)
+		return -ENOMEM;
+
+	for (size_t i = 0; i < count; i++) {
+		uint32_t *number = &framing->frames[starts[i].index];
+		struct model_frame **frame = &found[*number];
+
+		if (starts[i].time == MODEL_NO_TIME) {
+			if (*frame)
+				(*frame)->lossy = true;
+			continue;
+		}
+		if (!*frame) {
+			*frame = &model->frames[model->n_frames++];
+			**frame = (struct model_frame){.start_ns = starts[i].time, .whole = true};
+		}
+		add_work(model, *frame, starts[i].index);
+		*number = *frame - model->frames;
+	}
+	return 0;
+}
+
+static bool lost_jobs(const struct model *model, struct model_span span) {
+	uint64_t start_ns = span.start_ns + (uint64_t)model->clock.monotonic_offset_ns;
+
+	return model->frame_evidence != MODEL_FRAMES_BY_EVENT_PERIOD && model->jobs &&
+	       job_trace_unknown_ns(model->jobs, start_ns, start_ns + span.duration_ns) > 0;
+}
+
+/* Waves that began before the trace belong to the first frame. */
+static void finish_frames(struct model *model, const struct framing *framing) {
+	FOREACH_ARRAY (frame, model->frames, model->n_frames) {
+		bool last = frame + 1 == model->frames + model->n_frames;
+		struct model_span span = {frame->start_ns,
+					  (last ? frame->end_ns : frame[1].start_ns) -
+						  frame->start_ns};
+
+		frame->duration_ns = last ? MODEL_NO_TIME : span.duration_ns;
+		frame->whole &= (frame > model->frames || framing->first_is_whole) &&
+				(!last || framing->last_is_whole);
+		frame->disturbed = spans_overlap(model->disturbed, model->n_disturbed, span) > 0;
+		frame->lossy |= spans_overlap(model->lost, model->n_lost, span) > 0 ||
+				lost_jobs(model, span);
+	}
+}
+
+int model_find_frames(struct model *model, uint32_t process) {
+	_cleanup_(framing_done) struct framing framing = {0};
+
+	free(TAKE_PTR(model->frames));
+	model->n_frames = 0;
+	model->frame_process = process != MODEL_NONE ? process : choose_process(model);
+	if (find_framing(model, &framing) < 0 ||
+	    (framing.n_frames > 0 && measure_frames(model, &framing) < 0))
+		return -ENOMEM;
+
+	model->frame_evidence = model->n_frames > 0 ? framing.evidence : MODEL_FRAMES_NONE;
+	model->frames_are_delimited = framing.delimited;
+	finish_frames(model, &framing);
+	for (size_t i = 0; i < model->n_events; i++)
+		model->events[i].frame = model->n_frames > 0 ? framing.frames[i] : MODEL_NONE;
+	return find_passes(model);
+}
+
+uint32_t model_frame_at(const struct model *model, uint64_t time) {
+	size_t low = 0;
+
+	for (size_t high = model->n_frames; low < high;) {
+		size_t middle = low + (high - low) / 2;
+
+		if (model->frames[middle].start_ns <= time)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low > 0 && time < span_end(model_frame_span(&model->frames[low - 1])) ? low - 1
+										     : MODEL_NONE;
+}

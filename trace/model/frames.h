@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* The steps of model_find_frames(). All fail only with -ENOMEM. */
+
+#include "trace/model/period.h"
+#include "trace/model/span.h"
+
+/* A division of events or of jobs into frames. */
+struct framing {
+	enum model_frame_evidence evidence;
+	/* For each of the model's events or jobs: its frame, or MODEL_NONE. Numbers may be missing.
+	 */
+	uint32_t *frames;
+	size_t n_frames;
+	/* The frames between the first and the last are whole in any case. */
+	bool first_is_whole, last_is_whole;
+	/* As in struct period. */
+	bool delimited;
+};
+
+void framing_done(struct framing *framing);
+
+/* Whether an event is of the process whose frames are sought. */
+static inline bool event_is_framed(const struct model *model, const struct model_event *event) {
+	return model->frame_process == MODEL_NONE || event->process == model->frame_process;
+}
+
+/* frame_events.c. These leave the framing empty where they find nothing. */
+int frame_events_by_marks(const struct model *model, struct framing *ret);
+int frame_events_by_period(const struct model *model, struct framing *ret);
+
+/* frame_jobs.c. `n_expected` is the number of frames that the events' period gave, or 0. With it,
+ * only better evidence than that gives a framing. */
+int frame_jobs(const struct model *model, size_t n_expected, struct framing *ret);
+
+/* passes.c: Needs the events' frames. */
+int find_passes(struct model *model);
