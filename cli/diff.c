@@ -2,6 +2,7 @@
 #include "export/diff/diff.h"
 #include "cli/input.h"
 #include "common/util/text.h"
+#include "trace/jobs/jobs.h"
 
 enum {
 	OPTION_THRESHOLD = OPTION_OWN,
@@ -9,6 +10,8 @@ enum {
 	OPTION_MIN_PAIRED,
 	OPTION_PAIR,
 	OPTION_VS,
+	OPTION_BUDGET,
+	OPTION_MARKDOWN,
 };
 
 struct diff {
@@ -17,7 +20,7 @@ struct diff {
 	struct compare_file files[MAX_FILES];
 	struct input inputs[MAX_FILES];
 	/* Whether --vs was given, and how many files came before it. */
-	bool split;
+	bool split, markdown;
 	size_t n_old;
 	struct compare_override *overrides;
 };
@@ -60,7 +63,15 @@ static int take_option(void *userdata, int option) {
 		return parse_ratio("--threshold", false, &diff->request.threshold);
 	case OPTION_MIN_SHARE:
 		return parse_ratio("--min-share", true, &diff->request.min_share);
+	case OPTION_BUDGET:
+		return option_duration("--budget", &diff->request.budget_ns)
+			       ?: diff->request.budget_ns == 0 ? cli_usage("--budget cannot be 0")
+							       : EXIT_DONE;
+	case OPTION_MARKDOWN:
+		diff->markdown = true;
+		return EXIT_DONE;
 	case OPTION_MIN_PAIRED:
+		diff->request.min_paired_given = true;
 		return parse_ratio("--min-paired", true, &diff->request.min_paired);
 	default:
 		return add_override(diff, optarg);
@@ -70,30 +81,71 @@ static int take_option(void *userdata, int option) {
 static const struct command_option options[] = {
 	{"vs", NULL, OPTION_VS, "Stands between the sides when they have several files"},
 	{"threshold", "P%", OPTION_THRESHOLD,
-	 "A group that is slower by more is a regression (10%)"},
-	{"min-share", "P%", OPTION_MIN_SHARE, "Ignore groups with less of the GPU's time (1%)"},
-	{"min-paired", "P%", OPTION_MIN_PAIRED, "Do not pass with less of the time paired (80%)"},
+	 "A frame or shader slower by more is a regression (10%)"},
+	{"budget", "TIME", OPTION_BUDGET,
+	 "So is a frame that takes longer on the GPU, such as 8ms"},
+	{"min-share", "P%", OPTION_MIN_SHARE,
+	 "Judge no shader with less of the time by itself (1%)"},
+	{"min-paired", "P%", OPTION_MIN_PAIRED,
+	 "Do not pass with less of the time paired (80% without frames)"},
 	{"pair", "OLD=NEW", OPTION_PAIR, "Pair these two, each named as for --shader or --label"},
+	{"markdown", NULL, OPTION_MARKDOWN, "Print a summary for a CI job's page"},
 	{"json", NULL, OPTION_JSON, "Print JSON"},
 	{0},
 };
 
 static const struct syntax syntax = {
-	.reads = READS_MATCHING | READS_NAMES,
+	.reads = READS_MATCHING | READS_NAMES | READS_FRAMES,
 	.options = options,
 	.take = take_option,
 	.exit_codes = "0 pass, 4 regression, 3 inconclusive: a file is incomplete, the GPUs or\n"
-		      "clock modes differ, or too little time is paired.",
+		      "clock modes differ, or the frames are too few or too noisy to tell.",
 };
+
+/* A trace of the whole GPU is searched for the program that another file was attached to. */
+static int follow_target(struct diff *diff) {
+	size_t count = diff->arguments.process ? 0 : diff->arguments.n_files;
+	const char *name = NULL;
+
+	FOREACH_ARRAY (input, diff->inputs, count) {
+		const struct model *model = input->model;
+
+		if (!name && model->target != MODEL_NONE)
+			name = model->jobs && model->target < model->jobs->n_processes
+				       ? model->jobs->processes[model->target].name
+				       : model->processes[model->target].name;
+	}
+	FOREACH_ARRAY (input, diff->inputs, name ? count : 0) {
+		struct model *model = input->model;
+		uint32_t process = model_find_process(model, name);
+
+		if (model->target == MODEL_NONE && process != MODEL_NONE &&
+		    process != model->frame_process && model_find_frames(model, process) < 0)
+			return cli_fail("out of memory");
+	}
+	return EXIT_DONE;
+}
+
+static int check_arguments(struct diff *diff) {
+	const struct arguments *arguments = &diff->arguments;
+	bool budget = diff->request.budget_ns > 0;
+
+	if (diff->markdown && arguments->json)
+		return cli_usage("--markdown and --json exclude each other");
+	if (!diff->split && budget && arguments->n_files != 2)
+		diff->n_old = 0;
+	else if (!diff->split && arguments->n_files > 2)
+		return cli_usage("with more than two files, put --vs between the old and the new");
+	if ((diff->n_old == 0 && !budget) || arguments->n_files <= diff->n_old)
+		return cli_usage(budget ? "a file is needed" : "an old and a new file are needed");
+	if (diff->n_old == 0 && diff->request.n_overrides > 0)
+		return cli_usage("--pair needs an old file");
+	return EXIT_DONE;
+}
 
 static int load_sides(struct diff *diff) {
 	struct compare_request *request = &diff->request;
 	struct arguments *arguments = &diff->arguments;
-
-	if (!diff->split && arguments->n_files > 2)
-		return cli_usage("with more than two files, put --vs between the old and the new");
-	if (diff->n_old == 0 || arguments->n_files <= diff->n_old)
-		return cli_usage("an old and a new file are needed");
 
 	/* What matches on one side may have another name on the other. */
 	request->filter = TAKE(arguments->filter, (struct filter){0});
@@ -108,7 +160,7 @@ static int load_sides(struct diff *diff) {
 	request->files[COMPARE_NEW] = diff->files + diff->n_old;
 	request->n_files[COMPARE_NEW] = arguments->n_files - diff->n_old;
 	request->overrides = diff->overrides;
-	return EXIT_DONE;
+	return follow_target(diff);
 }
 
 static int run_diff(int argc, char **argv) {
@@ -128,7 +180,7 @@ static int run_diff(int argc, char **argv) {
 	if (!diff.overrides)
 		return cli_fail("out of memory");
 
-	int code = options_parse(&syntax, argc, argv, &diff, &diff.arguments) ?: load_sides(&diff);
+	int code = options_parse(&syntax, argc, argv, &diff, &diff.arguments) ?: check_arguments(&diff) ?: load_sides(&diff);
 	if (code != EXIT_DONE)
 		return code;
 	if (comparison_build(&diff.request, &comparison, &error) < 0)
@@ -136,7 +188,7 @@ static int run_diff(int argc, char **argv) {
 
 	if (diff.arguments.json)
 		diff_write_json(comparison, stdout);
-	else if (diff_write_text(comparison, stdout) < 0)
+	else if (diff_write_text(comparison, diff.markdown, stdout) < 0)
 		return cli_fail("out of memory");
 	return codes[comparison->result];
 }
@@ -145,10 +197,10 @@ const struct verb verb_diff = {
 	.name = "diff",
 	.summary = "Compare captures, and fail if something got slower",
 	.help = "Usage: sqttctl diff [OPTIONS] OLD NEW\n"
-		"       sqttctl diff [OPTIONS] OLD... --vs NEW...\n\n"
-		"Group the events by label and shader, pair the groups by label, name, hash or\n"
-		"position, and compare each pair's median time per event. SPREAD is the distance\n"
-		"between the quartiles, and N the number of events.\n",
+		"       sqttctl diff [OPTIONS] OLD... --vs NEW...\n"
+		"       sqttctl diff [OPTIONS] --budget TIME [--vs] NEW...\n\n"
+		"Compare the GPU time of a frame, and explain the change by pass and by shader.\n"
+		"Files without frames are compared as wholes, if they hold the same work.\n",
 	.syntax = &syntax,
 	.run = run_diff,
 };

@@ -13,8 +13,11 @@ static const char *const compositors[] = {
 };
 
 bool is_compositor_name(const char *name) {
+	/* Mesa names its threads after the program, as in "weston:cs0". */
+	size_t length = strcspn(name, ":");
+
 	for (size_t i = 0; i < ELEMENTSOF(compositors); i++)
-		if (streq(name, compositors[i]))
+		if (strlen(compositors[i]) == length && strncmp(name, compositors[i], length) == 0)
 			return true;
 	return false;
 }

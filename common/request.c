@@ -28,6 +28,8 @@ const struct request_option request_options[] = {
 	{FIELD(duration), KIND_TIME, FOR_WINDOWS | FOR_CONFIG, GROUP_WINDOW,
 	 "The length of the window", .example = "100ms", .built_in = "100ms",
 	 .least = NSEC_PER_USEC, .most = 600 * NSEC_PER_SEC},
+	{FIELD(frames), KIND_NUMBER, FOR_CAPTURE, GROUP_WINDOW,
+	 "A window that holds at least N whole frames", .least = 1, .most = 10000},
 	{FIELD(delay), KIND_TIME, FOR_CAPTURE, GROUP_WINDOW, "Wait this long before each capture",
 	 .example = "5s"},
 
@@ -371,6 +373,7 @@ bool request_find_conflict(const struct request *request, const struct request_o
 	const struct request_option *pairs[][2] = {
 		{NAMED(client) ?: NAMED(pid) ?: NAMED(pidfd) ?: NAMED(name), whole_gpu},
 		{NAMED(pidfd), NAMED(pid)},
+		{NAMED(frames), NAMED(duration) ?: ON(counters_only)},
 		{NAMED(name), NAMED(pid) ?: NAMED(pidfd)},
 		{ON(counters_only) ?: NAMED(interval), no_counters},
 		{ON(instructions) ?: NAMED(engines) ?: NAMED(buffer_size), ON(counters_only)},

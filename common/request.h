@@ -49,7 +49,7 @@ struct request {
 	struct pci_address gpu;
 	bool all, counters_only;
 
-	uint64_t duration, delay, buffer_size;
+	uint64_t duration, frames, delay, buffer_size;
 	uint32_t engines;
 	bool counters, counters_demanded;
 	char counter_names[REQUEST_MAX_TEXT + 1], interval[32];

@@ -195,3 +195,9 @@ int config_load(const char *path, struct config *ret, struct error *error) {
 	r = config_parse(text, size, ret, &cause);
 	return r < 0 ? error_set(error, r, "%s: %s", name, cause.message) : 0;
 }
+
+uint64_t config_longest_window(const struct config *config, const struct request *request) {
+	return request_route(request) == ROUTE_ATTACH
+		       ? config->limits.duration
+		       : MIN(config->limits.duration, config->limits.whole_gpu_duration);
+}

@@ -25,3 +25,6 @@ int config_parse(const char *text, size_t size, struct config *ret, struct error
 
 /* With NULL, reads CONFIG_PATH if it exists. */
 int config_load(const char *path, struct config *ret, struct error *error);
+
+/* The limit on a request's duration, which depends on its route. */
+uint64_t config_longest_window(const struct config *config, const struct request *request);

@@ -3,6 +3,10 @@
 #include "common/util/units.h"
 #include "daemon/failure.h"
 
+/* The first window for a number of frames suits 50 a second. Its ends cut and disturb a few. */
+#define FIRST_FRAME_NS (20 * NSEC_PER_MSEC)
+#define SPARE_FRAMES 5
+
 void request_begin(struct request *request, const struct config *config) {
 	*request = config->defaults;
 	request->named = 0;
@@ -53,10 +57,11 @@ int request_finish(struct request *request, const struct config *config, struct 
 	if (request->counters_only)
 		request->instructions = false;
 
+	if (request->frames > 0)
+		request->duration = (request->frames + SPARE_FRAMES) * FIRST_FRAME_NS;
+	if (!REQUEST_NAMES(request, duration))
+		request->duration = MIN(request->duration, config_longest_window(config, request));
 	if (request_route(request) != ROUTE_ATTACH) {
-		if (!REQUEST_NAMES(request, duration))
-			request->duration =
-				MIN(request->duration, config->limits.whole_gpu_duration);
 		r = check_limit("whole_gpu_duration", request->duration,
 				config->limits.whole_gpu_duration, format_duration, error);
 		if (r < 0)

@@ -167,6 +167,39 @@ int table_print_section(struct table *table, FILE *out, const char *format, ...)
 	return table_print(table, out);
 }
 
+/* Without a line it prints the headings, or with `rule` what lies under them. */
+static void print_markdown_row(struct table *table, FILE *out, struct libscols_line *line,
+			       bool rule) {
+	for (size_t i = 0; i < scols_table_get_ncols(table->columns); i++) {
+		struct libscols_column *column = scols_table_get_column(table->columns, i);
+
+		if (scols_column_is_hidden(column))
+			continue;
+		(void)fputs("| ", out);
+		if (rule)
+			(void)fputs(scols_column_is_right(column) ? "--:" : "---", out);
+		else
+			text_markdown(out,
+				      line ? scols_cell_get_data(scols_line_get_cell(line, i)) ?: ""
+					   : heading_of(column));
+		(void)fputc(' ', out);
+	}
+	(void)fputs("|\n", out);
+}
+
+int table_print_markdown(struct table *table, FILE *out, const char *heading) {
+	table_hide_unknown(table);
+	if (table->failed || !table->row)
+		return table->failed ? -ENOMEM : 0;
+
+	(void)fprintf(out, "\n#### %s\n\n", heading);
+	print_markdown_row(table, out, NULL, false);
+	print_markdown_row(table, out, NULL, true);
+	for (size_t i = 0; i < scols_table_get_nlines(table->columns); i++)
+		print_markdown_row(table, out, scols_table_get_line(table->columns, i), false);
+	return 0;
+}
+
 void table_done(struct table *table) {
 	scols_unref_table(table->columns);
 	*table = (struct table){0};

@@ -38,6 +38,8 @@ void table_drop_columns(struct table *table, FILE *out, const char *const *headi
 int table_print(struct table *table, FILE *out);
 /* The same under a heading, and without the columns that table_hide_unknown() leaves out. */
 int table_print_section(struct table *table, FILE *out, const char *format, ...) _printf_(3, 4);
+/* The same as Markdown. */
+int table_print_markdown(struct table *table, FILE *out, const char *heading);
 void table_done(struct table *table);
 
 /* _cleanup_table_ struct table table = {0}; */

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
@@ -85,6 +86,21 @@ void text_field(FILE *out, int indent, const char *label, const char *format, ..
 		(void)fprintf(out, "%.*s\n", (int)length, rest);
 		rest += length + strspn(rest + length, " ");
 	} while (*rest);
+}
+
+void text_markdown(FILE *out, const char *text) {
+	char copy[PARAGRAPH_SIZE];
+
+	(void)snprintf(copy, sizeof(copy), "%s", text);
+	for (const char *c = text_sanitize(copy); *c; c++) {
+		/* A forge makes links of "@name", "#12" and "https:" even behind a backslash, but
+		 * not across a word joiner. */
+		bool links =
+			strchr("@#", *c) ? isalnum((unsigned char)c[1]) : *c == ':' && c[1] == '/';
+
+		(void)fprintf(out, "%s%c%s", strchr("\\`*_[]<>|&~$", *c) ? "\\" : "", *c,
+			      links ? "&#8288;" : "");
+	}
 }
 
 void text_heading(FILE *out, const char *format, ...) {

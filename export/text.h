@@ -27,6 +27,9 @@ void text_print(FILE *out, enum tone tone, const char *format, ...) _printf_(3, 
 /* A whole paragraph, with `label` in a margin `indent` columns wide. Wraps on a terminal only. */
 void text_field(FILE *out, int indent, const char *label, const char *format, ...) _printf_(4, 5);
 
+/* Sanitized, and with a backslash before all that Markdown or HTML could take for markup. */
+void text_markdown(FILE *out, const char *text);
+
 /* An empty line and a title. */
 void text_heading(FILE *out, const char *format, ...) _printf_(2, 3);
 

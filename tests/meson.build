@@ -22,6 +22,7 @@ foreach source : [
   'unit/test_chip.c',
   'unit/test_jobs.c',
   'unit/test_number.c',
+  'unit/test_period.c',
   'unit/test_recover_code.c',
   'unit/test_scan.c',
   'unit/test_spm.c',

@@ -10,7 +10,7 @@
 
 struct mesa_tracing {
 	bool no_radv, no_radeonsi;
-	/* One of these three. */
+	/* One of these three, or for RADV the first two. */
 	const char *trigger_file;
 	uint64_t frame;
 	bool per_submit;

@@ -15,7 +15,7 @@
 
 #define DEFAULT_DELAY NSEC_PER_SEC
 /* Each is held open until the last has come. */
-#define MAX_SUBMITS 500
+#define MAX_KEPT 500
 #define BUFFER_ALIGNMENT (4 * KIB)
 #define PSTATE_CHECK_MS 100
 
@@ -28,6 +28,7 @@ enum trigger {
 
 enum {
 	OPTION_DRIVER = TRIGGER_SUBMIT + 1,
+	OPTION_FRAMES,
 	OPTION_BUFFER_SIZE,
 	OPTION_INSTRUCTIONS,
 	OPTION_NO_INSTRUCTIONS,
@@ -39,6 +40,10 @@ struct run {
 	struct arguments arguments;
 	enum trigger trigger;
 	uint64_t delay_ns, first_submit, last_submit;
+	/* How many frames one trigger takes, whether a range said so, and how many are yet to come.
+	 */
+	uint64_t n_frames, frames_left;
+	bool frame_range;
 	struct mesa_tracing tracing;
 
 	struct session session;
@@ -66,17 +71,25 @@ static void run_done(struct run *run) {
 	session_done(&run->session);
 }
 
-static int parse_submits(struct run *run) {
-	char text[48];
+static int parse_frame(struct run *run) {
+	uint64_t last;
 
-	(void)snprintf(text, sizeof(text), "%s", optarg);
-	char *last = text, *first = strsep(&last, "-");
-	if (parse_count(first, UINT32_MAX, &run->first_submit, NULL) < 0 ||
-	    parse_count(last ?: first, UINT32_MAX, &run->last_submit, NULL) < 0 ||
-	    run->first_submit == 0 || run->last_submit < run->first_submit)
-		return cli_usage("--submit: '%s' is not N or N-M, counting from 1", optarg);
-	if (run->last_submit - run->first_submit >= MAX_SUBMITS)
-		return cli_usage("--submit: at most %d submits can be kept", MAX_SUBMITS);
+	int code = option_range("--frame", 1, &run->tracing.frame, &last);
+	if (code != EXIT_DONE || last == run->tracing.frame)
+		return code;
+	run->frame_range = true;
+	return TAKE(run->n_frames, last - run->tracing.frame + 1) > 0
+		       ? cli_usage("a range for --frame excludes --frames")
+		       : EXIT_DONE;
+}
+
+static int parse_submits(struct run *run) {
+	int code = option_range("--submit", 1, &run->first_submit, &run->last_submit);
+
+	if (code != EXIT_DONE)
+		return code;
+	if (run->last_submit - run->first_submit >= MAX_KEPT)
+		return cli_usage("--submit: at most %d submits can be kept", MAX_KEPT);
 	run->tracing.per_submit = true;
 	return EXIT_DONE;
 }
@@ -86,7 +99,7 @@ static int parse_trigger(struct run *run, enum trigger trigger) {
 		return cli_usage("--delay, --enter, --frame and --submit exclude each other");
 	run->trigger = trigger;
 	return trigger == TRIGGER_DELAY    ? option_duration("--delay", &run->delay_ns)
-	       : trigger == TRIGGER_FRAME  ? option_count("--frame", &run->tracing.frame)
+	       : trigger == TRIGGER_FRAME  ? parse_frame(run)
 	       : trigger == TRIGGER_SUBMIT ? parse_submits(run)
 					   : EXIT_DONE;
 }
@@ -109,6 +122,9 @@ static int take_option(void *userdata, int option) {
 	switch (option) {
 	case TRIGGER_DELAY ... TRIGGER_SUBMIT:
 		return parse_trigger(run, option);
+	case OPTION_FRAMES:
+		return run->frame_range ? cli_usage("a range for --frame excludes --frames")
+					: option_count("--frames", &run->n_frames);
 	case OPTION_BUFFER_SIZE:
 		return parse_buffer_size(&run->tracing);
 	case OPTION_INSTRUCTIONS:
@@ -132,7 +148,10 @@ static const struct command_option options[] = {
 	{"enter", NULL, TRIGGER_ENTER, "Capture a frame each time Enter is pressed", GROUP_WINDOW},
 	{"delay", "TIME", TRIGGER_DELAY, "Capture the first frame after this long, such as 30s",
 	 GROUP_WINDOW},
-	{"frame", "N", TRIGGER_FRAME, "Capture frame N", GROUP_WINDOW},
+	{"frame", "N[-M]", TRIGGER_FRAME, "Capture frame N, or with RADV those from N to M",
+	 GROUP_WINDOW},
+	{"frames", "N", OPTION_FRAMES, "Capture N frames at each trigger, a file for each",
+	 GROUP_WINDOW},
 	{"submit", "N[-M]", TRIGGER_SUBMIT, "Keep these queue submits, counted from 1 (RADV)",
 	 GROUP_WINDOW},
 	{"buffer-size", "SIZE", OPTION_BUFFER_SIZE, "For each engine, such as 256MiB", GROUP_TRACE},
@@ -164,6 +183,19 @@ static int parse_arguments(struct run *run, int argc, char **argv) {
 		return cli_usage("a program to run is needed");
 	if (run->tracing.per_submit && run->tracing.no_radv)
 		return cli_usage("--submit works with RADV only");
+	if (run->tracing.per_submit && run->n_frames > 0)
+		return cli_usage("--frames and --submit exclude each other");
+	if (run->n_frames > MAX_KEPT)
+		return cli_usage("at most %d frames can be kept", MAX_KEPT);
+	run->n_frames = MAX(run->n_frames, 1);
+	/* radeonsi takes a frame's number or a trigger file, and not both. */
+	if (run->trigger == TRIGGER_FRAME && run->n_frames > 1) {
+		if (run->tracing.no_radv)
+			return cli_usage("several frames from a given one work with RADV only; use "
+					 "--frames with --delay or --enter");
+		run->tracing.no_radeonsi = true;
+		run->frames_left = run->n_frames - 1;
+	}
 	run->program = argv + optind;
 	if (!run->trigger)
 		run->trigger = isatty(STDIN_FILENO) ? TRIGGER_ENTER : TRIGGER_DELAY;
@@ -192,7 +224,7 @@ static int take_keyboard(struct run *run) {
 }
 
 static int prepare_trigger(struct run *run) {
-	if (run->trigger != TRIGGER_DELAY && run->trigger != TRIGGER_ENTER)
+	if (run->trigger != TRIGGER_DELAY && run->trigger != TRIGGER_ENTER && run->n_frames == 1)
 		return EXIT_DONE;
 
 	int code = make_trigger_directory(run);
@@ -261,6 +293,21 @@ static void pull_trigger(struct run *run) {
 		cli_warn("cannot create %s: %s", run->trigger_file, strerror(errno));
 }
 
+static void begin_frames(struct run *run) {
+	run->frames_left = run->n_frames - 1;
+	pull_trigger(run);
+}
+
+/* A driver traces one frame for a trigger. The next is pulled as soon as it has taken the last, or
+ * where a frame's number set it off, as soon as it begins to write. */
+static void continue_frames(struct run *run) {
+	if (run->frames_left == 0 || access(run->trigger_file, F_OK) == 0 ||
+	    (run->trigger == TRIGGER_FRAME && run->collector.count + run->collector.n_files == 0))
+		return;
+	run->frames_left--;
+	pull_trigger(run);
+}
+
 /* radeonsi counts the frames of each context by itself, so it may begin a trace at any time. */
 static bool may_trace_unasked(const struct run *run) {
 	return run->trigger == TRIGGER_FRAME && mesa_arms_radeonsi(&run->tracing) &&
@@ -272,6 +319,8 @@ static int next_timeout_ms(const struct run *run) {
 
 	if (run->deadline_ns)
 		return (int)MIN(DIV_ROUND_UP(left, NSEC_PER_MSEC), INT_MAX);
+	if (run->frames_left > 0 && (run->trigger != TRIGGER_FRAME || run->collector.count > 0))
+		return 1;
 	return may_trace_unasked(run) ? PSTATE_CHECK_MS : -1;
 }
 
@@ -284,7 +333,7 @@ static void await_event(struct run *run) {
 		(void)pstate_hold(&run->pstate, NULL);
 	if (run->deadline_ns && now_ns(CLOCK_MONOTONIC) >= run->deadline_ns) {
 		run->deadline_ns = 0;
-		pull_trigger(run);
+		begin_frames(run);
 	}
 	if (fds[1].revents) {
 		ssize_t size = read(run->keyboard_fd, typed, sizeof(typed));
@@ -292,7 +341,7 @@ static void await_event(struct run *run) {
 		if (size <= 0)
 			run->keyboard_fd = safe_close(run->keyboard_fd);
 		else if (memchr(typed, '\n', size))
-			pull_trigger(run);
+			begin_frames(run);
 	}
 }
 
@@ -301,8 +350,8 @@ static int save(struct run *run, const struct collected *file) {
 	_cleanup_(result_done) struct result result = {0};
 	_cleanup_json_ json_object *saved = NULL;
 	bool json = run->arguments.json;
-	bool numbered =
-		run->tracing.per_submit ? run->first_submit < run->last_submit : run->n_saved > 0;
+	bool numbered = run->tracing.per_submit ? run->first_submit < run->last_submit
+						: run->n_saved > 0 || run->n_frames > 1;
 	struct error error;
 
 	int code =
@@ -351,8 +400,10 @@ static void collect(struct run *run) {
 		else
 			(void)safe_close(file.fd);
 	}
-	/* Saving takes time, in which the driver could overwrite a submit that is still wanted. */
-	if (run->collector.count >= run->last_submit)
+	continue_frames(run);
+	/* Saving takes time, in which the driver could overwrite a submit that is still wanted, or
+	 * pass a frame. */
+	if (run->collector.count >= run->last_submit && run->frames_left == 0)
 		save_kept(run);
 }
 
@@ -360,9 +411,9 @@ static void collect(struct run *run) {
 static bool goes_on(const struct run *run) {
 	const struct session *session = &run->session;
 
-	return session->program ||
-	       (session->has_descendants && !session->interrupts &&
-		(run->n_saved == 0 || run->tracing.per_submit || may_trace_unasked(run)));
+	return session->program || (session->has_descendants && !session->interrupts &&
+				    (run->n_saved < run->n_frames || run->tracing.per_submit ||
+				     may_trace_unasked(run)));
 }
 
 static int explain_missing(const struct run *run) {
@@ -383,6 +434,9 @@ static int explain_missing(const struct run *run) {
 	if (run->deadline_ns)
 		return cli_fail("no capture: the program ended before the delay of %s",
 				format_duration(run->delay_ns).text);
+	if (run->trigger == TRIGGER_FRAME && run->n_frames > 1)
+		return cli_fail("no capture: the program did not present the frame through RADV, "
+				"which alone can take several from a given one");
 	if (run->trigger == TRIGGER_FRAME || access(run->trigger_file, F_OK) == 0)
 		return cli_fail("no capture: the program did not present the frame through RADV or "
 				"radeonsi; for one that never presents, use --submit");
@@ -421,6 +475,10 @@ static int run_program(int argc, char **argv) {
 		cli_warn("kept %" PRIu64 " of %" PRIu64 " submits: %s", run.n_saved, asked,
 			 run.collector.count < run.last_submit ? "the driver traced no more"
 							       : "the driver overwrote the others");
+		run.code = run.code ?: EXIT_INCOMPLETE;
+	} else if (run.n_saved < run.n_frames) {
+		cli_warn("kept %" PRIu64 " of %" PRIu64 " frames: the driver traced no more",
+			 run.n_saved, run.n_frames);
 		run.code = run.code ?: EXIT_INCOMPLETE;
 	}
 	return session_program_code(&run.session) ?: run.code;

@@ -102,6 +102,7 @@ static void print_contents(FILE *out, const struct result *result) {
 		uint64_t count;
 		const char *one, *many;
 	} parts[] = {
+		{result->frames.value, "whole frame", "whole frames"},
 		{result->waves.value, "wave", "waves"},
 		{result->events.count.value, "event", "events"},
 		{result->code.found.value, "shader", "shaders"},

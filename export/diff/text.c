@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include <math.h>
+#include <stdarg.h>
 
 #include "common/util/text.h"
 #include "export/diff/diff.h"
@@ -15,18 +16,146 @@ static struct quantity format_change(double change) {
 	return result;
 }
 
-static void print_side(FILE *out, const struct comparison *comparison, enum compare_side side) {
+/* A summary for a CI job has only the first rows of each table. */
+#define MARKDOWN_ROWS 10
+
+struct view {
+	const struct comparison *comparison;
+	FILE *out;
+	bool markdown;
+};
+
+static _printf_(3, 4) void print_field(const struct view *view, const char *label,
+				       const char *format, ...) {
+	char text[2048];
+	va_list args;
+
+	va_start(args, format);
+	(void)vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	if (!view->markdown) {
+		text_field(view->out, VERDICT_MARGIN, label, "%s", text);
+		return;
+	}
+	(void)fprintf(view->out, "- **%s:** ", label);
+	text_markdown(view->out, text);
+	(void)fputc('\n', view->out);
+}
+
+static int print_table(const struct view *view, struct table *table, const char *heading) {
+	return view->markdown ? table_print_markdown(table, view->out, heading)
+			      : table_print_section(table, view->out, "%s", heading);
+}
+
+static size_t most_rows(const struct view *view) {
+	return view->markdown ? MARKDOWN_ROWS : SIZE_MAX;
+}
+
+static struct quantity format_time(const struct view *view, enum compare_side side, double time) {
+	return format_model_time(diff_model(view->comparison, side), diff_whole_time(time));
+}
+
+static struct quantity format_extra(const struct view *view, double extra) {
+	struct quantity result = {""};
+
+	if (fabs(extra) >= 0.5)
+		(void)snprintf(result.text, sizeof(result.text), "%c%.30s", extra < 0 ? '-' : '+',
+			       format_time(view, COMPARE_NEW, fabs(extra)).text);
+	return result;
+}
+
+static void print_side(const struct view *view, enum compare_side side) {
+	const struct comparison *comparison = view->comparison;
 	const struct compare_file *first = comparison->request->files[side];
+	const struct compare_total *total = &comparison->totals[side];
 	const struct model *model = first->model;
 	size_t others = comparison->request->n_files[side] - 1;
-	struct quantity more = {""};
+	struct phrase line = {.separator = ""};
 
 	if (others > 0)
-		(void)snprintf(more.text, sizeof(more.text), " and %zu more", others);
-	text_field(out, VERDICT_MARGIN, side == COMPARE_OLD ? "Old" : "New", "%s%s: %s%s%s%s",
-		   first->path, more.text, model->gpu.name ?: gfx_level_name(model->gpu.level),
-		   model->clock_mode ? ", " : "", model->clock_mode ?: "",
-		   model->clock_mode ? " clocks" : "");
+		phrase_add(&line, " and %zu more", others);
+	phrase_add(&line, ": %s", model->gpu.name ?: gfx_level_name(model->gpu.level));
+	if (model->clock_mode)
+		phrase_add(&line, ", %s clocks", model->clock_mode);
+	if (comparison->basis == COMPARE_FRAMES) {
+		phrase_add(&line, "; %s frame%s", format_count(total->count).text,
+			   plural(total->count));
+		if (model->frame_process != model->target && model->n_frames > 0)
+			phrase_add(&line, " of %s", model->processes[model->frame_process].name);
+		if (model->n_frames > 0)
+			phrase_add(&line, ", by %s",
+				   model_frame_evidence_words(model->frame_evidence));
+	} else {
+		phrase_add(&line, "; %s", model->n_frames > 0 ? "taken whole" : "no frames");
+	}
+	print_field(view, side == COMPARE_OLD ? "Old" : "New", "%s%s", first->path, line.text);
+}
+
+static void print_totals(const struct view *view) {
+	const struct comparison *comparison = view->comparison;
+	const struct compare_total *new = &comparison->totals[COMPARE_NEW];
+	struct phrase line = {.separator = ""};
+
+	if (new->count == 0 || (comparison->basis == COMPARE_WHOLES && isnan(comparison->change)))
+		return;
+	if (comparison->totals[COMPARE_OLD].count > 0)
+		phrase_add(
+			&line, "%s -> ",
+			format_time(view, COMPARE_OLD, comparison->totals[COMPARE_OLD].mean).text);
+	phrase_add(&line, "%s a %s", format_time(view, COMPARE_NEW, new->mean).text,
+		   comparison->basis == COMPARE_FRAMES ? "frame" : "file");
+	if (!isnan(comparison->change))
+		phrase_add(&line, ", %s", format_change(comparison->change).text);
+	if (!isnan(comparison->margin))
+		phrase_add(&line, ", give or take %.1f%%", comparison->margin * 100);
+	if (new->count > 1)
+		phrase_add(&line, "; worst %s", format_time(view, COMPARE_NEW, new->worst).text);
+	print_field(view, "GPU time", "%s", line.text);
+}
+
+static bool has_fraction(double count) {
+	return fabs(count - round(count)) >= 0.05 || count < 0.5;
+}
+
+/* As "3 x 1.2 ms". */
+static void add_product(struct table *table, const struct view *view, enum compare_side side,
+			double count, double cost) {
+	if (count > 0)
+		table_cell(table, "%.*f x %s", has_fraction(count), count,
+			   format_time(view, side, cost / count).text);
+	else
+		table_text(table, "");
+}
+
+static int print_passes(const struct view *view) {
+	const struct comparison *comparison = view->comparison;
+	bool compared = comparison->totals[COMPARE_OLD].count > 0;
+	_cleanup_table_ struct table table = {0};
+
+	table_columns(&table, ">CHANGE", ">OLD", ">EVENTS", ">NEW", ">EVENTS", "~PASS");
+	FOREACH_ARRAY (pass, comparison->passes, MIN(comparison->n_passes, most_rows(view))) {
+		struct shader_title titles[COMPARE_SIDES] = {0};
+
+		table_text(&table, compared ? format_extra(view, pass->extra).text : "");
+		for (enum compare_side which = 0; which < COMPARE_SIDES; which++) {
+			const struct compare_pass_side *side = &pass->sides[which];
+
+			if (!side->pass) {
+				table_text(&table, "");
+				table_text(&table, "");
+				continue;
+			}
+			titles[which] = pass_title(side->model, side->pass);
+			table_text(&table, format_time(view, which, side->round_cost).text);
+			table_cell(&table, "%.*f", has_fraction(side->round_events),
+				   side->round_events);
+		}
+
+		const char *old = titles[COMPARE_OLD].text, *new = titles[COMPARE_NEW].text;
+		table_cell(&table, "%s%s%s", streq(old, new) ? "" : old,
+			   *old && *new && !streq(old, new) ? " -> " : "", new);
+	}
+	return print_table(view, &table, "By pass, in the mean frame");
 }
 
 static void add_times(struct table *table, const struct model *model,
@@ -68,26 +197,52 @@ static void add_row(struct table *table, const struct comparison *comparison,
 	add_name(table, row);
 }
 
-static int print_rows(FILE *out, const struct comparison *comparison) {
+static void add_frame_row(struct table *table, const struct view *view,
+			  const struct compare_row *row) {
+	table_text(table, format_extra(view, row->extra).text);
+	for (enum compare_side side = 0; side < COMPARE_SIDES; side++)
+		add_product(table, view, side,
+			    row->groups[side] ? row->groups[side]->round_events : 0,
+			    row->groups[side] ? row->groups[side]->round_cost : 0);
+	table_text(table, compare_method_name(row->method) ?: compare_outcome_name(row->outcome));
+	table_text(table, row->regression ? "slower" : "");
+	table_tone(table, TONE_BAD);
+	add_name(table, row);
+}
+
+static int print_rows(const struct view *view) {
+	const struct comparison *comparison = view->comparison;
+	bool frames = comparison->basis == COMPARE_FRAMES && !isnan(comparison->change);
 	_cleanup_table_ struct table table = {0};
-	size_t ignored = 0;
+	size_t count = 0;
+	double extra;
 
-	table_columns(&table, "OUTCOME", ">CHANGE", ">OLD", ">SPREAD", ">N", ">NEW", ">SPREAD",
-		      ">N", ">SHARE", "PAIRED BY", "~GROUP");
-	for (size_t i = 0; i < comparison->n_rows; i++)
-		if (comparison->rows[i].outcome == COMPARE_IGNORED)
-			ignored++;
-		else
-			add_row(&table, comparison, &comparison->rows[i]);
+	_cleanup_free_ const struct compare_row **rows =
+		comparison_rows_by_change(comparison, &extra);
+	if (!rows)
+		return -ENOMEM;
+	if (frames)
+		table_columns(&table, ">CHANGE", ">OLD", ">NEW", "PAIRED BY", "NOTE", "~SHADER");
+	else
+		table_columns(&table, "OUTCOME", ">CHANGE", ">OLD", ">SPREAD", ">N", ">NEW",
+			      ">SPREAD", ">N", ">SHARE", "PAIRED BY", "~SHADER");
+	for (; rows[count]; count++)
+		if (count < most_rows(view) && frames)
+			add_frame_row(&table, view, rows[count]);
+		else if (count < most_rows(view))
+			add_row(&table, comparison, rows[count]);
 
-	if (comparison->n_rows > 0)
-		text_heading(out, "Median time per event");
-	int r = table_print(&table, out);
-	if (ignored > 0)
-		(void)fprintf(out, "%s group%s below --min-share %g%% ignored.\n",
-			      format_count(ignored).text, plural(ignored),
-			      comparison->request->min_share * 100);
-	return r;
+	size_t ignored = comparison->n_rows - count;
+	if (ignored > 0) {
+		table_text(&table, frames ? format_extra(view, extra).text : "ignored");
+		for (unsigned column = 0; column < (frames ? 4 : 9); column++)
+			table_text(&table, "");
+		table_cell(&table, "%s more, each below --min-share %g%%",
+			   format_count(ignored).text, comparison->request->min_share * 100);
+	}
+	return print_table(view, &table,
+			   frames ? "By shader, in the mean frame: count x cost"
+				  : "Median time per event");
 }
 
 /* What may explain a change. An empty text is not known. */
@@ -173,54 +328,73 @@ static size_t add_changes(struct table *table, const struct compare_row *row) {
 	return count;
 }
 
-static int print_changes(FILE *out, const struct comparison *comparison) {
+static int print_changes(const struct view *view) {
+	const struct comparison *comparison = view->comparison;
 	_cleanup_table_ struct table table = {0};
 	size_t count = 0;
 
-	table_columns(&table, "FIGURE", ">OLD", ">NEW", "~GROUP");
-	for (size_t i = 0; i < comparison->n_rows; i++) {
-		const struct compare_row *row = &comparison->rows[i];
-
-		if (row->method != COMPARE_UNPAIRED && row->outcome != COMPARE_IGNORED)
+	table_columns(&table, "FIGURE", ">OLD", ">NEW", "~SHADER");
+	FOREACH_ARRAY (row, comparison->rows, comparison->n_rows)
+		if (row->method != COMPARE_UNPAIRED && row->outcome != COMPARE_IGNORED &&
+		    count < most_rows(view))
 			count += add_changes(&table, row);
-	}
-	if (count > 0)
-		text_heading(out, "What else changed");
-	return table_print(&table, out);
+	return print_table(view, &table, "What else changed");
 }
 
-static void print_result(FILE *out, const struct comparison *comparison) {
-	double threshold = comparison->request->threshold * 100;
+static struct phrase explain_result(const struct view *view) {
+	const struct comparison *comparison = view->comparison;
+	const struct compare_request *request = comparison->request;
+	const char *round = comparison->basis == COMPARE_FRAMES ? "a frame" : "the work";
+	struct phrase why = {.separator = "; "};
 
-	(void)fputc('\n', out);
-	if (!isnan(comparison->change))
-		text_field(out, VERDICT_MARGIN, "Paired",
-			   "%s of the old time and %s of the new, together %s",
-			   format_percent(comparison->paired_share[COMPARE_OLD]).text,
-			   format_percent(comparison->paired_share[COMPARE_NEW]).text,
-			   format_change(comparison->change).text);
-	for (size_t i = 0; i < comparison->n_notes; i++)
-		text_field(out, VERDICT_MARGIN, "Note", "%s", comparison->notes[i].message);
-	for (size_t i = 0; i < comparison->n_obstacles; i++)
-		text_field(out, VERDICT_MARGIN, "Warning", "%s", comparison->obstacles[i].message);
-
-	if (comparison->result == COMPARE_REGRESSION)
-		text_field(out, VERDICT_MARGIN, "Result",
-			   "regression: %zu group%s slower by more than %g%%", comparison->n_slower,
-			   comparison->n_slower == 1 ? " is" : "s are", threshold);
-	else if (comparison->result == COMPARE_PASS)
-		text_field(out, VERDICT_MARGIN, "Result",
-			   "pass: no group is slower by more than %g%%", threshold);
-	else
-		text_field(out, VERDICT_MARGIN, "Result", "inconclusive");
+	if (comparison->slower)
+		phrase_add(&why, "%s takes %.1f%% longer on the GPU", round,
+			   comparison->change * 100);
+	if (comparison->n_regressions > 0)
+		phrase_add(&why, "%zu shader%s slower by more than %g%% for the same work",
+			   comparison->n_regressions,
+			   comparison->n_regressions == 1 ? " is" : "s are",
+			   request->threshold * 100);
+	if (comparison->result == COMPARE_PASS && request->n_files[COMPARE_OLD] > 0)
+		phrase_add(&why, "neither %s nor a shader is clearly slower by more than %g%%",
+			   round, request->threshold * 100);
+	if (comparison->over_budget ||
+	    (comparison->result == COMPARE_PASS && request->budget_ns > 0))
+		phrase_add(&why, "a frame is %s the budget of %s",
+			   comparison->over_budget ? "over" : "within",
+			   format_duration(request->budget_ns).text);
+	return why;
 }
 
-int diff_write_text(const struct comparison *comparison, FILE *out) {
+static void print_remarks(const struct view *view) {
+	const struct comparison *comparison = view->comparison;
+	struct phrase why = explain_result(view);
+
+	print_totals(view);
+	FOREACH_ARRAY (note, comparison->notes, comparison->n_notes)
+		print_field(view, "Note", "%s", note->message);
+	FOREACH_ARRAY (obstacle, comparison->obstacles, comparison->n_obstacles)
+		print_field(view, "Warning", "%s", obstacle->message);
+	print_field(view, "Result", "%s%s%s", compare_result_name(comparison->result),
+		    why.length > 0 ? ": " : "", why.text);
+}
+
+int diff_write_text(const struct comparison *comparison, bool markdown, FILE *out) {
+	struct view view = {comparison, out, markdown};
+
+	/* A terminal shows the end of the output, and a page its beginning. */
+	if (markdown)
+		(void)fprintf(out, "### GPU time: %s\n\n", compare_result_name(comparison->result));
 	for (enum compare_side side = 0; side < COMPARE_SIDES; side++)
-		print_side(out, comparison, side);
-
-	if (print_rows(out, comparison) < 0 || print_changes(out, comparison) < 0)
+		if (comparison->request->n_files[side] > 0)
+			print_side(&view, side);
+	if (markdown)
+		print_remarks(&view);
+	if (print_passes(&view) < 0 || print_rows(&view) < 0 || print_changes(&view) < 0)
 		return -ENOMEM;
-	print_result(out, comparison);
+	if (!markdown) {
+		(void)fputc('\n', out);
+		print_remarks(&view);
+	}
 	return 0;
 }

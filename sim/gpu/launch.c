@@ -233,9 +233,10 @@ static int launch_stage(struct sim_gpu *gpu, struct queue *queue, enum stage sta
 }
 
 /* Nothing is rasterised: one or two triangles fill the scissor, and more are taken to be small. */
-static uint64_t covered_pixels(const struct queue *queue, uint64_t vertices) {
-	uint32_t corner = queue_get(queue, PA_SC_WINDOW_SCISSOR_BR);
-	uint64_t area = (uint64_t)bits(corner, 14, 0) * bits(corner, 30, 16);
+static uint64_t covered_pixels(enum sim_gfx gfx, const struct queue *queue, uint64_t vertices) {
+	/* From GFX12, the corner lies inside the scissor. */
+	uint32_t corner = queue_get(queue, PA_SC_WINDOW_SCISSOR_BR), inside = gfx >= SIM_GFX12;
+	uint64_t area = (uint64_t)(bits(corner, 14, 0) + inside) * (bits(corner, 30, 16) + inside);
 
 	return vertices >= 3 && vertices <= 6 ? area
 					      : MIN(area, vertices / 3 * PIXELS_PER_TRIANGLE);
@@ -262,7 +263,7 @@ int launch_draw(struct sim_gpu *gpu, struct queue *queue, uint32_t vertices, uin
 	if (r < 0)
 		return r;
 	return launch_stage(gpu, queue, STAGE_PS, bit(pixel_control, PS_W32_EN), &pixel_shader,
-			    covered_pixels(queue, total));
+			    covered_pixels(gfx, queue, total));
 }
 
 void launches_retire(struct sim_gpu *gpu, uint64_t cycle) {

@@ -2,6 +2,7 @@
 #include "sim/workload/commands.h"
 
 #include <assert.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define DISPATCH_DIRECT 0x15
@@ -42,6 +43,36 @@
 
 #define WIDTH 640
 #define ROWS_PER_UNIT 6
+#define SHADOW_MAP_SIZE 512
+#define SWAPCHAIN_IMAGES 3
+
+/* Nothing is rasterised, so the targets lie in the data buffer, one page each. */
+enum image {
+	IMAGE_NONE,
+	IMAGE_SHADOW,
+	IMAGE_DEPTH,
+	IMAGE_SCENE,
+	IMAGE_SWAPCHAIN,
+};
+
+/* CB_COLOR0_INFO's FORMAT and NUMBER_TYPE, and DB_Z_INFO's FORMAT. */
+#define COLOR_8_8_8_8 10
+#define COLOR_16_16_16_16 12
+#define NUMBER_SRGB 6
+#define NUMBER_FLOAT 7
+#define Z_32_FLOAT 3
+
+/* The first colour target and the depth target. GFX8 keeps their sizes in another form. */
+static const struct target_registers {
+	uint32_t color_base, color_info, color_attrib, color_size, z_info, z_base, z_size;
+	unsigned format_shift, width_shift;
+} target_registers[GENERATION_COUNT] = {
+	[GFX8] = {0x28c60, 0x28c70, 0x28c74, 0, 0x28040, 0x28050, 0, 2, 0},
+	[GFX9] = {0x28c60, 0x28c70, 0x28c74, 0x28c68, 0x28038, 0x28050, 0x2801c, 2, 14},
+	[GFX10] = {0x28c60, 0x28c70, 0x28c74, 0x28ec0, 0x28040, 0x28050, 0x2801c, 2, 14},
+	[GFX11] = {0x28c60, 0x28c70, 0x28c74, 0x28ec0, 0x28040, 0x28050, 0x2801c, 0, 14},
+	[GFX12] = {0x28c60, 0x28ec0, 0x28c6c, 0x28c78, 0x28018, 0x28028, 0x28014, 0, 16},
+};
 
 /* The stage that runs vertex shaders: VS before GFX10, and from then on the primitive shader. */
 static const struct vertex_stage {
@@ -56,7 +87,7 @@ struct recorder {
 	const struct workload_settings *settings;
 	struct commands *commands;
 	struct job *job;
-	unsigned height;
+	unsigned height, frame;
 };
 
 static void emit(struct recorder *recorder, unsigned opcode, const uint32_t *body, uint32_t count) {
@@ -96,7 +127,6 @@ static void begin_job(struct recorder *recorder, bool compute_queue) {
 	SET_SHADER(recorder, vertex->high, high);
 	SET_SHADER(recorder, SPI_SHADER_PGM_LO_PS + 4, high);
 	SET_CONTEXT(recorder, vertex->stages_register, vertex->stages);
-	SET_CONTEXT(recorder, PA_SC_WINDOW_SCISSOR_BR, WIDTH | recorder->height << 16);
 	/* SPI_PS_IN_CONTROL: wave64 */
 	SET_CONTEXT(recorder, settings->generation == GFX12 ? 0x28640 : 0x286d8, 0);
 }
@@ -135,6 +165,40 @@ static void dispatch(struct recorder *recorder, enum shader shader, unsigned wid
 	SET_SHADER(recorder, COMPUTE_USER_DATA_0, (uint32_t)data, data >> 32);
 	PACKET(recorder, DISPATCH_DIRECT, width / info->width, height / info->height, 1,
 	       COMPUTE_SHADER_EN | FORCE_START_AT_000 | ORDER_MODE);
+	recorder->commands->n_events++;
+}
+
+static void begin_render_pass(struct recorder *recorder, struct size size, unsigned color,
+			      enum image depth) {
+	enum generation generation = recorder->settings->generation;
+	const struct target_registers *registers = &target_registers[generation];
+	uint32_t pages = (uint32_t)(recorder->settings->data >> 8), inside = generation >= GFX12;
+	uint32_t info = color == IMAGE_SCENE
+				? COLOR_16_16_16_16 << registers->format_shift | NUMBER_FLOAT << 8
+				: COLOR_8_8_8_8 << registers->format_shift | NUMBER_SRGB << 8;
+
+	SET_CONTEXT(recorder, registers->color_info, color ? info : 0);
+	if (color) {
+		SET_CONTEXT(recorder, registers->color_base, pages + 16 * color);
+		SET_CONTEXT(recorder, registers->color_attrib, 0);
+	}
+	if (color && registers->color_size)
+		SET_CONTEXT(recorder, registers->color_size,
+			    (size.width - 1) << registers->width_shift | (size.height - 1));
+	SET_CONTEXT(recorder, registers->z_info, depth ? Z_32_FLOAT : 0);
+	if (depth)
+		SET_CONTEXT(recorder, registers->z_base, pages + 16 * depth);
+	if (depth && registers->z_size)
+		SET_CONTEXT(recorder, registers->z_size,
+			    (size.width - 1) | (size.height - 1) << 16);
+	SET_CONTEXT(recorder, PA_SC_WINDOW_SCISSOR_BR,
+		    (size.width - inside) | (size.height - inside) << 16);
+	recorder->commands->passes[recorder->commands->n_passes++] = size;
+}
+
+/* From 0 to 1. Frames that do not vary get the middle. */
+static double chance(const struct recorder *recorder) {
+	return recorder->settings->random ? erand48(recorder->settings->random) : 0.5;
 }
 
 static void bind_vertex(struct recorder *recorder, enum shader shader) {
@@ -152,6 +216,19 @@ static void bind_pixel(struct recorder *recorder, enum shader shader) {
 static void draw(struct recorder *recorder, unsigned triangles) {
 	PACKET(recorder, NUM_INSTANCES, 1);
 	PACKET(recorder, DRAW_INDEX_AUTO, 3 * triangles, AUTO_INDEX);
+	recorder->commands->n_events++;
+}
+
+static void draw_meshes(struct recorder *recorder, double detail) {
+	static const unsigned meshes[] = {96, 24, 60, 12, 42, 18}; /* triangles for each unit */
+
+	bind_vertex(recorder, SHADER_SKIN);
+	bind_pixel(recorder, SHADER_MATERIAL);
+	for (size_t i = 0; i < sizeof(meshes) / sizeof(*meshes); i++)
+		if (i == 0 || chance(recorder) < 0.85)
+			draw(recorder, (unsigned)(meshes[i] * recorder->settings->compute_units *
+						  detail * (0.75 + chance(recorder) / 2)));
+	barrier(recorder);
 }
 
 static void full_screen_pass(struct recorder *recorder, enum shader shader) {
@@ -165,25 +242,32 @@ static void shade(struct recorder *recorder) {
 }
 
 static void record_frame(struct recorder *recorder) {
-	static const unsigned meshes[] = {96, 24, 60, 12, 42, 18}; /* triangles for each unit */
+	struct size screen = {WIDTH, recorder->height};
 	unsigned units = recorder->settings->compute_units;
 
 	begin_job(recorder, false);
 	dispatch(recorder, SHADER_CULL, 64 * 8 * units, 1);
 	barrier(recorder);
-	bind_vertex(recorder, SHADER_SKIN);
-	bind_pixel(recorder, SHADER_MATERIAL);
-	for (size_t i = 0; i < sizeof(meshes) / sizeof(*meshes); i++)
-		draw(recorder, meshes[i] * units);
-	barrier(recorder);
+	if (recorder->settings->random && chance(recorder) < 0.7) {
+		begin_render_pass(recorder, (struct size){SHADOW_MAP_SIZE, SHADOW_MAP_SIZE},
+				  IMAGE_NONE, IMAGE_SHADOW);
+		draw_meshes(recorder, 0.5);
+	}
+	begin_render_pass(recorder, screen, IMAGE_SCENE, IMAGE_DEPTH);
+	draw_meshes(recorder, 1);
 
 	begin_job(recorder, false);
-	dispatch(recorder, SHADER_PARTICLES, 128 * 2 * units, 1);
+	if (chance(recorder) < 0.7)
+		dispatch(recorder, SHADER_PARTICLES, 128 * 2 * units, 1);
 	shade(recorder);
 
 	begin_job(recorder, false);
-	full_screen_pass(recorder, SHADER_BLUR);
-	full_screen_pass(recorder, SHADER_BLUR);
+	if (chance(recorder) < 0.8) {
+		full_screen_pass(recorder, SHADER_BLUR);
+		full_screen_pass(recorder, SHADER_BLUR);
+	}
+	begin_render_pass(recorder, screen, IMAGE_SWAPCHAIN + recorder->frame % SWAPCHAIN_IMAGES,
+			  IMAGE_NONE);
 	bind_vertex(recorder, SHADER_FULL_SCREEN);
 	bind_pixel(recorder, SHADER_TONE_MAP);
 	draw(recorder, 1);
@@ -207,14 +291,16 @@ static void record_queues(struct recorder *recorder) {
 	}
 }
 
-void commands_record(const struct workload_settings *settings, struct commands *ret) {
+void commands_record(const struct workload_settings *settings, unsigned frame,
+		     struct commands *ret) {
 	struct recorder recorder = {
 		.settings = settings,
 		.commands = ret,
+		.frame = frame,
 		.height = (settings->compute_units * ROWS_PER_UNIT + 15) / 16 * 16,
 	};
 
-	ret->n_jobs = 0;
+	ret->n_jobs = ret->n_events = ret->n_passes = 0;
 	if (settings->kind == WORKLOAD_FRAME)
 		record_frame(&recorder);
 	else if (settings->kind == WORKLOAD_COMPUTE)

@@ -7,6 +7,7 @@
 #include "sim/workload/shaders.h"
 
 #define MAX_JOBS 6
+#define MAX_PASSES 3
 #define JOB_MAX_DWORDS 1024
 
 enum workload_kind {
@@ -23,6 +24,8 @@ struct workload_settings {
 	bool uncounted;                       /* each job clears COMPUTE_PERFCOUNT_ENABLE */
 	bool reopens;                         /* each job switches counting on */
 	uint64_t shaders[SHADER_COUNT], data; /* GPU addresses */
+	/* Frames differ by chance if this is not NULL. It is the state of erand48(). */
+	unsigned short *random;
 };
 
 struct job {
@@ -34,6 +37,13 @@ struct job {
 struct commands {
 	size_t n_jobs;
 	struct job jobs[MAX_JOBS];
+	/* What the program would say that it did: its draws and dispatches, and its render passes.
+	 */
+	unsigned n_events, n_passes;
+	struct size {
+		unsigned width, height;
+	} passes[MAX_PASSES];
 };
 
-void commands_record(const struct workload_settings *settings, struct commands *ret);
+void commands_record(const struct workload_settings *settings, unsigned frame,
+		     struct commands *ret);

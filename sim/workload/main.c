@@ -5,6 +5,7 @@
 #include <err.h>
 #include <fcntl.h>
 #include <getopt.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,6 +34,8 @@ static const char usage[] =
 	"  --scene queues    Three command buffers on each of two queues\n"
 	"  --slower          The costliest kernel has other code and workgroups, and is 20% "
 	"slower\n"
+	"  --vary SEED       Cull meshes, skip passes and vary the CPU's time, by chance\n"
+	"  --log FILE        Write a line of JSON for each frame\n"
 	"  --uncounted       Switch off the counting of dispatches, as Mesa does on GFX12\n"
 	"  --reopens         Switch counting on in each job, as RADV 26 does when it traces\n"
 	"  --rocm            Hold /dev/kfd open, and run the kernels on a compute queue\n"
@@ -44,7 +47,8 @@ static const char usage[] =
 
 struct options {
 	struct workload_settings settings;
-	const char *name, *device;
+	const char *name, *device, *log;
+	unsigned short random[3];
 	bool idle;
 	long delay_ms, run_ms;
 };
@@ -69,6 +73,8 @@ struct client {
 	struct buffer buffers[BUFFER_COUNT];
 	struct drm_amdgpu_bo_list_entry list[BUFFER_COUNT];
 	struct commands commands;
+	unsigned frame;
+	FILE *log;
 };
 
 static void check(int result, const char *action) {
@@ -76,13 +82,17 @@ static void check(int result, const char *action) {
 		errx(EXIT_FAILURE, "cannot %s: %s", action, strerror(-result));
 }
 
-static long parse_milliseconds(const char *text) {
+static long parse_number(const char *text, long most, const char *what) {
 	char *end;
 	long value = strtol(text, &end, 10);
 
-	if (end == text || *end || value < 0 || value > MAX_MS)
-		errx(EXIT_USAGE, "'%s' is no number of milliseconds up to a day", text);
+	if (end == text || *end || value < 0 || value > most)
+		errx(EXIT_USAGE, "'%s' is no %s", text, what);
 	return value;
+}
+
+static long parse_milliseconds(const char *text) {
+	return parse_number(text, MAX_MS, "number of milliseconds up to a day");
 }
 
 static enum workload_kind parse_kind(const char *text) {
@@ -94,49 +104,56 @@ static enum workload_kind parse_kind(const char *text) {
 	errx(EXIT_USAGE, "--scene takes frame, compute or queues, not '%s'", text);
 }
 
-static struct options parse_options(int argc, char **argv) {
+static void parse_options(int argc, char **argv, struct options *options) {
 	static const struct option known[] = {
 		{"scene", required_argument, NULL, 's'}, {"slower", no_argument, NULL, 'l'},
 		{"rocm", no_argument, NULL, 'k'},        {"idle", no_argument, NULL, 'i'},
 		{"delay", required_argument, NULL, 'd'}, {"run-for", required_argument, NULL, 'r'},
 		{"name", required_argument, NULL, 'n'},  {"device", required_argument, NULL, 'p'},
 		{"uncounted", no_argument, NULL, 'u'},   {"reopens", no_argument, NULL, 'o'},
+		{"vary", required_argument, NULL, 'v'},  {"log", required_argument, NULL, 'g'},
 		{"help", no_argument, NULL, 'h'},        {0},
 	};
-	struct options options = {
-		.name = "sample-game", .device = "/dev/dri/renderD128", .run_ms = -1};
 
 	for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) >= 0;) {
 		switch (option) {
 		case 's':
-			options.settings.kind = parse_kind(optarg);
+			options->settings.kind = parse_kind(optarg);
 			break;
 		case 'l':
-			options.settings.slower = true;
+			options->settings.slower = true;
+			break;
+		case 'v':
+			options->random[2] =
+				(unsigned short)parse_number(optarg, USHRT_MAX, "seed up to 65535");
+			options->settings.random = options->random;
+			break;
+		case 'g':
+			options->log = optarg;
 			break;
 		case 'u':
-			options.settings.uncounted = true;
+			options->settings.uncounted = true;
 			break;
 		case 'o':
-			options.settings.reopens = true;
+			options->settings.reopens = true;
 			break;
 		case 'k':
-			options.settings.compute_queue_only = true;
+			options->settings.compute_queue_only = true;
 			break;
 		case 'i':
-			options.idle = true;
+			options->idle = true;
 			break;
 		case 'd':
-			options.delay_ms = parse_milliseconds(optarg);
+			options->delay_ms = parse_milliseconds(optarg);
 			break;
 		case 'r':
-			options.run_ms = parse_milliseconds(optarg);
+			options->run_ms = parse_milliseconds(optarg);
 			break;
 		case 'n':
-			options.name = optarg;
+			options->name = optarg;
 			break;
 		case 'p':
-			options.device = optarg;
+			options->device = optarg;
 			break;
 		case 'h':
 			exit(fputs(usage, stdout) < 0);
@@ -146,9 +163,8 @@ static struct options parse_options(int argc, char **argv) {
 	}
 	if (optind < argc)
 		errx(EXIT_USAGE, "unexpected argument '%s'", argv[optind]);
-	if (options.settings.compute_queue_only && options.settings.kind == WORKLOAD_FRAME)
-		options.settings.kind = WORKLOAD_COMPUTE;
-	return options;
+	if (options->settings.compute_queue_only && options->settings.kind == WORKLOAD_FRAME)
+		options->settings.kind = WORKLOAD_COMPUTE;
 }
 
 static void open_device(struct client *client, const char *path,
@@ -206,9 +222,9 @@ static struct buffer *allocate(struct client *client, unsigned index, uint64_t s
 
 static void upload(struct client *client, struct workload_settings *settings) {
 	struct buffer *arena = allocate(client, SHADERS, ARENA_SIZE);
-	uint32_t *packets = allocate(client, COMMANDS, COMMANDS_SIZE)->data;
 	size_t offset = FIRST_SHADER_OFFSET;
 
+	allocate(client, COMMANDS, COMMANDS_SIZE);
 	for (enum shader shader = 0; shader < SHADER_COUNT; shader++) {
 		uint32_t *code = (uint32_t *)arena->data + offset / sizeof(*code);
 		size_t size = shader_assemble(shader, settings->generation, code) * sizeof(*code);
@@ -217,10 +233,6 @@ static void upload(struct client *client, struct workload_settings *settings) {
 		offset += (size / SHADER_ALIGNMENT + 1) * SHADER_ALIGNMENT;
 	}
 	settings->data = allocate(client, DATA, DATA_SIZE)->address;
-	commands_record(settings, &client->commands);
-	for (size_t i = 0; i < client->commands.n_jobs; i++)
-		memcpy(packets + i * JOB_MAX_DWORDS, client->commands.jobs[i].packets,
-		       sizeof(client->commands.jobs[i].packets));
 }
 
 static struct amdgpu_cs_fence submit(struct client *client, size_t index) {
@@ -248,11 +260,38 @@ static struct amdgpu_cs_fence submit(struct client *client, size_t index) {
 	return fence;
 }
 
-static void run_frame(struct client *client) {
-	struct amdgpu_cs_fence last[2] = {0};
+static long long now_ns(void) {
+	struct timespec now;
 
-	for (size_t i = 0; i < client->commands.n_jobs; i++)
-		last[client->commands.jobs[i].compute_queue] = submit(client, i);
+	(void)clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+static void log_frame(const struct client *client, long long submit_ns) {
+	const struct commands *commands = &client->commands;
+
+	(void)fprintf(client->log,
+		      "{\"submit_ns\":%lld,\"done_ns\":%lld,\"events\":%u,\"passes\":[", submit_ns,
+		      now_ns(), commands->n_events);
+	for (unsigned i = 0; i < commands->n_passes; i++)
+		(void)fprintf(client->log, "%s[%u,%u]", i > 0 ? "," : "", commands->passes[i].width,
+			      commands->passes[i].height);
+	if (fputs("]}\n", client->log) < 0 || fflush(client->log) != 0)
+		err(EXIT_FAILURE, "cannot write the log");
+}
+
+static void run_frame(struct client *client, const struct workload_settings *settings) {
+	uint32_t *packets = client->buffers[COMMANDS].data;
+	struct amdgpu_cs_fence last[2] = {0};
+	long long submit_ns = now_ns();
+
+	commands_record(settings, client->frame++, &client->commands);
+	for (size_t i = 0; i < client->commands.n_jobs; i++) {
+		const struct job *job = &client->commands.jobs[i];
+
+		memcpy(packets + i * JOB_MAX_DWORDS, job->packets, job->dwords * sizeof(*packets));
+		last[job->compute_queue] = submit(client, i);
+	}
 	for (size_t i = 0; i < 2; i++) {
 		uint32_t signalled;
 
@@ -261,24 +300,24 @@ static void run_frame(struct client *client) {
 							   &signalled),
 			      "wait for the GPU");
 	}
+	if (client->log)
+		log_frame(client, submit_ns);
 }
 
-static long now_ms(void) {
-	struct timespec now;
+static void sleep_ms(double milliseconds) {
+	long long ns = (long long)(milliseconds * 1e6);
 
-	(void)clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
-static void sleep_ms(long milliseconds) {
-	(void)nanosleep(&(struct timespec){milliseconds / 1000, milliseconds % 1000 * 1000000},
-			NULL);
+	(void)nanosleep(&(struct timespec){ns / 1000000000, ns % 1000000000}, NULL);
 }
 
 int main(int argc, char **argv) {
 	static struct client client;
-	struct options options = parse_options(argc, argv);
+	struct options options = {
+		.name = "sample-game", .device = "/dev/dri/renderD128", .run_ms = -1};
 
+	parse_options(argc, argv, &options);
+	if (options.log && !(client.log = fopen(options.log, "we")))
+		err(EXIT_FAILURE, "cannot write %s", options.log);
 	(void)prctl(PR_SET_NAME, options.name);
 	open_device(&client, options.device, &options.settings);
 	if (options.settings.compute_queue_only && open("/dev/kfd", O_RDWR | O_CLOEXEC) < 0)
@@ -286,15 +325,18 @@ int main(int argc, char **argv) {
 	upload(&client, &options.settings);
 
 	if (!options.idle && options.delay_ms == 0)
-		run_frame(&client);
+		run_frame(&client, &options.settings);
 	if (puts("ready") < 0 || fflush(stdout) != 0)
 		err(EXIT_FAILURE, "cannot write");
-	sleep_ms(options.delay_ms);
+	sleep_ms((double)options.delay_ms);
 
-	for (long start = now_ms(); options.run_ms < 0 || now_ms() - start < options.run_ms;) {
+	for (long long start = now_ns();
+	     options.run_ms < 0 || (now_ns() - start) / 1000000 < options.run_ms;) {
+		double factor = options.settings.random ? 0.2 + 4 * erand48(options.random) : 1;
+
 		if (!options.idle)
-			run_frame(&client);
-		sleep_ms(options.idle ? 100 : CPU_TIME_MS);
+			run_frame(&client, &options.settings);
+		sleep_ms(options.idle ? 100 : CPU_TIME_MS * factor);
 	}
 	return EXIT_SUCCESS;
 }

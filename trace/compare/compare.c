@@ -4,8 +4,6 @@
 #include "common/util/array.h"
 #include "trace/compare/state.h"
 
-/* A change of exactly the threshold is not past it, whatever the rounding. */
-#define ROUNDING 1e-9
 /* The resident waves are a mean, which always moves a little. */
 #define OCCUPANCY_TOLERANCE 0.05
 
@@ -103,6 +101,42 @@ static enum compare_outcome judge_row(const struct compare_request *request,
 	return row->change > 0 ? COMPARE_SLOWER : COMPARE_FASTER;
 }
 
+bool row_is_edited(const struct compare_row *row) {
+	const struct model_shader *old = row->groups[COMPARE_OLD]->shader;
+	const struct model_shader *new = row->groups[COMPARE_NEW]->shader;
+
+	if (!old || !new)
+		return false;
+	return old->id != 0 && new->id != 0 ? old->id != new->id : old->address != new->address;
+}
+
+/* Events that overlap more take longer and cost no more. An edited shader may have taken over the
+ * work of one that is gone. */
+static bool is_slower_for_same_work(const struct comparison *comparison,
+				    const struct compare_row *row, const struct event_set *set) {
+	const struct compare_group *old = &set->group, *new = &set->partner->group;
+	const struct side *sides = comparison->state->sides;
+	double threshold = comparison->request->threshold, growth = 1 + threshold / 2;
+	bool edited = row_is_edited(row);
+
+	if (set->times.count == 0 || set->partner->times.count == 0 ||
+	    new->round_cost / new->round_events <= growth * old->round_cost / old->round_events ||
+	    (edited ? comparison->state->removed_cost > row->extra / 2
+		    : !is_about_equal(old->round_waves / old->round_events,
+				      new->round_waves / new->round_events)))
+		return false;
+
+	/* A pass that some frames skip has its count in the others. */
+	bool same_count = is_about_equal(old->round_events * (double)sides[COMPARE_OLD].n_rounds /
+						 (double)set->times.count,
+					 new->round_events *(double)sides[COMPARE_NEW].n_rounds /
+						 (double)set->partner->times.count);
+	if (comparison->basis == COMPARE_FRAMES)
+		return same_count && times_clearly_grew(set->times, set->partner->times, threshold);
+	return (same_count || !edited) && row->outcome == COMPARE_SLOWER &&
+	       new->lower_quartile > old->upper_quartile;
+}
+
 static int add_row(struct comparison *comparison, struct event_set *set) {
 	struct compare_row *row =
 		ARRAY_PUSH(comparison->rows, comparison->n_rows, comparison->state->rows_capacity);
@@ -118,7 +152,11 @@ static int add_row(struct comparison *comparison, struct event_set *set) {
 		row->change = set->partner->group.median / set->group.median - 1;
 	}
 	row->outcome = judge_row(comparison->request, row);
-	comparison->n_slower += row->outcome == COMPARE_SLOWER;
+	row->extra = (row->groups[COMPARE_NEW] ? row->groups[COMPARE_NEW]->round_cost : 0) -
+		     (row->groups[COMPARE_OLD] ? row->groups[COMPARE_OLD]->round_cost : 0);
+	row->regression = set->partner && row->outcome != COMPARE_IGNORED &&
+			  is_slower_for_same_work(comparison, row, set);
+	comparison->n_regressions += row->regression;
 	return 0;
 }
 
@@ -131,6 +169,10 @@ static int compare_rows(const void *left, const void *right) {
 }
 
 static int add_rows(struct comparison *comparison) {
+	const struct side *old = &comparison->state->sides[COMPARE_OLD];
+
+	FOREACH_ARRAY (set, old->sets, old->n_sets)
+		comparison->state->removed_cost += set->partner ? 0 : set->group.round_cost;
 	for (enum compare_side side = 0; side < COMPARE_SIDES; side++)
 		FOREACH_ARRAY (set, comparison->state->sides[side].sets,
 			       comparison->state->sides[side].n_sets) {
@@ -145,44 +187,49 @@ static int add_rows(struct comparison *comparison) {
 	return 0;
 }
 
-/* Gives the number of pairs that were judged. */
-static size_t sum_up(struct comparison *comparison) {
-	double times[COMPARE_SIDES] = {0};
-	size_t n_judged = 0;
+/* Split or merged launches still have the same waves. */
+static bool has_same_work(const struct compare_row *row) {
+	const struct compare_group *old = row->groups[COMPARE_OLD], *new = row->groups[COMPARE_NEW];
 
-	for (size_t i = 0; i < comparison->n_rows; i++) {
-		const struct compare_row *row = &comparison->rows[i];
-		if (isnan(row->change))
-			continue;
-
-		size_t weight =
-			row->groups[COMPARE_OLD]->n_events + row->groups[COMPARE_NEW]->n_events;
-		for (enum compare_side side = 0; side < COMPARE_SIDES; side++) {
-			times[side] += (double)weight * row->groups[side]->median;
-			comparison->paired_share[side] += row->groups[side]->share;
-		}
-		n_judged += row->outcome != COMPARE_IGNORED;
-	}
-
-	comparison->change =
-		times[COMPARE_OLD] > 0 ? times[COMPARE_NEW] / times[COMPARE_OLD] - 1 : NAN;
-	if (!filter_narrows(&comparison->request->filter))
-		for (enum compare_side side = 0; side < COMPARE_SIDES; side++)
-			comparison->paired_share[side] *=
-				1 - comparison->state->sides[side].unmatched_share;
-	return n_judged;
+	return is_about_equal(old->round_events, new->round_events) ||
+	       is_about_equal(old->round_waves, new->round_waves);
 }
 
-static int check_coverage(struct comparison *comparison, size_t n_judged) {
+/* Gives the lesser of the two sides' shares that are in pairs which do the same work. */
+static double sum_up_shares(struct comparison *comparison) {
+	double least = 1;
+
+	for (enum compare_side side = 0; side < COMPARE_SIDES; side++) {
+		double matched = filter_narrows(&comparison->request->filter)
+					 ? 1
+					 : 1 - comparison->state->sides[side].unmatched_share;
+		double same = 0;
+
+		FOREACH_ARRAY (row, comparison->rows, comparison->n_rows) {
+			if (isnan(row->change))
+				continue;
+			comparison->paired_share[side] += matched * row->groups[side]->share;
+			same += has_same_work(row) ? matched * row->groups[side]->share : 0;
+		}
+		least = MIN(least, same);
+	}
+	return least;
+}
+
+static int judge_change(struct comparison *comparison) {
 	const struct compare_request *request = comparison->request;
 	const double *paired = comparison->paired_share;
+	double same = sum_up_shares(comparison), least = request->min_paired - ROUNDING;
+	bool wholes = comparison->basis == COMPARE_WHOLES;
 
 	if (comparison->n_rows == 0)
 		return comparison_add_remark(
 			comparison, true, "unpaired",
 			"Neither side has a draw or dispatch with waves to compare.");
-	if (MIN(paired[COMPARE_OLD], paired[COMPARE_NEW]) + ROUNDING < request->min_paired ||
-	    isnan(comparison->change))
+	if (!wholes && totals_judge_change(comparison) < 0)
+		return -ENOMEM;
+	if ((wholes || request->min_paired_given) &&
+	    MIN(paired[COMPARE_OLD], paired[COMPARE_NEW]) < least)
 		return comparison_add_remark(
 			comparison, true, "unpaired",
 			"Too little time is paired: %.0f%% of the old and %.0f%% of the new, where "
@@ -190,29 +237,57 @@ static int check_coverage(struct comparison *comparison, size_t n_judged) {
 			"longer.",
 			floor(paired[COMPARE_OLD] * 100 + ROUNDING),
 			floor(paired[COMPARE_NEW] * 100 + ROUNDING), request->min_paired * 100);
-	if (n_judged == 0)
+	if (wholes && same < least)
 		return comparison_add_remark(
-			comparison, true, "ignored",
-			"Every pair is below --min-share, so none was judged.");
-	if (comparison->n_slower == 0 && comparison->change > request->threshold + ROUNDING)
-		return comparison_add_remark(
-			comparison, false, "ignored",
-			"With the groups below --min-share, the change is past the "
-			"threshold.");
-	return 0;
+			comparison, true, "work",
+			"A side has no frames, and the files do not hold the same work: only "
+			"%.0f%% "
+			"of the time is in shaders that run equally much. Capture for longer, or "
+			"the same work on both sides.",
+			floor(same * 100 + ROUNDING));
+	return wholes ? totals_judge_change(comparison) : 0;
 }
 
 static int judge(struct comparison *comparison) {
-	int unlike = conditions_check(comparison);
-	if (unlike < 0)
-		return unlike;
+	const struct compare_request *request = comparison->request;
 
-	int r = check_coverage(comparison, sum_up(comparison));
-	if (comparison->n_slower > 0 && !unlike)
+	int unlike = conditions_check(comparison);
+	if (unlike < 0 || (request->n_files[COMPARE_OLD] > 0 && judge_change(comparison) < 0) ||
+	    (request->budget_ns > 0 && totals_judge_budget(comparison) < 0))
+		return -ENOMEM;
+	if (unlike) {
+		comparison->slower = false;
+		comparison->n_regressions = 0;
+		FOREACH_ARRAY (row, comparison->rows, comparison->n_rows)
+			row->regression = false;
+	}
+	if (comparison->slower || comparison->over_budget || comparison->n_regressions > 0)
 		comparison->result = COMPARE_REGRESSION;
 	else if (comparison->n_obstacles > 0)
 		comparison->result = COMPARE_INCONCLUSIVE;
-	return r;
+	return 0;
+}
+
+static int compare_changes(const void *left, const void *right) {
+	const struct compare_row *a = *(const struct compare_row *const *)left;
+	const struct compare_row *b = *(const struct compare_row *const *)right;
+
+	return CMP(b->regression, a->regression) ?: CMP(fabs(b->extra), fabs(a->extra)) ?: CMP(a, b);
+}
+
+const struct compare_row **comparison_rows_by_change(const struct comparison *comparison,
+						     double *ret_ignored) {
+	const struct compare_row **rows = calloc(comparison->n_rows + 1, sizeof(*rows));
+	size_t count = 0;
+
+	*ret_ignored = 0;
+	FOREACH_ARRAY (row, comparison->rows, rows ? comparison->n_rows : 0)
+		if (row->outcome == COMPARE_IGNORED)
+			*ret_ignored += row->extra;
+		else
+			rows[count++] = row;
+	ARRAY_SORT(rows, count, compare_changes);
+	return rows;
 }
 
 int comparison_build(const struct compare_request *request, struct comparison **ret,
@@ -225,6 +300,9 @@ int comparison_build(const struct compare_request *request, struct comparison **
 	if (!state)
 		return error_oom(error);
 	comparison->request = state->request = request;
+	comparison->basis = state->basis = rounds_choose_basis(request);
+	comparison->change = comparison->margin = NAN;
+	state->delimited = true;
 
 	if (sets_build(state) < 0)
 		return error_oom(error);
@@ -236,7 +314,10 @@ int comparison_build(const struct compare_request *request, struct comparison **
 	if (r < 0)
 		return r;
 
-	if (add_rows(comparison) < 0 || judge(comparison) < 0)
+	totals_measure(comparison);
+	if ((request->n_files[COMPARE_OLD] > 0 && add_rows(comparison) < 0) ||
+	    (comparison->basis == COMPARE_FRAMES && passes_compare(comparison) < 0) ||
+	    judge(comparison) < 0)
 		return error_oom(error);
 
 	*ret = TAKE_PTR(comparison);
@@ -250,6 +331,7 @@ static void state_free(struct compare_state *state) {
 	for (enum compare_side side = 0; side < COMPARE_SIDES; side++) {
 		free(state->sides[side].samples);
 		free(state->sides[side].sets);
+		free(state->sides[side].round_times);
 	}
 	for (size_t i = 0; i < state->n_labels; i++)
 		free(state->labels[i]);
@@ -263,6 +345,7 @@ void comparison_free(struct comparison *comparison) {
 
 	state_free(comparison->state);
 	free(comparison->rows);
+	free(comparison->passes);
 	free(comparison->obstacles);
 	free(comparison->notes);
 	free(comparison);

@@ -3,9 +3,10 @@
 
 #include "trace/query/group.h"
 
-/* Compares two sets of captures. An edit changes a shader's hash and often its launch size, and two
- * windows never hold the same events. So the events that run one shader under one label form a
- * group, groups are paired, and each pair is judged by its median time per event. */
+/* Compares two sets of captures by the GPU time of their rounds: their frames, or where a side has
+ * none, their files. It explains the change by pass and by shader. An edit changes a shader's hash
+ * and often its launch size, so the events that run one shader under one label form a group, and
+ * groups are paired. docs/comparing.md gives the rules. */
 
 enum compare_side {
 	COMPARE_OLD,
@@ -25,7 +26,7 @@ struct compare_override {
 };
 
 struct compare_request {
-	/* At least one a side. */
+	/* At least one a side. With a budget, there need be no old one. */
 	const struct compare_file *files[COMPARE_SIDES];
 	size_t n_files[COMPARE_SIDES];
 	const struct compare_override *overrides;
@@ -34,6 +35,10 @@ struct compare_request {
 	struct filter filter;
 	/* Ratios: 0.1 is 10%. */
 	double threshold, min_share, min_paired;
+	/* Otherwise `min_paired` holds only for whole files. */
+	bool min_paired_given;
+	/* For the GPU time of a new frame; 0 for none. */
+	uint64_t budget_ns;
 };
 
 /* Times are the models': nanoseconds, or cycles where there is no clock. */
@@ -56,6 +61,8 @@ struct compare_group {
 	double resident_waves;
 	/* Per event, and 0 if that varies. */
 	uint64_t waves;
+	/* In the mean round. The cost is less the stalls. */
+	double round_events, round_waves, round_cost;
 };
 
 enum compare_method {
@@ -96,6 +103,21 @@ struct compare_row {
 	/* If above 1, the group is launched in that many sizes, and its median is the mean of
 	 * theirs, weighted alike on both sides. */
 	size_t n_sizes;
+	/* How much more it costs in a new round than in an old one. */
+	double extra;
+	/* It is clearly slower for the same work, which is a regression by itself. */
+	bool regression;
+};
+
+struct compare_pass {
+	struct compare_pass_side {
+		/* The first such pass, or NULL. */
+		const struct model *model;
+		const struct model_pass *pass;
+		double round_events, round_cost;
+	} sides[COMPARE_SIDES];
+	double extra;
+	size_t number;
 };
 
 /* shader_title(), or else the event's name. */
@@ -119,16 +141,36 @@ struct compare_remark {
 	char message[640];
 };
 
+enum compare_basis {
+	COMPARE_FRAMES,
+	COMPARE_WHOLES,
+};
+
+/* The GPU times of a side's rounds, less the stalls; NAN without any. */
+struct compare_total {
+	size_t count;
+	double mean, median, worst;
+};
+
 struct comparison {
 	const struct compare_request *request;
 	enum compare_result result;
+	enum compare_basis basis;
+	struct compare_total totals[COMPARE_SIDES];
+	/* Of the mean, and how far noise may have moved that figure. NAN if they are not known. */
+	double change, margin;
+	/* The grounds for a regression, together with the rows that are one. */
+	bool slower, over_budget;
+	size_t n_regressions;
+
 	/* The largest share first. */
 	struct compare_row *rows;
-	size_t n_rows, n_slower;
+	size_t n_rows;
+	/* Only of frames; the largest change first. */
+	struct compare_pass *passes;
+	size_t n_passes;
 	/* The part of each side's GPU time that is in timed pairs. */
 	double paired_share[COMPARE_SIDES];
-	/* Of all timed pairs together, each weighted by its number of events; or NAN. */
-	double change;
 	/* What forbids a pass, and what the reader should know besides. */
 	struct compare_remark *obstacles, *notes;
 	size_t n_obstacles, n_notes;
@@ -141,5 +183,9 @@ struct comparison {
  * override matches nothing, and -EINVAL if an override is ambiguous. */
 int comparison_build(const struct compare_request *request, struct comparison **ret,
 		     struct error *error);
+/* The rows that are not ignored, regressions and then the largest change first, in a malloc'ed
+ * array that ends with NULL. `ret_ignored` gets the others' `extra` together. */
+const struct compare_row **comparison_rows_by_change(const struct comparison *comparison,
+						     double *ret_ignored);
 void comparison_free(struct comparison *comparison);
 DEFINE_CLEANUP(struct comparison *, comparison_free)

@@ -127,7 +127,9 @@ static int note_differences(struct comparison *comparison, const struct compare_
 
 int conditions_check(struct comparison *comparison) {
 	const struct compare_request *request = comparison->request;
-	const struct compare_file *first = request->files[COMPARE_OLD], *with_mode = NULL;
+	const struct compare_file *with_mode = NULL;
+	const struct compare_file *first =
+		request->files[request->n_files[COMPARE_OLD] > 0 ? COMPARE_OLD : COMPARE_NEW];
 	bool unlike = false;
 
 	for (enum compare_side side = 0; side < COMPARE_SIDES; side++)
@@ -136,6 +138,11 @@ int conditions_check(struct comparison *comparison) {
 
 			if (check_verdict(comparison, file) < 0 ||
 			    note_stalls(comparison, file) < 0)
+				return -ENOMEM;
+			if (comparison->basis == COMPARE_FRAMES && file->model->n_frames == 0 &&
+			    comparison_add_remark(comparison, true, "frames",
+						  "%s has no frames, so it is left out.",
+						  file->path) < 0)
 				return -ENOMEM;
 
 			int r = check_alike(comparison, first, with_mode, file);

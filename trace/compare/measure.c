@@ -35,7 +35,7 @@ static int compare_timings(const void *left, const void *right) {
 	return CMP(a->size, b->size) ?: CMP(a->time, b->time);
 }
 
-static double quantile(const struct timing *sorted, size_t count, double share) {
+static double time_at(const struct timing *sorted, size_t count, double share) {
 	double position = share * (double)(count - 1);
 	size_t below = (size_t)position, above = MIN(below + 1, count - 1);
 
@@ -44,7 +44,7 @@ static double quantile(const struct timing *sorted, size_t count, double share) 
 }
 
 static double median_of(const struct launch_size *size) {
-	return quantile(size->timings, size->count, 0.5);
+	return time_at(size->timings, size->count, 0.5);
 }
 
 static double time_of(const struct timing *timings, size_t count) {
@@ -163,8 +163,8 @@ static void summarize(struct compare_group *group, struct spread *spread,
 				(struct timing){.time = size->timings[j].time * scale};
 	}
 	ARRAY_SORT(spread->timings, count, compare_timings);
-	group->lower_quartile = quantile(spread->timings, count, 0.25);
-	group->upper_quartile = quantile(spread->timings, count, 0.75);
+	group->lower_quartile = time_at(spread->timings, count, 0.25);
+	group->upper_quartile = time_at(spread->timings, count, 0.75);
 }
 
 static void summarize_alone(struct compare_group *group, struct spread *spread) {

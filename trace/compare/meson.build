@@ -5,6 +5,8 @@ trace_sources += files(
   'labels.c',
   'measure.c',
   'pair.c',
+  'passes.c',
   'position.c',
   'sets.c',
+  'totals.c',
 )

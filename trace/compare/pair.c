@@ -55,24 +55,40 @@ static int order_address(const struct event_set *a, const struct event_set *b) {
 		       ?: memcmp(&x->resources, &y->resources, sizeof(x->resources));
 }
 
-struct pass {
+static bool has_address(const struct event_set *set) {
+	return set->group.shader && set->group.shader->has_address;
+}
+
+/* A code object gives exact resources, and registers rounded ones. */
+static int order_address_alone(const struct event_set *a, const struct event_set *b) {
+	return order_kind(a, b) ?: CMP(a->group.shader->address, b->group.shader->address);
+}
+
+static bool has_any_hash(const struct side *side) {
+	FOREACH_ARRAY (set, side->sets, side->n_sets)
+		if (has_hash(set))
+			return true;
+	return false;
+}
+
+struct turn {
 	const struct rule *rule;
 	bool same_label;
 };
 
-static int compare_keys(const struct pass *pass, const struct event_set *a,
+static int compare_keys(const struct turn *turn, const struct event_set *a,
 			const struct event_set *b) {
-	return (pass->same_label ? CMP(a->label, b->label) : 0) ?: pass->rule->order(a, b);
+	return (turn->same_label ? CMP(a->label, b->label) : 0) ?: turn->rule->order(a, b);
 }
 
-static int compare_candidates(const void *left, const void *right, void *pass) {
+static int compare_candidates(const void *left, const void *right, void *turn) {
 	const struct event_set *a = *(struct event_set *const *)left,
 			       *b = *(struct event_set *const *)right;
 
-	return compare_keys(pass, a, b) ?: CMP(a->side, b->side);
+	return compare_keys(turn, a, b) ?: CMP(a->side, b->side);
 }
 
-static int run_pass(struct compare_state *state, struct pass pass) {
+static int take_turn(struct compare_state *state, struct turn turn) {
 	size_t most = state->sides[COMPARE_OLD].n_sets + state->sides[COMPARE_NEW].n_sets;
 	_cleanup_free_ struct event_set **candidates = calloc(most + 1, sizeof(*candidates));
 	size_t count = 0;
@@ -81,27 +97,27 @@ static int run_pass(struct compare_state *state, struct pass pass) {
 		return -ENOMEM;
 	for (enum compare_side side = 0; side < COMPARE_SIDES; side++)
 		FOREACH_ARRAY (set, state->sides[side].sets, state->sides[side].n_sets)
-			if (!set->partner && pass.rule->has_key(set))
+			if (!set->partner && turn.rule->has_key(set))
 				candidates[count++] = set;
-	qsort_r(candidates, count, sizeof(*candidates), compare_candidates, &pass);
+	qsort_r(candidates, count, sizeof(*candidates), compare_candidates, &turn);
 
 	for (size_t first = 0, end = 0; first < count; first = end) {
-		while (end < count && compare_keys(&pass, candidates[first], candidates[end]) == 0)
+		while (end < count && compare_keys(&turn, candidates[first], candidates[end]) == 0)
 			end++;
 		if (end - first == 2 && candidates[first]->side != candidates[first + 1]->side)
 			sets_join(state, candidates[first], candidates[first + 1],
-				  pass.rule->method);
+				  turn.rule->method);
 	}
 	return 0;
 }
 
 /* First within each label, and then across labels, since one may have been renamed. */
 static int apply(struct compare_state *state, const struct rule *rule) {
-	int r = run_pass(state, (struct pass){rule, .same_label = true});
+	int r = take_turn(state, (struct turn){rule, .same_label = true});
 
 	if (r < 0 || rule->method == COMPARE_BY_LABEL)
 		return r;
-	return run_pass(state, (struct pass){rule, .same_label = false});
+	return take_turn(state, (struct turn){rule, .same_label = false});
 }
 
 static int apply_override(struct compare_state *state, const struct compare_override *override,
@@ -151,5 +167,9 @@ int sets_pair(struct compare_state *state, struct error *error) {
 	for (size_t i = 0; i < ELEMENTSOF(by_key); i++)
 		if (apply(state, &by_key[i]) < 0)
 			return error_oom(error);
+	/* A capture of the whole GPU has no code. */
+	if (has_any_hash(&state->sides[COMPARE_OLD]) != has_any_hash(&state->sides[COMPARE_NEW]) &&
+	    apply(state, &(struct rule){COMPARE_BY_ADDRESS, has_address, order_address_alone}) < 0)
+		return error_oom(error);
 	return sets_pair_by_position(state) < 0 ? error_oom(error) : 0;
 }

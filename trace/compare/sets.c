@@ -5,11 +5,42 @@
 #include "trace/compare/state.h"
 #include "trace/query/cost.h"
 
-static int add_samples(struct side *side, const struct model *model, uint32_t file,
-		       const uint32_t *labels) {
-	_cleanup_(selection_done) struct selection all = {0};
+/* Gives each of the model's frames its round, or MODEL_NONE. A whole file is one round. */
+static int add_rounds(struct side *side, enum compare_basis basis, const struct selection *all,
+		      uint32_t *rounds) {
+	const struct model *model = all->model;
 
-	if (selection_init(&all, model, &(struct filter){0}, NULL) < 0)
+	if (!ARRAY_GROW(side->round_times, side->rounds_capacity,
+			side->n_rounds + model->n_frames + 1))
+		return -ENOMEM;
+	if (basis == COMPARE_WHOLES)
+		side->round_times[side->n_rounds++] = 0;
+	for (uint32_t i = 0; basis == COMPARE_FRAMES && i < model->n_frames; i++) {
+		const struct model_frame *frame = &model->frames[i];
+
+		rounds[i] = MODEL_NONE;
+		if (model->n_events == 0 || !selection_measures_frame(all, i))
+			continue;
+		rounds[i] = side->n_rounds;
+		side->round_times[side->n_rounds++] =
+			(double)(frame->gpu_ns - MIN(frame->stalled_ns, frame->gpu_ns));
+	}
+	return 0;
+}
+
+/* Where a trace of the whole GPU has no frames, nothing singles out one process. */
+static bool is_compared(const struct model *model, const struct model_event *event) {
+	return event->waves > 0 && (model->n_frames == 0 || model->frame_process == MODEL_NONE ||
+				    event->process == model->frame_process);
+}
+
+static int add_samples(struct side *side, enum compare_basis basis, const struct model *model,
+		       uint32_t file, const uint32_t *labels) {
+	_cleanup_(selection_done) struct selection all = {0};
+	_cleanup_free_ uint32_t *rounds = calloc(model->n_frames + 1, sizeof(*rounds));
+
+	if (!rounds || selection_init(&all, model, &(struct filter){0}, NULL) < 0 ||
+	    add_rounds(side, basis, &all, rounds) < 0)
 		return -ENOMEM;
 
 	_cleanup_free_ double *costs = event_costs(&all);
@@ -21,19 +52,22 @@ static int add_samples(struct side *side, const struct model *model, uint32_t fi
 		const struct model_event *event = &model->events[i];
 		bool whole = event_is_whole(event) && !filter_cuts(&all.filter, SPAN_OF(event));
 
-		if (event->waves > 0 && selection_has_event(&all, i))
-			side->samples[side->n_samples++] = (struct sample){
-				.event = event,
-				.shader = event->shader != MODEL_NONE
-						  ? &model->shaders[event->shader]
-						  : NULL,
-				.cost = costs[i],
-				.time = whole ? event->duration_ns -
-							MIN(event->stalled_ns, event->duration_ns)
-					      : 0,
-				.file = file,
-				.label = labels[i],
-			};
+		if (!is_compared(model, event) || !selection_has_event(&all, i))
+			continue;
+		side->samples[side->n_samples++] = (struct sample){
+			.event = event,
+			.shader =
+				event->shader != MODEL_NONE ? &model->shaders[event->shader] : NULL,
+			.cost = costs[i],
+			.time = whole ? event->duration_ns -
+						MIN(event->stalled_ns, event->duration_ns)
+				      : 0,
+			.file = file,
+			.label = labels[i],
+			.round = basis == COMPARE_WHOLES      ? side->n_rounds - 1
+				 : event->frame != MODEL_NONE ? rounds[event->frame]
+							      : MODEL_NONE,
+		};
 	}
 	return 0;
 }
@@ -82,6 +116,22 @@ static void keep_common(struct event_set *set, const struct sample *sample) {
 		memcmp(event->num_groups, first->num_groups, sizeof(first->num_groups)) == 0;
 }
 
+static void add_up_rounds(struct event_set *set, size_t n_rounds) {
+	struct compare_group *group = &set->group;
+	struct moments round = {0};
+
+	FOREACH_ARRAY (sample, set->samples, set->n_samples) {
+		if (sample->round == MODEL_NONE)
+			continue;
+		group->round_events += 1 / (double)n_rounds;
+		group->round_waves += (double)sample->event->waves / (double)n_rounds;
+		group->round_cost += sample_net_cost(sample) / (double)n_rounds;
+		moments_add(&round, (double)sample->time);
+		if (sample + 1 == set->samples + set->n_samples || sample[1].round != sample->round)
+			moments_add(&set->times, TAKE(round, (struct moments){0}).mean);
+	}
+}
+
 static int cut_sets(struct compare_state *state, enum compare_side which) {
 	struct side *side = &state->sides[which];
 	struct event_set *set = NULL;
@@ -108,9 +158,11 @@ static int cut_sets(struct compare_state *state, enum compare_side which) {
 		set->cost += sample->cost;
 	}
 
-	FOREACH_ARRAY (each, side->sets, side->n_sets)
+	FOREACH_ARRAY (each, side->sets, side->n_sets) {
 		for (size_t i = 0; i < each->n_samples; i++)
 			each->samples[i].set = each;
+		add_up_rounds(each, side->n_rounds);
+	}
 	return 0;
 }
 
@@ -140,7 +192,9 @@ static int build_side(struct compare_state *state, enum compare_side which,
 	struct side *side = &state->sides[which];
 
 	for (size_t i = 0; i < labels->n_files; i++) {
-		int r = add_samples(side, files[i].model, i, labels->of_file[i]);
+		int r = add_samples(side, state->basis, files[i].model, i, labels->of_file[i]);
+
+		state->delimited &= files[i].model->frames_are_delimited;
 		if (r < 0)
 			return r;
 	}

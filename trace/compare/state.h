@@ -3,9 +3,13 @@
 
 /* What the steps of a comparison hand on to each other. */
 
+#include "common/util/statistics.h"
 #include "trace/compare/compare.h"
 
-/* An event that has waves and was not disturbed. */
+/* A change of exactly the threshold is not past it, whatever the rounding. */
+#define ROUNDING 1e-9
+
+/* An event of the process that is compared, which has waves and was not disturbed. */
 struct sample {
 	const struct model_event *event;
 	const struct model_shader *shader;
@@ -16,7 +20,22 @@ struct sample {
 	uint32_t file;
 	/* An index into the state's labels; 0 for none. */
 	uint32_t label;
+	/* Among its side's; MODEL_NONE in a frame that is not measured. */
+	uint32_t round;
 };
+
+static inline double sample_net_cost(const struct sample *sample) {
+	const struct model_event *event = sample->event;
+
+	return event->stalled_ns == 0 ? sample->cost
+				      : sample->cost * (1 - (double)event->stalled_ns /
+								    (double)event->duration_ns);
+}
+
+/* Of counts, which vary a little between windows. */
+static inline bool is_about_equal(double a, double b) {
+	return fabs(a - b) <= 0.05 * fmax(a, b);
+}
 
 /* The events that run one shader under one label, and the group that sums them up. */
 struct event_set {
@@ -26,6 +45,8 @@ struct event_set {
 	struct sample *samples;
 	size_t n_samples;
 	double cost;
+	/* For each round that it runs in, its events' mean time. */
+	struct moments times;
 	/* It passes the request's filter. */
 	bool wanted;
 
@@ -46,11 +67,19 @@ struct side {
 	size_t n_samples, n_sets, samples_capacity, sets_capacity;
 	/* The part of all wave time that belongs to no listed event. */
 	double unmatched_share;
+	double *round_times;
+	size_t n_rounds, rounds_capacity;
+	struct moments times;
 };
 
 struct compare_state {
 	const struct compare_request *request;
+	enum compare_basis basis;
+	/* The frames of every file are. */
+	bool delimited;
 	struct side sides[COMPARE_SIDES];
+	/* In a round, of the old sets that have no partner. */
+	double removed_cost;
 	char **labels;
 	size_t n_labels, n_pairs;
 	size_t labels_capacity, rows_capacity, obstacles_capacity, notes_capacity;
@@ -80,6 +109,18 @@ int sets_pair_by_position(struct compare_state *state);
 /* Sets the times of a set and of its partner, if any. Gives the number of launch sizes that were
  * told apart. */
 int set_measure(struct event_set *set);
+
+/* Whether a pair's two shaders are known to be different code. */
+bool row_is_edited(const struct compare_row *row);
+
+enum compare_basis rounds_choose_basis(const struct compare_request *request);
+/* Needs the sets that are wanted. */
+void totals_measure(struct comparison *comparison);
+/* These need the rows, and fail only with -ENOMEM. */
+int totals_judge_change(struct comparison *comparison);
+int totals_judge_budget(struct comparison *comparison);
+int passes_compare(struct comparison *comparison);
+bool times_clearly_grew(struct moments old, struct moments new, double threshold);
 
 /* Adds the obstacles and notes that the files themselves call for. Gives 1 if the files were taken
  * under conditions so different that their times say nothing about each other. */

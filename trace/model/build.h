@@ -29,6 +29,13 @@ struct build {
 	bool placed_by_window;
 };
 
+/* capture.c: Builds, judges and finds the frames. For the second, the model has its capture, and
+ * `result` and `paths` are those of result_file_load(). */
+int build_from_streams(struct model *model, const struct rgp_stream *sources, size_t count,
+		       const struct model_options *options, struct error *error);
+int build_from_capture(struct model *model, json_object *result, const char *const *paths,
+		       const struct model_options *options, struct error *error);
+
 /* Takes all the steps. The model has its capture, code, result and jobs, where there are any. */
 int build_model(struct model *model, const struct rgp_stream *sources, size_t count,
 		const struct model_options *options);

@@ -6,10 +6,8 @@
 #include "rgp/read.h"
 #include "trace/jobs/jobs.h"
 #include "trace/model/build.h"
-#include "trace/model/evidence.h"
 #include "trace/model/joined.h"
 #include "trace/model/mapping.h"
-#include "trace/model/result_file.h"
 
 struct input {
 	const void *data;
@@ -41,14 +39,6 @@ static int read_jobs(struct model *model, const struct input *input, struct erro
 	return 0;
 }
 
-static int build_and_judge(struct model *model, const struct rgp_stream *sources, size_t count,
-			   const struct model_options *options, struct error *error) {
-	if (build_model(model, sources, count, options) < 0 || evidence_judge(model) < 0 ||
-	    model_find_frames(model, MODEL_NONE) < 0)
-		return error_oom(error);
-	return 0;
-}
-
 static int read_streams(struct model *model, const struct input *input,
 			const struct model_options *options, struct error *error) {
 	struct rgp_stream engines[JOINED_MAX_ENGINES];
@@ -57,32 +47,14 @@ static int read_streams(struct model *model, const struct input *input,
 	if (count < 0)
 		return error_oom(error);
 	model->source = MODEL_STREAM;
-	return build_and_judge(model, engines, count, options, error);
-}
-
-static int note_code(struct model *model) {
-	if (model->code->n_unreadable == 0)
-		return 0;
-	return verdict_add_note(&model->verdict, "%zu of the code objects cannot be read: %s.",
-				model->code->n_unreadable, model->code->unreadable.message);
+	return build_from_streams(model, engines, count, options, error);
 }
 
 static int read_capture(struct model *model, const struct input *input,
 			const struct model_options *options, struct error *error) {
 	int r = rgp_read(input->data, input->size, &model->capture, error);
-	if (r < 0)
-		return r;
-	r = rgp_code_load(model->capture, &model->code, error);
-	if (r < 0)
-		return r;
 
-	model->source = MODEL_CAPTURE;
-	if (result_file_load(model, input->result, input->paths) < 0 ||
-	    verdict_add_container(&model->verdict, model->capture) < 0 ||
-	    verdict_add_jobs(&model->verdict, model->jobs) < 0 || note_code(model) < 0)
-		return error_oom(error);
-	return build_and_judge(model, model->capture->streams, model->capture->n_streams, options,
-			       error);
+	return r < 0 ? r : build_from_capture(model, input->result, input->paths, options, error);
 }
 
 static int read_input(struct model *model, const struct input *input,

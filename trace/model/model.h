@@ -287,6 +287,7 @@ struct model_pass {
 	/* `main_event` is the one whose waves ran longest. */
 	uint32_t first_event, main_event, n_events;
 	uint32_t context_rolls, clears;
+	bool has_several_shaders;
 	/* Passes that do the same in different frames have one role. The ordinal counts those of
 	 * the same shape that its frame has before it. */
 	uint32_t role, ordinal;
@@ -450,6 +451,9 @@ int model_load(const char *path, const struct model_options *options, struct mod
 /* The same for bytes that outlive the model. `result` may be NULL. */
 int model_from_memory(const void *data, size_t size, json_object *result,
 		      const struct model_options *options, struct model **ret, struct error *error);
+/* The same for a capture that is not written yet, which it takes over. */
+int model_from_capture(struct rgp_capture **capture, json_object *result, struct model **ret,
+		       struct error *error);
 void model_free(struct model *model);
 DEFINE_CLEANUP(struct model *, model_free)
 

@@ -129,6 +129,7 @@ static void add_to_pass(const struct model *model, struct model_pass *pass,
 	pass->start_ns = MIN(pass->start_ns, event->start_ns);
 	pass->duration_ns = end - pass->start_ns;
 	pass->n_events++;
+	pass->has_several_shaders |= event->shader != model->events[pass->first_event].shader;
 	pass->context_rolls += event->rolls_context;
 	pass->clears += event->purpose == PURPOSE_CLEAR;
 	if (event->purpose == PURPOSE_NONE)

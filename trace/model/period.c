@@ -1,55 +1,36 @@
 /* SPDX-License-Identifier: MIT */
-/* Tries a few rules for cutting on a part of the sequence, and cuts all of it by the best. */
+/* Tries a few rules on a part of the sequence, moves the cuts of those that fit to where frames
+ * end, and cuts the whole sequence by the best. */
 #include <math.h>
 #include <string.h>
 
 #include "common/util/array.h"
 #include "common/util/index_map.h"
-#include "trace/model/period_score.h"
+#include "trace/model/period_rule.h"
 
 #define MAX_SAMPLE 65536
-/* Kinds to cut by: in all, and of those that come about equally often. */
-#define MAX_ANCHORS 12
-#define MAX_ALIKE_ANCHORS 2
-#define MAX_SUBMIT_ANCHORS 24
+#define MAX_ANCHORED_RULES 20
 #define MAX_PAUSE_RULES 6
-#define MAX_RULES (MAX_ANCHORS * 2 + MAX_SUBMIT_ANCHORS + MAX_PAUSE_RULES + 2)
-/* A kind's items fall into two classes where no duration lies in so wide a range. */
+#define MAX_RULES (MAX_ANCHORED_RULES + MAX_PAUSE_RULES + 2)
+/* Where there are this few kinds, one falls into two if no item of it has a duration in so wide a
+ * range. */
+#define MAX_KINDS_TO_SPLIT 3
 #define DURATION_GAP 1.5
+/* So much less distance between them makes longer rounds the better ones. */
+#define DISTANCE_MARGIN 0.25
 
-struct rule {
-	enum {
-		/* Where a run of one kind begins, or after it. */
-		CUT_BEFORE_RUN,
-		CUT_AFTER_RUN,
-		/* Where a submit begins with that kind, or follows it. */
-		CUT_BEFORE_SUBMIT,
-		CUT_AFTER_SUBMIT,
-		N_ANCHORED,
-		/* At the longest pause between two runs of that kind. */
-		CUT_BETWEEN_RUNS = N_ANCHORED,
-		CUT_AT_PAUSES,
-		CUT_AT_SUBMITS,
-	} type;
-	/* The kind, or the shortest pause. */
-	uint64_t value;
+struct candidate {
+	struct rule rule;
 	struct score score;
+	size_t number;
 };
 
 struct search {
 	struct sequence all, sample;
 	uint32_t *kinds;
-	/* Has room for every item. */
 	struct cuts cuts;
-	struct rule rules[MAX_RULES];
-	size_t n_rules;
-};
-
-/* How often and how evenly an anchored rule would cut. */
-struct anchor {
-	struct rule rule;
-	uint32_t count, first, last;
-	double squares, unevenness;
+	struct candidate candidates[MAX_RULES];
+	size_t n_candidates;
 };
 
 static void search_done(struct search *search) {
@@ -62,158 +43,31 @@ void period_done(struct period *period) {
 	*period = (struct period){0};
 }
 
-/* The kind by which an anchored rule would cut before an item, or -1. */
-static int64_t anchor_at(const struct sequence *sequence, unsigned type, size_t index) {
-	bool after = type == CUT_AFTER_RUN || type == CUT_AFTER_SUBMIT;
-	const uint32_t *kinds = sequence->kinds;
-
-	if (index == 0)
-		return after ? -1 : (int64_t)kinds[0];
-	if (type >= CUT_BEFORE_SUBMIT ? !sequence->items[index].begins_submit
-				      : kinds[index] == kinds[index - 1])
-		return -1;
-	return kinds[index - after];
-}
-
-/* 0 if no round may begin there. */
-static size_t find_longest_pause(const struct sequence *sequence, size_t first, size_t end) {
-	const struct period_item *items = sequence->items;
-	size_t best = 0;
-
-	for (size_t i = MAX(first, 1); i < end; i++)
-		if (items[i].may_begin_round &&
-		    (best == 0 || items[i].pause_ns >= items[best].pause_ns))
-			best = i;
-	return best;
-}
-
-/* The head and the tail may lack the pause that every round has. */
-static void cut_between_runs(const struct sequence *sequence, uint32_t kind, struct cuts *cuts) {
-	const struct period_item *items = sequence->items;
-
-	for (size_t first = 0, i = 1; i <= sequence->count; i++) {
-		if (i < sequence->count && anchor_at(sequence, CUT_BEFORE_RUN, i) != kind)
-			continue;
-
-		size_t at = find_longest_pause(sequence, first + 1, MIN(i + 1, sequence->count));
-		if (at != 0)
-			cuts->at[cuts->count++] = at;
-		first = i;
-	}
-
-	const uint32_t *at = cuts->at;
-	if (cuts->count > 2 &&
-	    items[at[cuts->count - 1]].pause_ns < items[at[cuts->count - 2]].pause_ns / 4)
-		cuts->count--;
-	if (cuts->count > 2 && items[at[0]].pause_ns < items[at[1]].pause_ns / 4)
-		memmove(cuts->at, cuts->at + 1, --cuts->count * sizeof(*cuts->at));
-}
-
-static bool cuts_before(const struct sequence *sequence, const struct rule *rule, size_t index) {
-	const struct period_item *item = &sequence->items[index];
-
-	if (!item->may_begin_round)
-		return false;
-	if (rule->type == CUT_AT_PAUSES)
-		return item->pause_ns >= rule->value;
-	if (rule->type == CUT_AT_SUBMITS)
-		return item->begins_submit;
-	return anchor_at(sequence, rule->type, index) == (int64_t)rule->value;
-}
-
-static void apply(const struct sequence *sequence, const struct rule *rule, struct cuts *cuts) {
-	cuts->count = 0;
-	if (rule->type == CUT_BETWEEN_RUNS) {
-		cut_between_runs(sequence, rule->value, cuts);
-		return;
-	}
-	for (size_t i = 0; i < sequence->count; i++)
-		if (cuts_before(sequence, rule, i))
-			cuts->at[cuts->count++] = i;
+static int evaluate(struct search *search, struct candidate *candidate) {
+	rule_apply(&candidate->rule, &search->sample, &search->cuts);
+	return period_score(&search->sample, search->cuts, &candidate->score);
 }
 
 /* Keeps the rule if it fits. */
 static int try_rule(struct search *search, struct rule rule) {
-	assert(search->n_rules < MAX_RULES);
-	apply(&search->sample, &rule, &search->cuts);
-	if (period_score(&search->sample, search->cuts, &rule.score) < 0)
+	struct candidate candidate = {rule, .number = search->n_candidates};
+
+	assert(search->n_candidates < MAX_RULES);
+	if (evaluate(search, &candidate) < 0)
 		return -ENOMEM;
-	if (rule.score.significant)
-		search->rules[search->n_rules++] = rule;
+	if (candidate.score.significant)
+		search->candidates[search->n_candidates++] = candidate;
 	return 0;
-}
-
-static int compare_anchors(const void *left, const void *right) {
-	const struct anchor *a = left, *b = right;
-
-	return CMP(a->unevenness, b->unevenness) ?: CMP(a->first, b->first) ?: CMP(a->rule.type, b->rule.type);
-}
-
-/* Those of a type and of the next, the most even first. `anchors` has two for each kind. */
-static size_t list_anchors(const struct sequence *sample, unsigned type, struct anchor *anchors) {
-	size_t count = 0;
-
-	memset(anchors, 0, 2 * sample->n_kinds * sizeof(*anchors));
-	for (size_t i = 0; i < sample->count; i++)
-		for (unsigned after = 0; after < 2; after++) {
-			int64_t kind = anchor_at(sample, type + after, i);
-
-			if (kind < 0)
-				continue;
-
-			struct anchor *anchor = &anchors[2 * kind + after];
-			if (anchor->count++ == 0)
-				anchor->first = anchor->last = i;
-			anchor->squares += (double)(i - anchor->last) * (double)(i - anchor->last);
-			anchor->last = i;
-		}
-
-	for (size_t i = 0; i < 2 * sample->n_kinds; i++) {
-		struct anchor anchor = anchors[i];
-
-		if (anchor.count < 2)
-			continue;
-
-		/* A head or a tail that is longer than a round makes it uneven too. */
-		double mean = (double)(anchor.last - anchor.first) / (anchor.count - 1);
-		double end = (double)MAX(anchor.first, sample->count - anchor.last);
-		anchor.unevenness = anchor.squares / (anchor.count - 1) / mean / mean - 1 +
-				    MAX(end / mean - 1, 0) / anchor.count;
-		anchor.rule = (struct rule){type + i % 2, i / 2};
-		anchors[count++] = anchor;
-	}
-	ARRAY_SORT(anchors, count, compare_anchors);
-	return count;
 }
 
 static int try_anchors(struct search *search) {
-	_cleanup_free_ struct anchor *anchors =
-		calloc(2 * search->sample.n_kinds, sizeof(*anchors));
-	uint32_t tried[MAX_ANCHORS];
-	size_t n_tried = 0;
+	struct rule rules[MAX_ANCHORED_RULES];
 
-	if (!anchors)
-		return -ENOMEM;
-
-	size_t count = list_anchors(&search->sample, CUT_BEFORE_RUN, anchors);
-	for (size_t i = 0; i < count && n_tried < MAX_ANCHORS; i++) {
-		size_t alike = 0;
-
-		FOREACH_ARRAY (other, tried, n_tried)
-			alike += fabs((double)*other - anchors[i].count) <= 0.02 * *other;
-		if (alike >= MAX_ALIKE_ANCHORS)
-			continue;
-		tried[n_tried++] = anchors[i].count;
-		if (try_rule(search, anchors[i].rule) < 0 ||
-		    try_rule(search, (struct rule){CUT_BETWEEN_RUNS, anchors[i].rule.value}) < 0)
+	int count = rules_find_even(&search->sample, rules, ELEMENTSOF(rules));
+	FOREACH_ARRAY (rule, rules, MAX(count, 0))
+		if (try_rule(search, *rule) < 0)
 			return -ENOMEM;
-	}
-
-	count = list_anchors(&search->sample, CUT_BEFORE_SUBMIT, anchors);
-	FOREACH_ARRAY (anchor, anchors, MIN(count, MAX_SUBMIT_ANCHORS))
-		if (try_rule(search, anchor->rule) < 0)
-			return -ENOMEM;
-	return 0;
+	return MIN(count, 0);
 }
 
 /* Cuts at all pauses above a length that few pauses have. */
@@ -235,23 +89,115 @@ static int try_pauses(struct search *search) {
 	return 0;
 }
 
-/* Of two that are alike, the one that was tried first stays ahead. */
-static const struct rule *choose_rule(const struct search *search) {
-	const struct rule *best = NULL;
-	bool done[MAX_RULES] = {0};
+static int compare_phases(const struct score *a, const struct score *b) {
+	return CMP(a->allowed, b->allowed) ?: CMP(a->rotates, b->rotates) ?: CMP(a->at_submits, b->at_submits) ?:
+		CMP(a->marked, b->marked);
+}
 
-	for (size_t turn = 0; turn < search->n_rules; turn++) {
-		const struct rule *next = NULL;
+/* The longest pause of a round may lie anywhere in it, which shows in rounds that differ more. */
+static int try_snapping(struct search *search, const struct candidate *original,
+			struct candidate *best) {
+	struct candidate snapped = *original;
+	const struct score *score = &snapped.score;
 
-		FOREACH_ARRAY (rule, search->rules, search->n_rules)
-			if (!done[rule - search->rules] &&
-			    (!next || rule->score.length < 0.9 * next->score.length))
-				next = rule;
-		done[next - search->rules] = true;
-		if (!best || period_score_beats(&next->score, &best->score))
-			best = next;
+	snapped.rule.snaps = true;
+	snapped.rule.end_pause_ns = original->score.inner_pause_ns / 8;
+	if (evaluate(search, &snapped) < 0)
+		return -ENOMEM;
+	if (score->marked) {
+		snapped.rule.end_pause_ns = sqrt(score->pause_ns * MAX(score->inner_pause_ns, 1));
+		if (evaluate(search, &snapped) < 0)
+			return -ENOMEM;
 	}
-	return best;
+	if (score->n_rounds + 1 >= original->score.n_rounds && score->n_rounds > 0 &&
+	    (score->marked || score->distance <= original->score.distance + 0.03) &&
+	    compare_phases(score, &best->score) > 0)
+		*best = snapped;
+	return 0;
+}
+
+/* What the rounds hold stays the measure of the candidate, wherever they are cut. */
+static int find_phase(struct search *search, struct candidate *candidate) {
+	struct candidate anchored = *candidate, best = *candidate;
+
+	rule_apply(&candidate->rule, &search->sample, &search->cuts);
+	int r = rules_find_phase(&search->sample, search->cuts, &anchored.rule);
+	if (r < 0 || (r > 0 && evaluate(search, &anchored) < 0))
+		return -ENOMEM;
+	if (anchored.score.n_rounds > 0 &&
+	    (compare_phases(&anchored.score, &best.score)
+		     ?: anchored.score.pause_ns > 1.5 * best.score.pause_ns) > 0)
+		best = anchored;
+	if (!best.score.rotates && try_snapping(search, candidate, &best) < 0)
+		return -ENOMEM;
+
+	candidate->rule = best.rule;
+	candidate->score.allowed = best.score.allowed;
+	candidate->score.rotates = best.score.rotates;
+	candidate->score.at_submits = best.score.at_submits;
+	candidate->score.marked = best.score.marked;
+	candidate->score.pause_ns = best.score.pause_ns;
+	return 0;
+}
+
+/* The shorter rounds may be parts of the longer, like the layers of a network or the views of two
+ * eyes. Or the longer ones only lie between things that happen now and then, like hitches. */
+static bool is_better_period(const struct score *longer, const struct score *shorter) {
+	double ratio = longer->length / shorter->length;
+	bool firm = shorter->rotates || (shorter->marked && shorter->length > 1.5);
+
+	/* The shorter ones were cut once too often. */
+	if (ratio < 1.5 && longer->agreement > (firm ? 1.5 : 1) * shorter->agreement &&
+	    shorter->disagreement > longer->disagreement + 1 / (double)shorter->n_rounds)
+		return true;
+	if (longer->n_rounds < 2)
+		return false;
+	if (shorter->distance > longer->distance + DISTANCE_MARGIN)
+		return !firm || (shorter->distance > 2 * DISTANCE_MARGIN &&
+				 (longer->marked || longer->rotates));
+
+	/* From here on, each longer round must hold as many of the shorter ones. */
+	if (shorter->rotates || ratio < 1.8 || longer->agreement < shorter->agreement ||
+	    longer->unevenness > 0.2)
+		return false;
+	if (!longer->marked)
+		return !shorter->marked && !shorter->at_submits && ratio > 3.5 && longer->exact &&
+		       !shorter->exact;
+	if (shorter->marked && longer->pause_ns < 4 * shorter->pause_ns)
+		return false;
+	return ratio < 5.5 || !shorter->marked || (shorter->length < 1.5 && !shorter->at_submits) ||
+	       (!shorter->exact && shorter->pause_ns < 0.02 * shorter->duration_ns);
+}
+
+/* A rule that misses a frame makes fewer rounds, or else less regular ones. */
+static int compare_candidates(const void *left, const void *right) {
+	const struct candidate *a = left, *b = right;
+	const struct score *x = &a->score, *y = &b->score;
+
+	return CMP(y->n_rounds, x->n_rounds) ?:
+		CMP(x->foreign_head + x->foreign_tail, y->foreign_head + y->foreign_tail) ?:
+		CMP(x->unevenness > 1.5 * y->unevenness + 0.05, y->unevenness > 1.5 * x->unevenness + 0.05) ?:
+		CMP(y->agreement, x->agreement) ?: CMP(a->number, b->number);
+}
+
+/* Gives NULL if no rule fits. */
+static int choose_candidate(struct search *search, const struct candidate **ret) {
+	const struct candidate *best = NULL, *last = NULL;
+
+	ARRAY_SORT(search->candidates, search->n_candidates, compare_candidates);
+	FOREACH_ARRAY (candidate, search->candidates, search->n_candidates) {
+		if (last && last->score.n_rounds == candidate->score.n_rounds)
+			continue;
+		if (find_phase(search, candidate) < 0)
+			return -ENOMEM;
+		if (!candidate->score.allowed)
+			continue;
+		last = candidate;
+		if (!best || is_better_period(&candidate->score, &best->score))
+			best = candidate;
+	}
+	*ret = best;
+	return 0;
 }
 
 /* A window can begin within a run, which shortens it. */
@@ -277,10 +223,10 @@ static int cut_all(struct search *search, const struct rule *rule, struct period
 	struct cuts *cuts = &search->cuts;
 	struct score score;
 
-	apply(&search->all, rule, cuts);
+	rule_apply(rule, &search->all, cuts);
 	if (period_score(&search->all, *cuts, &score) < 0)
 		return -ENOMEM;
-	if (!score.significant)
+	if (score.n_rounds == 0 || !score.covers)
 		return 0;
 
 	if (cuts->at[0] > 0 && !score.foreign_head) {
@@ -301,21 +247,38 @@ static int cut_all(struct search *search, const struct rule *rule, struct period
 	return 0;
 }
 
+/* How many kinds a run may be of, if all were equally likely. Rare kinds count for little. */
+static double count_usual_kinds(const struct sequence *all, uint32_t *runs) {
+	double n_runs = 0, entropy = 0;
+
+	memset(runs, 0, all->n_kinds * sizeof(*runs));
+	for (size_t i = 0; i < all->count; i++)
+		if (i == 0 || all->kinds[i] != all->kinds[i - 1]) {
+			runs[all->kinds[i]]++;
+			n_runs++;
+		}
+	FOREACH_ARRAY (count, runs, all->n_kinds)
+		entropy -= *count / n_runs * log(*count / n_runs);
+	return exp(entropy);
+}
+
 static int search_kinds(struct search *search, struct period *ret) {
 	size_t skipped = (search->all.count - MIN(search->all.count, MAX_SAMPLE)) / 2;
+	const struct candidate *best;
 
+	search->all.usual_kinds = count_usual_kinds(&search->all, search->cuts.at);
 	search->sample = search->all;
 	search->sample.items += skipped;
 	search->sample.kinds += skipped;
 	search->sample.count -= 2 * skipped;
-	search->n_rules = 0;
+	search->n_candidates = 0;
 	if (try_anchors(search) < 0 || try_pauses(search) < 0 ||
 	    try_rule(search, (struct rule){CUT_AT_SUBMITS}) < 0 ||
 	    (search->all.n_kinds == 1 && try_rule(search, (struct rule){CUT_AT_PAUSES, 0}) < 0))
 		return -ENOMEM;
-
-	const struct rule *rule = choose_rule(search);
-	return rule ? cut_all(search, rule, ret) : 0;
+	if (choose_candidate(search, &best) < 0)
+		return -ENOMEM;
+	return best ? cut_all(search, &best->rule, ret) : 0;
 }
 
 static int number_kinds(struct search *search, bool sized) {
@@ -374,7 +337,7 @@ int period_find(const struct period_item *items, size_t count, bool by_content,
 
 	/* Where kinds show no period, their sizes may, and else their durations. */
 	for (unsigned step = 0; step < 3 && ret->n_rounds == 0; step++) {
-		if (step == 2 && count <= MAX_SAMPLE)
+		if (step == 2 && search.all.n_kinds <= MAX_KINDS_TO_SPLIT && count <= MAX_SAMPLE)
 			split_kinds_by_duration(&search);
 		else if (step < 2 && number_kinds(&search, step == 1) < 0)
 			return -ENOMEM;

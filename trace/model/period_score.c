@@ -11,12 +11,10 @@
 #define AGREEMENT_BITS 1.4
 #define LANDMARK_SHARE 0.8
 /* In fewer kinds, runs can only alternate, so they tell nothing. */
-#define MIN_TELLING_KINDS 3
+#define MIN_TELLING_KINDS 2.8
 /* Rounds that differ more than this need landmarks or pauses; and more than that, pauses. */
 #define CLOSE_DISTANCE 0.25
 #define FAR_DISTANCE 0.5
-/* So much less distance makes longer rounds the better ones. */
-#define DISTANCE_MARGIN 0.2
 #define PAUSE_CONTRAST 2
 #define MIN_COVERAGE 0.6
 
@@ -33,8 +31,8 @@ struct scorer {
 	struct kind {
 		/* Of the even and the odd rounds. */
 		struct tally rounds[2];
-		uint32_t agreements;
-		bool seen;
+		/* `most` is 0 for a kind that no round has. */
+		uint32_t agreements, most, in_end;
 	} * kinds;
 	size_t n_exact, longest;
 	/* Has room for a number for each cut. */
@@ -54,7 +52,7 @@ static void count_round(struct scorer *scorer, size_t round) {
 
 		kind->rounds[round % 2].items++;
 		kind->rounds[round % 2].runs += i == at[0] || kinds[i] != kinds[i - 1];
-		kind->seen = true;
+		kind->most = MAX(kind->most, kind->rounds[round % 2].items);
 	}
 	scorer->longest = MAX(scorer->longest, at[1] - at[0]);
 }
@@ -70,7 +68,8 @@ static size_t count_runs(const uint32_t *kinds, size_t first, size_t end) {
 /* Gives the distance from a round to the next, and clears the round's tallies. */
 static double compare_with_next(struct scorer *scorer, size_t round) {
 	const uint32_t *kinds = scorer->sequence->kinds, *at = scorer->cuts.at + round;
-	bool runs_tell = scorer->sequence->n_kinds >= MIN_TELLING_KINDS;
+	/* Between two runs of a third kind, those of two kinds can only alternate. */
+	bool runs_tell = scorer->sequence->usual_kinds >= MIN_TELLING_KINDS + 1;
 	bool exact = at[1] - at[0] == at[2] - at[1];
 	size_t shared = 0;
 
@@ -91,21 +90,24 @@ static double compare_with_next(struct scorer *scorer, size_t round) {
 		       (double)(count_runs(kinds, at[0], at[1]) + count_runs(kinds, at[1], at[2]));
 }
 
+static bool is_landmark(const struct scorer *scorer, const struct kind *kind) {
+	return kind->most > 0 && kind->agreements >= LANDMARK_SHARE * (double)scorer->n_pairs;
+}
+
 /* One landmark may be the kind that the cuts were made by, which proves nothing. Among many kinds,
  * some agree by chance. */
 static double weigh_landmarks(const struct scorer *scorer, struct score *score) {
 	size_t count = 0, seen = 0, agreements = 0;
 
 	FOREACH_ARRAY (kind, scorer->kinds, scorer->sequence->n_kinds) {
-		seen += kind->seen;
-		if (kind->agreements > 0 &&
-		    kind->agreements >= LANDMARK_SHARE * (double)scorer->n_pairs) {
+		seen += kind->most > 0;
+		if (is_landmark(scorer, kind)) {
 			count++;
 			agreements += kind->agreements;
 		}
 	}
 	score->disagreement = 1;
-	if (count == 0)
+	if (agreements == 0)
 		return 0;
 	score->agreement = (double)agreements / (double)scorer->n_pairs;
 	score->disagreement = 1 - score->agreement / (double)count;
@@ -143,13 +145,21 @@ static size_t match_runs(const uint32_t *a, size_t room_a, const uint32_t *b, si
 	return runs;
 }
 
+/* A part of a round has mostly the kinds of one, and of few landmarks more than any round. */
 static bool is_foreign(const struct scorer *scorer, size_t first, size_t end) {
 	const uint32_t *kinds = scorer->sequence->kinds;
-	size_t known = 0;
+	size_t known = 0, landmarks = 0, too_many = 0;
 
-	for (size_t i = first; i < end; i++)
-		known += scorer->kinds[kinds[i]].seen;
-	return end - first > 2 * scorer->longest || 2 * known < end - first;
+	for (size_t i = first; i < end; i++) {
+		known += scorer->kinds[kinds[i]].most > 0;
+		scorer->kinds[kinds[i]].in_end++;
+	}
+	FOREACH_ARRAY (kind, scorer->kinds, scorer->sequence->n_kinds) {
+		landmarks += is_landmark(scorer, kind);
+		too_many += TAKE(kind->in_end, 0) > kind->most && is_landmark(scorer, kind);
+	}
+	return end - first > 2 * scorer->longest || 2 * known < end - first ||
+	       2 * too_many > landmarks;
 }
 
 /* The head should end as the first round does, and the tail begin as the last one does. */
@@ -164,9 +174,13 @@ static double weigh_ends(const struct scorer *scorer, struct score *score) {
 		runs += match_runs(kinds + at[0] - 1, at[0], kinds + at[1] - 1, at[1] - at[0], -1);
 	score->foreign_head = is_foreign(scorer, 0, at[0]);
 	score->foreign_tail = is_foreign(scorer, *last, sequence->count);
-	if (runs == 0 || sequence->n_kinds < MIN_TELLING_KINDS)
+	if (runs == 0 || sequence->usual_kinds < MIN_TELLING_KINDS)
 		return 0;
-	return (double)(runs - 1) * MIN(log2((double)sequence->n_kinds - 1), 2);
+
+	/* A long round has many places to be cut in, and at one the next few runs agree by chance.
+	 */
+	return (double)(runs - 1) * MIN(log2(sequence->usual_kinds - 1), 2) -
+	       log2(MAX(score->length / sequence->usual_kinds, 1));
 }
 
 static bool covers_enough(const struct scorer *scorer, const struct score *score) {
@@ -204,7 +218,9 @@ static void measure_pauses(const struct scorer *scorer, struct score *score) {
 	/* Nothing is known of the time before the first item. */
 	size_t count = 0, first = at[0] == 0, submits = 0;
 
+	score->allowed = true;
 	for (size_t i = first; i < scorer->cuts.count; i++) {
+		score->allowed &= items[at[i]].may_begin_round;
 		pauses[count++] = (double)items[at[i]].pause_ns;
 		submits += items[at[i]].begins_submit;
 	}
@@ -216,7 +232,8 @@ static void measure_pauses(const struct scorer *scorer, struct score *score) {
 		for (size_t i = at[round] + 1; i < at[round + 1]; i++)
 			pauses[round] = MAX(pauses[round], (double)items[i].pause_ns);
 	}
-	score->marked = score->pause_ns > PAUSE_CONTRAST * quantile(pauses, score->n_rounds, 0.5);
+	score->inner_pause_ns = quantile(pauses, score->n_rounds, 0.5);
+	score->marked = score->pause_ns > PAUSE_CONTRAST * score->inner_pause_ns;
 }
 
 /* A swapchain's images come round again, and new ones would be those of other passes. */
@@ -245,9 +262,18 @@ static double weigh_equal_rounds(const struct scorer *scorer, const struct score
 	double each = scorer->sequence->by_content ? 1 + 0.5 * score->at_submits
 						   : 1.5 * (score->length > 1.5);
 
-	if (scorer->sequence->n_kinds >= MIN_TELLING_KINDS)
+	if (scorer->sequence->usual_kinds >= MIN_TELLING_KINDS)
 		return 0;
 	return each * ((double)scorer->n_exact - 2 * (double)(scorer->n_pairs - scorer->n_exact));
+}
+
+static void measure_lengths(struct cuts cuts, struct score *score) {
+	double squares = 0;
+
+	score->length = (double)(cuts.at[score->n_rounds] - cuts.at[0]) / (double)score->n_rounds;
+	for (size_t i = 0; i < score->n_rounds; i++)
+		squares += pow(cuts.at[i + 1] - cuts.at[i] - score->length, 2);
+	score->unevenness = sqrt(squares / (double)score->n_rounds) / score->length;
 }
 
 int period_score(const struct sequence *sequence, struct cuts cuts, struct score *ret) {
@@ -264,10 +290,10 @@ int period_score(const struct sequence *sequence, struct cuts cuts, struct score
 		return -ENOMEM;
 
 	score.n_rounds = cuts.count - 1;
-	score.length = (double)(cuts.at[score.n_rounds] - cuts.at[0]) / (double)score.n_rounds;
+	measure_lengths(cuts, &score);
+
 	double landmarks = weigh_content(&scorer, &score), ends = weigh_ends(&scorer, &score);
-	if (!covers_enough(&scorer, &score))
-		return 0;
+	score.covers = covers_enough(&scorer, &score);
 	measure_pauses(&scorer, &score);
 	score.rotates = score.at_submits && score.distance <= FAR_DISTANCE && rotates(&scorer);
 
@@ -278,43 +304,9 @@ int period_score(const struct sequence *sequence, struct cuts cuts, struct score
 			(score.rotates ? 3 * (double)score.n_rounds : 0);
 
 	score.significant =
-		(score.distance <= FAR_DISTANCE || stands_out) &&
+		score.covers && (score.distance <= FAR_DISTANCE || stands_out) &&
 		(score.n_rounds < 4 ? ends : 0) + landmarks + (alike ? MAX(others, 0) : 0) >=
 			SIGNIFICANT_BITS;
 	*ret = score;
 	return 0;
-}
-
-/* They cut the same rounds in another place, or one misses some. */
-static bool is_better_phase(const struct score *other, const struct score *best) {
-	size_t n_rounds = MIN(other->n_rounds, best->n_rounds);
-
-	if (n_rounds > 2 && fabs(other->agreement - best->agreement) > 0.2 * best->agreement)
-		return other->agreement > best->agreement;
-	if (n_rounds > 2 && fabs(other->disagreement - best->disagreement) > 0.5 / (double)n_rounds)
-		return other->disagreement < best->disagreement;
-	return (CMP(other->rotates, best->rotates) ?: CMP(other->at_submits, best->at_submits) ?:
-		CMP(other->marked, best->marked) ?: other->pause_ns > 1.2 * best->pause_ns) > 0;
-}
-
-/* The shorter rounds are parts of the longer, like the layers of a network or the views of two
- * eyes. Or the longer ones only lie between things that happen now and then, like hitches. */
-static bool is_better_period(const struct score *longer, const struct score *shorter) {
-	double ratio = longer->length / shorter->length;
-
-	if (shorter->marked && !longer->marked)
-		return false;
-	if (shorter->distance > longer->distance + DISTANCE_MARGIN)
-		return longer->marked || !shorter->rotates || longer->rotates;
-	if (shorter->rotates || longer->n_rounds < 2)
-		return false;
-	if (!longer->marked)
-		return ratio > 3.5 && longer->exact && !shorter->exact && !shorter->at_submits;
-	return ratio < 5.5 || !shorter->marked || (shorter->length < 1.5 && !shorter->at_submits) ||
-	       (!shorter->exact && shorter->pause_ns < 0.02 * shorter->duration_ns);
-}
-
-bool period_score_beats(const struct score *other, const struct score *best) {
-	return other->length < 1.5 * best->length ? is_better_phase(other, best)
-						  : is_better_period(other, best);
 }

@@ -10,6 +10,8 @@ struct sequence {
 	/* For each item, the number of its kind, which is below `n_kinds`. */
 	const uint32_t *kinds;
 	size_t count, n_kinds;
+	/* How many kinds there are, when rare ones count for little. */
+	double usual_kinds;
 	bool by_content;
 };
 
@@ -21,11 +23,15 @@ struct cuts {
 };
 
 struct score {
-	/* It fits better than chance would have it. If not, the rest may be missing. */
-	bool significant;
+	/* The rounds and the ends that are parts of one make up enough of the sequence; besides,
+	 * they are more alike than chance would have it. */
+	bool covers, significant;
+	/* Every cut lies where a round may begin. */
+	bool allowed;
 	size_t n_rounds;
-	/* Of a round: the mean number of items, and the median time. */
-	double length, duration_ns;
+	/* Of a round: the mean number of items, their standard deviation as a share of that, and
+	 * the median time. */
+	double length, unevenness, duration_ns;
 	/* A landmark is a kind that nearly every round has as often as the round before it. These
 	 * are how many landmarks two rounds agree in, and the share in which they do not. */
 	double agreement, disagreement;
@@ -33,9 +39,9 @@ struct score {
 	double distance;
 	/* Every round has as many items of each kind. */
 	bool exact;
-	/* The lower quartile of the pauses at the cuts, and whether no pause in a round is near it.
-	 */
-	double pause_ns;
+	/* The lower quartile of the pauses at the cuts, the median of each round's longest, and
+	 * whether the first is well above the second. */
+	double pause_ns, inner_pause_ns;
 	bool marked;
 	bool at_submits;
 	/* Each round ends on another image than the round before, as with a swapchain. */
@@ -46,7 +52,3 @@ struct score {
 
 /* Fails only with -ENOMEM. */
 int period_score(const struct sequence *sequence, struct cuts cuts, struct score *ret);
-
-/* Whether `other` is to be preferred to `best`, whose rounds are no longer. Both are significant.
- */
-bool period_score_beats(const struct score *other, const struct score *best);

@@ -48,6 +48,7 @@ static const struct field target_fields[] = {
 
 static const struct field settings_fields[] = {
 	{FIELD(result_settings, duration_ns, NUMBER)},
+	{FIELD(result_settings, frames, NUMBER)},
 	{FIELD(result_settings, delay_ns, NUMBER)},
 	{FIELD(result_settings, buffer_size, NUMBER)},
 	{FIELD(result_settings, instructions, SWITCH)},
@@ -152,6 +153,7 @@ static const struct field result_fields[] = {
 	{FIELD(result, settings, OBJECT_OF(settings_fields))},
 	{FIELD(result, submit, NUMBER)},
 	{FIELD(result, waves, NUMBER)},
+	{FIELD(result, frames, NUMBER)},
 	{FIELD(result, bytes, NUMBER)},
 	{FIELD(result, engines, LIST_OF(result_engine, engine_fields))},
 	{FIELD(result, window, OBJECT_OF(window_fields))},

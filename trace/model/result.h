@@ -53,7 +53,8 @@ struct result_target {
 
 struct result_settings {
 	bool known;
-	struct optional duration_ns, delay_ns, buffer_size, instructions, interval_cycles, raw;
+	struct optional duration_ns, frames, delay_ns, buffer_size, instructions, interval_cycles,
+		raw;
 	struct result_names counters;
 	/* Default counters that were not sampled, because the ring cannot hold so long a window. */
 	struct result_names counters_left_out;
@@ -139,7 +140,7 @@ struct result {
 	/* The keys "verdict", "faults" and "notes". Its count of waves is not written. */
 	struct verdict verdict;
 	const char *route, *kernel;
-	struct optional experimental, submit, waves, bytes;
+	struct optional experimental, submit, waves, frames, bytes;
 	struct result_gpu gpu;
 	struct result_target target;
 	struct result_settings settings;

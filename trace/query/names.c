@@ -186,7 +186,9 @@ struct shader_title pass_title(const struct model *model, const struct model_pas
 	if (pass->label != MODEL_NONE)
 		copy_text(title.text, sizeof(title.text), model->labels[pass->label].name);
 	else if (!*title.text && event->shader != MODEL_NONE && !event_purpose(model, event))
-		title = shader_title(&model->shaders[event->shader]);
+		(void)snprintf(title.text, sizeof(title.text), "%.200s%s",
+			       shader_title(&model->shaders[event->shader]).text,
+			       pass->has_several_shaders ? " and others" : "");
 	else if (!*title.text)
 		return event_title(model, event);
 	if (pass->purpose != PURPOSE_NONE)

@@ -15,6 +15,7 @@
 
 void attempt_done(struct attempt *attempt) {
 	tracer_done(&attempt->tracer);
+	job_trace_free(attempt->jobs);
 	*attempt = (struct attempt){0};
 }
 
@@ -110,6 +111,9 @@ static bool is_truncated(const struct attempt *attempt, const struct request *re
 	/* Without a cut, nothing tells which span the streams cover. */
 	if (!attempt->buffer_full)
 		return true;
+	/* Too few frames are a fault of their own. */
+	if (request->frames > 0)
+		return false;
 	/* The stop waits behind the target's work, so a buffer can fill after the time is up. */
 	return (REQUEST_NAMES(request, duration) || REQUEST_NAMES(request, buffer_size)) &&
 	       attempt_length(attempt) < request->duration;
@@ -165,6 +169,8 @@ const char *attempt_why_worse(const struct attempt *later, const struct attempt 
 	if ((hardware_faults(later) & ~hardware_faults(earlier)) ||
 	    (later->tracer.evicted && !earlier->tracer.evicted))
 		return "its trace was not sound";
+	if (later->frames != earlier->frames)
+		return later->frames < earlier->frames ? "it held fewer frames" : NULL;
 	/* Uncut streams end at a moment that is not known, and a larger buffer holds more of them.
 	 */
 	if (earlier->buffer_full ? attempt_length(later) <= attempt_length(earlier)

@@ -4,12 +4,19 @@
 /* One try at a capture: what it covers, whether another is worth taking, and which one to keep. */
 
 #include "daemon/worker/capture/stream_times.h"
+#include "trace/jobs/jobs.h"
 
 /* The next window will not be the same, so a size for it has a quarter to spare. */
 #define SIZE_MARGIN 1.25
 #define HZ_PER_MHZ UINT64_C(1000000)
 
+struct try_plan {
+	uint64_t buffer_size, duration;
+};
+
 struct attempt {
+	/* The window that was asked of it. */
+	uint64_t duration;
 	struct tracer tracer;
 	struct gpu_clocks clocks;
 	bool stopped_early;
@@ -21,6 +28,12 @@ struct attempt {
 	bool buffer_full;
 	/* Known to have no wave. */
 	bool empty;
+
+	/* The kernel's jobs in the window, once they have been collected. */
+	struct job_trace *jobs;
+	/* Only if frames were asked for: those that are whole and undisturbed, and the mean time of
+	 * one, or 0. */
+	uint64_t frames, frame_ns;
 };
 
 void attempt_done(struct attempt *attempt);

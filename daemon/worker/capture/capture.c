@@ -6,6 +6,8 @@
 #include "daemon/worker/target/code.h"
 #include "rgp/write.h"
 
+/* A later try for a number of frames may be longer, when the recorder can no longer grow. */
+#define FRAMES_GROWTH 5
 #define WRITING_NS (600 * NSEC_PER_SEC)
 
 static void capture_done(struct capture *capture) {
@@ -110,7 +112,8 @@ static int acquire(struct capture *capture, struct error *error) {
 	session->undo_log->tracefs = request->jobs;
 	if (request->jobs &&
 	    recorder_open(TRACEFS_ROOT, instance_name(&capture->gpu.node.pci).text,
-			  request->duration + DRAIN_NS, &capture->recorder, &capture->no_jobs) < 0)
+			  request->duration * (request->frames > 0 ? FRAMES_GROWTH : 1) + DRAIN_NS,
+			  &capture->recorder, &capture->no_jobs) < 0)
 		session->undo_log->tracefs = false;
 
 	r = setup_fit_memory(&capture->setup, &capture->gpu, &capture->worker->order, error);

@@ -4,6 +4,7 @@ daemon_sources += files(
   'capture.c',
   'counted.c',
   'faults.c',
+  'frames.c',
   'output.c',
   'recorder.c',
   'report.c',

@@ -7,10 +7,11 @@
 #include "rgp/describe.h"
 #include "trace/annotate/raw.h"
 
-static int describe(struct capture *capture) {
-	struct rgp_capture *file = capture->file = rgp_capture_new();
-	const struct tracer *tracer = &capture->attempt.tracer;
-	struct gpu_clocks clocks = capture->attempt.clocks;
+int output_describe(const struct capture *capture, const struct attempt *attempt,
+		    struct rgp_capture **ret) {
+	_cleanup_(rgp_capture_freep) struct rgp_capture *file = rgp_capture_new();
+	const struct tracer *tracer = &attempt->tracer;
+	struct gpu_clocks clocks = attempt->clocks;
 
 	if (!file)
 		return -ENOMEM;
@@ -36,21 +37,27 @@ static int describe(struct capture *capture) {
 					engine->size) < 0)
 			return -ENOMEM;
 	}
+	*ret = TAKE_PTR(file);
 	return 0;
 }
 
-/* Soon, since processes are named from /proc. Without jobs the capture is still good. */
-static int collect_jobs(struct capture *capture) {
+/* Soon, since processes are named from /proc. */
+int output_collect_jobs(struct capture *capture, struct attempt *attempt) {
+	if (attempt->jobs || !capture->recorder ||
+	    recorder_collect(capture->recorder, &attempt->jobs, &capture->no_jobs) < 0)
+		return 0;
+	return job_trace_narrow(attempt->jobs, capture->gpu.node.pci.text, attempt->window.start_ns,
+				attempt->window.end_ns);
+}
+
+static int add_jobs(struct capture *capture) {
 	const struct caller *caller = &capture->worker->order.caller;
 	int r;
 
-	if (!capture->recorder ||
-	    recorder_collect(capture->recorder, &capture->result.jobs.trace, &capture->no_jobs) < 0)
-		return 0;
-	r = job_trace_narrow(capture->result.jobs.trace, capture->gpu.node.pci.text,
-			     capture->attempt.window.start_ns, capture->attempt.window.end_ns);
-	if (r < 0)
+	r = output_collect_jobs(capture, &capture->attempt);
+	if (r < 0 || !capture->attempt.jobs)
 		return r;
+	capture->result.jobs.trace = TAKE_PTR(capture->attempt.jobs);
 	r = verdict_add_jobs(&capture->result.verdict, capture->result.jobs.trace);
 	if (r < 0)
 		return r;
@@ -65,9 +72,9 @@ static int collect_jobs(struct capture *capture) {
 int output_gather(struct capture *capture, struct error *error) {
 	int r;
 
-	if (describe(capture) < 0)
+	if (output_describe(capture, &capture->attempt, &capture->file) < 0)
 		return error_oom(error);
-	r = collect_jobs(capture);
+	r = add_jobs(capture);
 	if (r < 0)
 		return error_errno(error, r, "cannot add the kernel's jobs");
 	if (capture->request->raw || capture->file->n_streams == 0)

@@ -5,6 +5,12 @@
 
 #include "daemon/worker/capture/capture.h"
 
+/* These fail only with -ENOMEM. The first gives a file that has a try's streams. The second takes
+ * its jobs from the recorder, once; without them the capture is still good. */
+int output_describe(const struct capture *capture, const struct attempt *attempt,
+		    struct rgp_capture **ret);
+int output_collect_jobs(struct capture *capture, struct attempt *attempt);
+
 /* The part that needs the target: finding the shaders that ran, and reading their code. */
 int output_gather(struct capture *capture, struct error *error);
 

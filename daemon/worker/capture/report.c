@@ -4,6 +4,7 @@
 #include "common/util/text.h"
 #include "common/util/units.h"
 #include "daemon/worker/capture/faults.h"
+#include "daemon/worker/capture/frames.h"
 
 static struct result_gpu describe_gpu(const struct gpu *gpu) {
 	return (struct result_gpu){
@@ -51,7 +52,8 @@ static int report_settings(const struct capture *capture, struct result *result)
 	struct result_names *names = &result->settings.counters;
 
 	result->settings = (struct result_settings){
-		.duration_ns = KNOWN(request->duration),
+		.duration_ns = KNOWN(capture->attempt.duration),
+		.frames = KNOWN_IF(request->frames > 0, request->frames),
 		.delay_ns = KNOWN(request->delay),
 		.buffer_size = KNOWN_IF(!setup->settings.no_thread_trace,
 					capture->attempt.tracer.plan.settings.buffer_size),
@@ -130,8 +132,8 @@ static struct result_cost describe_cost(const struct tracer_cost *cost) {
 	};
 }
 
-static struct result_window describe_window(const struct capture *capture) {
-	const struct attempt *attempt = &capture->attempt;
+static struct result_window describe_window(const struct capture *capture,
+					    const struct attempt *attempt) {
 	uint64_t monotonic = now_ns(CLOCK_MONOTONIC);
 
 	return (struct result_window){
@@ -141,7 +143,7 @@ static struct result_window describe_window(const struct capture *capture) {
 		.buffer_full = KNOWN_IF(attempt->buffer_full, true),
 		.stop_ns = KNOWN_IF(attempt->buffer_full, attempt->stop_ns),
 		.tries = KNOWN(capture->tries),
-		.retry_delay_ns = KNOWN(capture->attempt.window.start_ns - capture->first_start_ns),
+		.retry_delay_ns = KNOWN(attempt->window.start_ns - capture->first_start_ns),
 		.boottime_offset_ns = KNOWN(now_ns(CLOCK_BOOTTIME) - monotonic),
 	};
 }
@@ -177,22 +179,21 @@ static int add_disturbance(struct result *result, uint64_t start, uint64_t end, 
 /* A call on a borrowed file waits for an RCU grace period, and so does the target's next call,
  * which may be a frame away. The length of our own call shows how long such a period is on this
  * machine. */
-static int report_disturbances(const struct capture *capture, struct result *result) {
-	struct span start = capture->attempt.tracer.start_call,
-		    stop = capture->attempt.tracer.stop_call;
+static int report_disturbances(const struct capture *capture, const struct attempt *attempt,
+			       struct result *result) {
+	struct span start = attempt->tracer.start_call, stop = attempt->tracer.stop_call;
 	uint64_t settled = start.end_ns + 2 * (start.end_ns - start.start_ns);
 	int r;
 
 	result->disturbed.known = true;
 	if (capture->setup.route != ROUTE_ATTACH)
 		return 0;
-	r = add_disturbance(result, start.start_ns, MAX(settled, capture->attempt.window.start_ns),
+	r = add_disturbance(result, start.start_ns, MAX(settled, attempt->window.start_ns),
 			    "starting the trace");
 	/* A full buffer can end the window before the stop. */
-	if (r < 0 ||
-	    (capture->attempt.buffer_full && capture->attempt.window.end_ns <= stop.start_ns))
+	if (r < 0 || (attempt->buffer_full && attempt->window.end_ns <= stop.start_ns))
 		return r;
-	return add_disturbance(result, stop.start_ns, MAX(stop.end_ns, capture->attempt.stop_ns),
+	return add_disturbance(result, stop.start_ns, MAX(stop.end_ns, attempt->stop_ns),
 			       "stopping the trace");
 }
 
@@ -297,13 +298,14 @@ static int add_notes_on_tries(struct capture *capture) {
 	struct verdict *verdict = &capture->result.verdict;
 
 	if (later > 0 &&
-	    verdict_add_note(
-		    verdict,
-		    "The trace overflowed, so it was taken again %s later, with %s per engine.",
-		    format_duration(later).text, size.text) < 0)
+	    verdict_add_note(verdict,
+			     "The trace %s, so it was taken again %s later, with %s per engine.",
+			     capture->request->frames > 0 ? "held too few frames" : "overflowed",
+			     format_duration(later).text, size.text) < 0)
 		return -ENOMEM;
 	if (capture->retry_failure.message[0] &&
-	    verdict_add_note(verdict, "A later try with a larger buffer was not kept: %s.",
+	    verdict_add_note(verdict, "A later try with a %s was not kept: %s.",
+			     capture->request->frames > 0 ? "longer window" : "larger buffer",
 			     capture->retry_failure.message) < 0)
 		return -ENOMEM;
 	if (!attempt->buffer_full)
@@ -335,8 +337,32 @@ static int add_notes(struct capture *capture) {
 	return failed ? -ENOMEM : 0;
 }
 
-int report_capture(struct capture *capture, json_object *answer, struct error *error) {
+static struct result_target describe_target(const struct capture *capture) {
 	const struct client *client = &capture->target.client;
+
+	if (capture->setup.route != ROUTE_ATTACH)
+		return (struct result_target){0};
+	return (struct result_target){.pid = KNOWN(client->process.pid),
+				      .name = client->process.name,
+				      .client = KNOWN(client->fdinfo.id)};
+}
+
+int report_attempt(const struct capture *capture, const struct attempt *attempt,
+		   json_object *json) {
+	_cleanup_(result_done) struct result result = {
+		.target = describe_target(capture),
+		.window = describe_window(capture, attempt),
+	};
+
+	if (report_disturbances(capture, attempt, &result) < 0)
+		return -ENOMEM;
+	result_to_json(&result, json);
+	if (attempt->jobs)
+		job_trace_to_json(attempt->jobs, json);
+	return 0;
+}
+
+int report_capture(struct capture *capture, json_object *answer, struct error *error) {
 	struct result *result = &capture->result;
 	enum route route = capture->setup.route;
 
@@ -344,24 +370,24 @@ int report_capture(struct capture *capture, json_object *answer, struct error *e
 	result->experimental = KNOWN(route != ROUTE_ATTACH);
 	result->gpu = describe_gpu(&capture->gpu);
 	result->kernel = result_text(result, "%s", kernel_running().release);
-	if (route == ROUTE_ATTACH)
-		result->target = (struct result_target){.pid = KNOWN(client->process.pid),
-							.name = client->process.name,
-							.client = KNOWN(client->fdinfo.id)};
+	result->target = describe_target(capture);
+	result->frames = KNOWN_IF(capture->request->frames > 0, capture->attempt.frames);
 	result->waves = KNOWN_IF(result->verdict.waves_known, result->verdict.waves);
 	result->bytes = KNOWN(capture->file_size);
-	result->window = describe_window(capture);
+	result->window = describe_window(capture, &capture->attempt);
 	result->clocks = describe_clocks(capture);
 	result->cost = describe_cost(&capture->attempt.tracer.cost);
 	if (!result->jobs.trace)
 		result->jobs.reason = capture->no_jobs.message;
 
 	if (report_settings(capture, result) < 0 || report_engines(capture, result) < 0 ||
-	    report_losses(capture, result) < 0 || report_disturbances(capture, result) < 0 ||
+	    report_losses(capture, result) < 0 ||
+	    report_disturbances(capture, &capture->attempt, result) < 0 ||
 	    faults_of_trace(&result->verdict, &capture->attempt.tracer) < 0 ||
 	    (capture->setup.layout && report_counters(capture, result) < 0) ||
 	    (capture->annotation && report_annotation(capture, result) < 0) ||
-	    add_notes_on_tries(capture) < 0 || add_notes(capture) < 0)
+	    frames_judge(capture, &result->verdict) < 0 || add_notes_on_tries(capture) < 0 ||
+	    add_notes(capture) < 0)
 		return error_oom(error);
 	faults_refine(result, &capture->attempt, capture->request);
 	result_to_json(result, answer);

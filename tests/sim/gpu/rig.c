@@ -127,7 +127,7 @@ void rig_run_workload(unsigned vmid, enum workload_kind kind) {
 		settings.shaders[shader] = RIG_SHADERS + UINT64_C(1024) * shader;
 		shader_assemble(shader, settings.generation, rig_at(settings.shaders[shader]));
 	}
-	commands_record(&settings, &commands);
+	commands_record(&settings, 0, &commands);
 	rig.vmid = vmid;
 	for (size_t i = 0; i < commands.n_jobs; i++) {
 		rig.ip = commands.jobs[i].compute_queue ? SIM_IP_COMPUTE : SIM_IP_GFX;
