@@ -79,7 +79,7 @@ make_kernel() {
 	mkdir -p "$kernel/lib/modules/$version"
 	cp "$package/lib/modules/$version"/modules.{builtin,builtin.modinfo,order} \
 		"$kernel/lib/modules/$version"
-	modules_for "${boot_modules[@]}" amdgpu vgem loop squashfs |
+	modules_for "${boot_modules[@]}" amdgpu vgem loop squashfs overlay |
 		xargs cp -t "$kernel/lib/modules/$version"
 	find "$kernel/lib" -name '*.xz' -exec unxz {} +
 	depmod --basedir "$kernel" "$version"
