@@ -35,9 +35,11 @@ static void on_missing_page(int number) {
 
 	const char *words[] = {"sqttctl: ", input ? input->shown_path : "a file", ": ",
 			       input ? CHANGED : "it cannot be read any more", "\n"};
+	/* These only call write() and unlink(). NOLINTBEGIN(bugprone-signal-handler) */
 	FOREACH_ARRAY (word, words, ELEMENTSOF(words))
 		(void)write_all(STDERR_FILENO, *word, strlen(*word));
 	output_abandon();
+	/* NOLINTEND(bugprone-signal-handler) */
 	_exit(EXIT_FAILED);
 }
 
