@@ -96,7 +96,7 @@ def only(result, outcome):
     return group
 
 
-@pytest.mark.parametrize("first, count", [(1, 40), (2, 7), (3, 101)])
+@pytest.mark.parametrize("first, count", [(1, 40), (2, 19), (3, 101)])
 def test_shifted_windows_pass(window, first, count):
     result = diff(window(FRAME), window(FRAME, first, count), code=PASS)
     assert outcomes(result) == [("same", "hash")] * 4
@@ -121,7 +121,7 @@ def test_figures(window):
     assert [group["new"][key] for key in keys] == [9, 12000, 12000, 64, 1024, 8, [32, 1, 1], 8]
 
     text = sqttctl("diff", old, new, code=REGRESSION).stdout
-    for line in [r"slower +\+20\.0% +10(\.0)? us +0\.0% +5 +12(\.0)? us +0\.0% +9 .* position",
+    for line in [r"\+2 us +1 x 10 us +1 x 12 us .*position", r"10 us -> 12 us a frame, \+20\.0%",
                  r"VGPRs +8 +64", r"LDS bytes +0 +1,024", r"workgroup +64x1x1 +32x1x1",
                  r"mean resident waves +4\.0 +8\.0", r"Result +regression"]:
         assert re.search(line, text), text
@@ -159,7 +159,7 @@ def test_a_kernel_that_runs_in_two_places_is_found(window, first, count):
 
 
 def test_a_kernel_that_moved_elsewhere_is_not_guessed_at(window):
-    result = diff(window(FRAME), window([A, C, edited(B), D]), code=INCONCLUSIVE)
+    result = diff(window(FRAME), window([A, C, edited(B), D]), code=PASS)
     assert outcomes(result) == [("added", ""), ("removed", "")] + [("same", "hash")] * 3
 
 
@@ -206,11 +206,11 @@ def test_shaders_without_code_pair_by_address(window):
     assert outcomes(result) == [("same", "address")] * 3 + [("slower", "position")]
 
 
-def test_what_cannot_be_paired_is_no_pass_until_it_is_paired_by_hand(window):
+def test_what_cannot_be_paired_is_judged_by_the_frame_until_it_is_paired_by_hand(window):
     old = window([replace(A, name="first"), replace(B, name="second")])
     new = window([replace(edited(A, 1), name="one"), replace(edited(B), name="two")], 1)
-    result = diff(old, new, code=INCONCLUSIVE)
-    assert causes(result) == ["unpaired"]
+    result = diff(old, new, code=REGRESSION)
+    assert result["change"] == pytest.approx(2 / 14, abs=0.02)
     assert outcomes(result) == [("added", "")] * 2 + [("removed", "")] * 2
 
     result = diff("--pair", "first=one", old, new, code=REGRESSION)
@@ -219,10 +219,11 @@ def test_what_cannot_be_paired_is_no_pass_until_it_is_paired_by_hand(window):
     assert "2 old" in sqttctl("diff", "--pair", "s=one", old, new, code=FAILED).stderr
 
 
-def test_a_large_new_kernel_is_no_pass(window):
+def test_a_new_kernel_counts_in_the_frame(window):
     old, new = window([A, C]), window([A, C, B], count=60)
-    assert only(diff(old, new, code=INCONCLUSIVE), "added")["old"] is None
-    diff("--min-paired", "40%", old, new, code=PASS)
+    assert only(diff(old, new, code=REGRESSION), "added")["old"] is None
+    diff(new, old, code=PASS)
+    assert causes(diff("--min-paired", "80%", new, old, code=INCONCLUSIVE)) == ["unpaired"]
 
 
 def test_small_groups_are_ignored(window):
@@ -230,7 +231,7 @@ def test_small_groups_are_ignored(window):
     old, new = window(FRAME + [tiny]), window(FRAME + [replace(tiny, time=200)])
     assert only(diff(old, new, code=PASS), "ignored")["change"] == pytest.approx(1, abs=0.1)
     diff("--min-share", "0.1%", old, new, code=REGRESSION)
-    assert causes(diff("--min-share", "90%", old, new, code=INCONCLUSIVE)) == ["ignored"]
+    assert outcomes(diff("--min-share", "90%", old, new, code=PASS)) == [("ignored", "hash")] * 5
 
 
 def test_a_filter_follows_a_shader_across_its_edit(window):
@@ -243,10 +244,11 @@ def test_a_filter_follows_a_shader_across_its_edit(window):
     assert "absent" in sqttctl("diff", "--label", "absent", old, new, code=FAILED).stderr
 
 
-def test_several_files_a_side_are_pooled(window):
+def test_files_are_pooled_and_one_slow_run_among_them_is_noise(window):
     slow = window([replace(B, time=15000)], count=10)
     result = diff(window([B], count=10), window([B], count=5), "--vs", slow, window([B], count=10),
-                  window([B], count=10), code=PASS)
+                  window([B], count=10), code=INCONCLUSIVE)
+    assert causes(result) == ["noise"]
     assert [result["groups"][0][side]["events"] for side in ("old", "new")] == [15, 30]
 
 

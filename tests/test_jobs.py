@@ -302,7 +302,7 @@ def test_binary_pages(build, steamvr_tree, expected):
     assert (instance / "tracing_on").read_text().startswith("010")
     assert sorted(path.parent.name for path in instance.glob("events/*/*/enable")
                   if path.read_text() == "1") == \
-        ["amdgpu_cs_ioctl", "amdgpu_sched_run_job", "dma_fence_signaled"]
+        ["amdgpu_cs_ioctl", "amdgpu_sched_run_job", "dma_fence_signaled", "drm_vblank_event"]
 
 
 TIME_EXTEND = struct.pack("<II", 30, 0)

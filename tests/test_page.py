@@ -114,7 +114,7 @@ def test_timeline_and_tables_are_linked(visit, driver, three_events):
 
     plot = page.find("#plot")
     ActionChains(driver).move_to_element_with_offset(
-        plot, -plot.size["width"] * 3 // 7, 10 - plot.size["height"] // 2).click().perform()
+        plot, -plot.size["width"] * 3 // 7, 30 - plot.size["height"] // 2).click().perform()
     assert page.details()["Waves"] == "2" and page.details()["fetch_bytes"] == "10 B"
     assert page.texts("#table [aria-current] td")[0] == "0"
 
@@ -191,7 +191,7 @@ def test_a_crowded_capture_is_merged(visit, tmp_path):
     for index in range(100):
         made_up.dispatch(100 * index, 100 * index + (90 if index == 99 else 10), 0x10000, waves=1)
     page = visit(made_up.save(tmp_path / "x.rgp"))
-    assert "The 10,000 shortest" in page.find("#remarks").text
+    assert "The 150,000 shortest" in page.find("#remarks").text
     assert set(page.column("Duration")) == {"90 ns"}
     page.press("Shaders")
     assert page.column("Events") == ["70,000"]

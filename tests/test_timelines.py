@@ -92,10 +92,12 @@ def test_perfetto_job_trace(perfetto, shared):
         shared / STEAMVR,
         f"select {arguments('kind')}, count(*), sum(dur) from gpu_slice group by 1",
         f"select ts, t.name, p.name, pid, {arguments('scheduler_wait_ns')} from "
-        "(select ts, track_id, upid, arg_set_id from gpu_slice where dur > 0) "
+        "(select ts, track_id, upid, arg_set_id from gpu_slice where dur > 0 and name != 'frame') "
         "join (select id, name from gpu_track) t on t.id = track_id "
         "join (select upid, pid, name from process) p using (upid) order by ts limit 1")
-    assert kinds == [("job", "641", str(1160221398 + 82814)), ("unmatched job", "142", "0")]
+    assert kinds[0][:2] == ("frame", "213")
+    assert kinds[1:] == [("job", "641", str(1160221398 + 82814)), ("unmatched job", "142", "0"),
+                         ("vblank", "247", "0")]
     assert first == [("630660291209475", "gfx", "RenderThread", "25155", "20724")]
 
 
@@ -177,7 +179,8 @@ def test_perfetto_nests_by_parentage_not_by_overlap(perfetto, frame):
         f"select {arguments('counters.l2_hit_rate')} from gpu_slice where {EVENTS} limit 1",
         "select max(clock_value) - min(clock_value) from clock_snapshot")
     assert slices == [("-40", "job", "0"), ("100", "label", "1"), ("100", "dispatch", "2"),
-                      ("200", "dispatch", "0"), ("410", "barrier", "2"), ("460", "dispatch", "2")]
+                      ("100", "pass", "0"), ("200", "dispatch", "0"), ("410", "barrier", "2"),
+                      ("460", "dispatch", "2")]
     assert units[1:4] == [("fetch_bytes", "7"), ("l2_hit_rate", "37"), ("fetch_bytes #2", "7")]
     assert (hit, clocks) == ([("50",)], [("777",)])
 
@@ -242,6 +245,7 @@ def test_perfetto_shows_stalls_and_lost_packets(perfetto, tmp_path):
                       f"select name, {arguments('kind', 'cause', 'stalled_ns', 'lossy')} "
                       "from gpu_slice order by ts, dur")
     assert set(spans) == {("vkCmdDispatch", "dispatch", "NULL", "100", "1"),
+                          ("cs @0x10000", "pass", "NULL", "NULL", "NULL"),
                           ("stall", "stall", "power", "NULL", "NULL"),
                           ("lost packets", "unknown", "NULL", "NULL", "NULL")}
 
@@ -298,7 +302,8 @@ def sysprof(source, tmp_path):
 
 def test_sysprof_job_trace(shared, tmp_path):
     frames = sysprof(shared / STEAMVR, tmp_path)
-    assert Counter(length > 0 for _, length, *_ in frames["mark"]) == {True: 641, False: 142}
+    assert Counter(length > 0 for _, length, *_ in frames["mark"]) == {
+        True: 641 + 213, False: 142 + 247}
     assert frames["process"] == [(1150, "amdgpu_cs:0"), (25155, "RenderThread")]
     assert (630660291209475, 5059351, 25155, "GPU gfx", "RenderThread") in \
         [mark[:5] for mark in frames["mark"]]

@@ -22,13 +22,13 @@ _sqttctl() {
 	local cur prev words cword split
 	_init_completion -s -n : || return
 
-	local match='--shader --label' window='--from --to' choices i
+	local match='--shader --label' window='--from --to --frame --process' choices i
 	local machine='--reset-clock-limits --force --verbose'
 	local -A options=(
-		[capture]="--pid --name --all --gpu --client --duration --delay --count --instructions
-			--no-instructions --buffer-size --engines --raw --no-jobs --clocks $machine
+		[capture]="--pid --name --all --gpu --client --duration --frames --delay --count
+			--instructions --no-instructions --buffer-size --engines --raw --no-jobs --clocks $machine
 			--counters --no-counters --counters-only --interval --output --json --debug-dir"
-		[run]='--enter --delay --frame --submit --output --buffer-size --instructions
+		[run]='--enter --delay --frame --frames --submit --output --buffer-size --instructions
 			--no-instructions --no-counters --driver --gpu --reset-clock-limits --json'
 		[stat]="--every --count --duration --counters --raw --interval --clocks --gpu --json $machine"
 		[gpus]='--json'
@@ -40,7 +40,8 @@ _sqttctl() {
 		[report]="--by --top $match $window --gaps-of --keep-disturbed --names-from --json"
 		[isa]="--sort --top $match $window --names-from --json"
 		[waves]="$match $window"
-		[diff]="--vs --threshold --min-share --min-paired --pair $match --names-from --json"
+		[diff]="--vs --threshold --min-share --min-paired --pair $match --names-from --json
+			--budget --markdown --process"
 		[annotate]='--output --plain'
 		[export]="--output --format --table $window --names-from"
 		[view]="--output $window --names-from"
@@ -71,15 +72,15 @@ _sqttctl() {
 			;;
 		--clocks) choices='peak standard min-shader min-memory' ;;
 		--driver) choices='radv radeonsi' ;;
-		--by) choices='shader label event counter' ;;
+		--by) choices='frame pass shader label event counter job' ;;
 		--sort) choices='latency stall idle hits address' ;;
 		--format) choices='perfetto sysprof html csv' ;;
-		--table) choices='events counters jobs waves' ;;
+		--table) choices='events frames passes counters jobs waves' ;;
 		--debug-dir) _filedir -d ;;
 		-o | --output | --names-from) _filedir ;;
 		--duration | --delay | --every | --interval | --from | --to | --count | --top) ;;
 		--buffer-size | --engines | --frame | --submit | --shader | --label | --gaps-of) ;;
-		--threshold | --min-share | --min-paired | --pair) ;;
+		--threshold | --min-share | --min-paired | --pair | --budget | --frames | --process) ;;
 		*)
 			if [[ $cur != -* && ${words[1]} == @(check|report|isa|waves|diff|annotate|export|view) ]]; then
 				_filedir

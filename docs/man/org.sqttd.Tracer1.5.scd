@@ -112,6 +112,11 @@ and times are strings with a unit: B, KiB, MiB, GiB; ns, us, ms, s, min.
 	*buffer_size*, a full buffer only ends the window early, and a window under
 	20 ms is taken again with more room.
 
+*frames* (u)
+	Instead of *duration*: a window that holds at least so many whole frames, up
+	to 10000. The result's *frames* says how many it holds. With too few, it is
+	truncated, and has the fault too-few-frames.
+
 *buffer_size* (s)
 	Per shader engine; 64MiB by default, more for a long window, and less where
 	little memory is free. With it, a trace that overflows is kept as truncated.
@@ -193,7 +198,7 @@ The capture holds this, and *sqttctl*(1) also saves it as NAME.rgp.json.
 *settings*
 	*duration_ns*, *delay_ns*, *buffer_size*, *instructions*, *counters*
 	(names), *counters_left_out* (those for which the ring had no room),
-	*interval_cycles*, *clocks*, *raw*.
+	*interval_cycles*, *clocks*, *raw*, *frames*.
 
 *waves*, *bytes*
 	Waves in all engines (not known on GFX8), and the size of the file.

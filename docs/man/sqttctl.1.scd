@@ -60,6 +60,10 @@ change the defaults.
 	The window. A buffer that fills before its end is grown, and the capture is
 	taken again. Default: 100ms, or until a buffer is full.
 
+*--frames* _n_
+	Instead, a window that holds at least _n_ whole frames, up to 10000. One that
+	holds too few is taken again, longer.
+
 *--delay* _time_
 	Wait this long before each capture.
 
@@ -132,8 +136,11 @@ Radeon is held at its peak clocks until the program ends.
 *--delay* _time_
 	Capture the first frame after this long. The default elsewhere, with 1s.
 
-*--frame* _n_
-	Capture frame _n_.
+*--frame* _n_[-_m_]
+	Capture frame _n_, or with RADV those from _n_ to _m_.
+
+*--frames* _n_
+	Capture _n_ frames at each trigger, up to 500, with a file for each.
 
 *--submit* _n_[-_m_]
 	Keep these queue submits, from 1, of a program that never presents. RADV
@@ -261,10 +268,11 @@ chunk, offset and reason.
 
 ## report [OPTIONS] FILE
 
-Show the costliest shaders, labels and events, their occupancy and cache use,
-and the idle time.
+Show the frames, what bounds them and which stand out; a typical one pass by
+pass; then the costliest shaders, their occupancy and cache use, and the idle
+time.
 
-*--by* shader|label|event|counter
+*--by* frame|pass|shader|label|event|counter|job
 	Print one table in full.
 
 *--top* _n_
@@ -279,7 +287,8 @@ and the idle time.
 *--json*
 	Print every table in full, as JSON.
 
-Also *--shader*, *--label*, *--from*, *--to* and *--names-from*.
+Also *--shader*, *--label*, *--from*, *--to*, *--frame*, *--process* and
+*--names-from*.
 
 ## isa [OPTIONS] FILE
 
@@ -296,41 +305,53 @@ capture must have instruction timing.
 *--json*
 	Print JSON.
 
-Also *--shader*, *--label*, *--from*, *--to* and *--names-from*.
+Also *--shader*, *--label*, *--from*, *--to*, *--frame*, *--process* and
+*--names-from*.
 
 ## waves [OPTIONS] FILE
 
 Print one line of CSV for each wave: where it ran, when, and for which event.
 
-Takes *--shader*, *--label*, *--from* and *--to*.
+Takes *--shader*, *--label*, *--from*, *--to*, *--frame* and *--process*.
 
 ## diff [OPTIONS] OLD NEW
 
-Group the events by label and shader, pair the groups, and compare each pair's
-median time per event. Exits with 4 for a regression, and with 3 if the files
-prove nothing: one is incomplete, the GPUs or clock modes differ, or too little
-time is paired.
+Compare the GPU time of the mean frame, and explain the change by pass and by
+shader. Files without frames are compared as wholes, if they hold the same work.
+Exits with 4 for a regression, and with 3 if the files prove nothing: one is
+incomplete, the GPUs or clock modes differ, or the frames are too few or too
+noisy to tell.
 
 *--vs*
-	Stands between the sides when they have several files, whose events are
+	Stands between the sides when they have several files, whose frames are
 	pooled.
 
 *--threshold* _p_%
-	A group that is slower by more is a regression. Default: 10%.
+	A frame or a shader that is clearly slower by more is a regression. Default:
+	10%.
+
+*--budget* _time_
+	So is a mean frame that clearly takes longer on the GPU. It needs no _old_
+	file. Exactly two files are still _old_ and _new_, unless *--vs* precedes
+	both.
 
 *--min-share* _p_%
-	Ignore groups with less of the GPU's time. Default: 1%.
+	Judge no shader by itself that has less of the GPU's time. Default: 1%.
 
 *--min-paired* _p_%
-	Do not pass with less of the time paired. Default: 80%.
+	Do not pass with less of the time paired. Default: 80% without frames, and
+	otherwise 0%.
 
 *--pair* _old_=_new_
 	Pair these two groups, each named as for *--shader* or *--label*. Repeatable.
 
+*--markdown*
+	Print a summary for a CI job's page.
+
 *--json*
 	Print JSON.
 
-Also *--shader*, *--label* and *--names-from*.
+Also *--shader*, *--label*, *--process* and *--names-from*.
 
 ## annotate [OPTIONS] FILE -o OUT
 
@@ -354,10 +375,10 @@ Convert a file for another program.
 *--format* perfetto|sysprof|html|csv
 	By default, as _out_ ends in .pftrace, .syscap, .html or .csv.
 
-*--table* events|counters|jobs|waves
+*--table* events|frames|passes|counters|jobs|waves
 	The rows of a CSV. Default: events.
 
-Also *--from*, *--to* and *--names-from*.
+Also *--from*, *--to*, *--frame*, *--process* and *--names-from*.
 
 ## view [OPTIONS] FILE
 
@@ -366,7 +387,7 @@ Write one page that works offline, and open it with *xdg-open*(1).
 *-o*, *--output* _page_
 	Where to write it. Default: _file_.html.
 
-Also *--from*, *--to* and *--names-from*.
+Also *--from*, *--to*, *--frame*, *--process* and *--names-from*.
 
 # NARROWING
 
@@ -379,6 +400,13 @@ Also *--from*, *--to* and *--names-from*.
 *--from* _time_, *--to* _time_
 	Only this window, counted from the trace's start. A trace without a clock
 	takes cycles, as in 5000cycles.
+
+*--frame* _n_[-_m_]
+	Instead, only these frames, counted from 0 as *report* numbers them.
+
+*--process* _name_|_pid_
+	Whose frames to find, in a trace of the whole GPU. Default: the target, or
+	else the busiest program.
 
 *--names-from* _file_
 	Borrow shader names from a capture made by *run*.

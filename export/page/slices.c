@@ -19,11 +19,20 @@ static uint64_t duration_of(const struct slice *slice) {
 	return slice->end_ns - slice->start_ns;
 }
 
+/* Frames and passes last longer than their events, but must not crowd those out. */
+static uint64_t rank_of(const struct timeline *timeline, const struct slice *slice) {
+	size_t alike = slice->kind == SLICE_FRAME  ? timeline->model->n_frames
+		       : slice->kind == SLICE_PASS ? timeline->model->n_passes
+						   : 0;
+
+	return alike > MAX_SLICES / 4 ? 0 : duration_of(slice);
+}
+
 static size_t count_longer(const struct timeline *timeline, uint64_t duration_ns) {
 	size_t count = 0;
 
 	for (size_t i = 0; i < timeline->n_slices; i++)
-		count += duration_of(&timeline->slices[i]) > duration_ns;
+		count += rank_of(timeline, &timeline->slices[i]) > duration_ns;
 	return count;
 }
 
@@ -240,10 +249,10 @@ int page_emit_slices(struct page *page) {
 	emit_list(&page->json, "slices");
 	for (size_t i = 0; i < timeline->n_slices; i++) {
 		const struct slice *slice = &timeline->slices[i];
+		uint64_t rank = rank_of(timeline, slice);
 
-		if (duration_of(slice) > threshold_ns ||
-		    (duration_of(slice) == threshold_ns && room > 0)) {
-			room -= duration_of(slice) == threshold_ns;
+		if (rank > threshold_ns || (rank == threshold_ns && room > 0)) {
+			room -= rank == threshold_ns;
 			names[slice->name] = true;
 			emit_slice(page, slice, labels);
 		} else if (merge_slice(timeline, &bars, slice) < 0) {

@@ -111,16 +111,21 @@ def test_the_hotkey_saves_and_notifies(examples, sim, tmp_path):
 
 @pytest.mark.slow
 def test_the_ci_script_fails_on_a_regression_and_only_then(examples, build):
-    def judge(new, *options, code):
+    def judge(new, *options, code, status=0):
         # A benchmark that ends once it was captured, however busy this machine is.
         benchmark = f'"$@" & until [ -e {new}/run-3.rgp.json ]; do sleep 0.1; done; kill $!'
+        benchmark += f"; exit {status}"
         return sim.run(examples / "regression-gate", "baseline", new, "sh", "-c", benchmark, "sh",
                        build / "sim/workload/sqttd-sim-workload", "--scene", "compute", *options,
-                       env={"WARM_UP": "1ms", "WINDOW": "500ms"}, code=code)
+                       env={"WARM_UP": "1ms", "WINDOW": "500ms", "SUMMARY": "summary"}, code=code)
 
     with Simulator("--workloads", 0) as sim:
         assert "no baseline" in judge("first", code=3).stderr
         os.rename("first", "baseline")
         judge("same", code=0)
-        assert "1 group is slower" in judge("slower", "--slower", code=4).stdout
+        assert "a frame takes" in judge("slower", "--slower", code=4).stdout
+        assert "failed with status 7" in judge("broken", code=1, status=7).stderr
+    with open("summary") as summary:
+        assert [line.split()[-1] for line in summary if line.startswith("### ")] == [
+            "pass", "regression"]
     assert "Usage" in run(examples / "regression-gate", code=2).stderr

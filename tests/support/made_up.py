@@ -121,6 +121,13 @@ class MadeUpCapture:
             self.waves(start, end, 1, GEOMETRY)
             self.waves(start, end, waves, PIXEL)
 
+    def render_to(self, time, image, width, height):
+        """Binds one RGBA8 target, by its number."""
+        for register, value in [(0xa318, 0x1000 * image), (0xa31c, 10), (0xa010, 0),
+                                (0xa3b0, width - 1 << 14 | height - 1),
+                                (0xa082, width | height << 16)]:
+            self.register(time, register, value)
+
     def counter(self, title, unit, interval, values, components=()):
         """Sample i begins at `first_sample` + i intervals. A percentage has two lists as
         components: the denominator and the numerator."""

@@ -55,3 +55,14 @@ def job_lines(process, pid, context, queued, run, done, ring="gfx_0.0.0"):
     return (f"{process}-{pid} [000] 5.{queued:09}: drm_sched_job_queue: {fence}\n"
             f"kworker-9 [000] 5.{run:09}: drm_sched_job_run: {fence}\n"
             f"<idle>-0 [000] 5.{done:09}: drm_sched_job_done: fence={context}:1 signaled\n")
+
+
+def assert_frames_as_logged(document, log, at_least):
+    """The whole frames are a run of those in the sample workload's log."""
+    logged = [(frame["events"], frame["passes"])
+              for frame in map(json.loads, log.read_text().split("\n")[:-1])]
+    found = [(frame["events"], [[each["width"], each["height"]] for each in document["passes"]
+                                if each["frame"] == frame["index"] and each["kind"] == "draws"])
+             for frame in document["frames"] if frame["whole"]]
+    assert len(found) >= at_least
+    assert any(logged[first:first + len(found)] == found for first in range(len(logged))), found

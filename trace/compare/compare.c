@@ -101,15 +101,6 @@ static enum compare_outcome judge_row(const struct compare_request *request,
 	return row->change > 0 ? COMPARE_SLOWER : COMPARE_FASTER;
 }
 
-bool row_is_edited(const struct compare_row *row) {
-	const struct model_shader *old = row->groups[COMPARE_OLD]->shader;
-	const struct model_shader *new = row->groups[COMPARE_NEW]->shader;
-
-	if (!old || !new)
-		return false;
-	return old->id != 0 && new->id != 0 ? old->id != new->id : old->address != new->address;
-}
-
 /* Events that overlap more take longer and cost no more. An edited shader may have taken over the
  * work of one that is gone. */
 static bool is_slower_for_same_work(const struct comparison *comparison,
@@ -332,6 +323,7 @@ static void state_free(struct compare_state *state) {
 		free(state->sides[side].samples);
 		free(state->sides[side].sets);
 		free(state->sides[side].round_times);
+		free(state->sides[side].file_ends);
 	}
 	for (size_t i = 0; i < state->n_labels; i++)
 		free(state->labels[i]);

@@ -173,3 +173,12 @@ int sets_pair(struct compare_state *state, struct error *error) {
 		return error_oom(error);
 	return sets_pair_by_position(state) < 0 ? error_oom(error) : 0;
 }
+
+bool row_is_edited(const struct compare_row *row) {
+	const struct model_shader *old = row->groups[COMPARE_OLD]->shader;
+	const struct model_shader *new = row->groups[COMPARE_NEW]->shader;
+
+	if (!old || !new)
+		return false;
+	return old->id != 0 && new->id != 0 ? old->id != new->id : old->address != new->address;
+}

@@ -191,9 +191,13 @@ static int build_side(struct compare_state *state, enum compare_side which,
 	const struct compare_file *files = state->request->files[which];
 	struct side *side = &state->sides[which];
 
+	side->file_ends = calloc(labels->n_files + 1, sizeof(*side->file_ends));
+	if (!side->file_ends)
+		return -ENOMEM;
 	for (size_t i = 0; i < labels->n_files; i++) {
 		int r = add_samples(side, state->basis, files[i].model, i, labels->of_file[i]);
 
+		side->file_ends[i] = side->n_rounds;
 		state->delimited &= files[i].model->frames_are_delimited;
 		if (r < 0)
 			return r;

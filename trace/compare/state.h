@@ -69,7 +69,10 @@ struct side {
 	double unmatched_share;
 	double *round_times;
 	size_t n_rounds, rounds_capacity;
-	struct moments times;
+	/* For each file, the number of rounds up to its end. */
+	size_t *file_ends;
+	/* Of the rounds, and of each file's mean round. */
+	struct moments times, file_times;
 };
 
 struct compare_state {

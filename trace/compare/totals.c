@@ -10,6 +10,7 @@
 #define BEYOND_NOISE 1.5
 /* A pass needs a margin that rules out a change this far past the threshold. */
 #define PASS_LEEWAY 0.1
+#define MIN_FILES_FOR_NOISE 5
 
 static bool has_frames(const struct model *model) {
 	return model->n_frames > 0 && model->n_events > 0;
@@ -36,6 +37,31 @@ static void add_up_costs(struct side *side) {
 			side->round_times[sample->round] += sample_net_cost(sample);
 }
 
+static void measure_files(struct side *side, size_t n_files) {
+	size_t round = 0;
+
+	FOREACH_ARRAY (end, side->file_ends, n_files) {
+		struct moments file = {0};
+
+		while (round < *end)
+			moments_add(&file, side->round_times[round++]);
+		if (file.count > 0)
+			moments_add(&side->file_times, file.mean);
+	}
+}
+
+/* Runs can differ more than the frames of one run do, which enough files show. */
+static double find_margin(const struct side *sides, struct moments old, struct moments new) {
+	struct moments old_files = sides[COMPARE_OLD].file_times;
+	struct moments new_files = sides[COMPARE_NEW].file_times;
+	double margin = difference_margin(old, new);
+
+	if (old_files.count + new_files.count < MIN_FILES_FOR_NOISE)
+		return margin;
+	new_files.squares *= pow(new.mean / sides[COMPARE_NEW].times.mean, 2);
+	return fmax(margin, difference_margin(old_files, new_files));
+}
+
 void totals_measure(struct comparison *comparison) {
 	for (enum compare_side which = 0; which < COMPARE_SIDES; which++) {
 		struct side *side = &comparison->state->sides[which];
@@ -46,6 +72,7 @@ void totals_measure(struct comparison *comparison) {
 			add_up_costs(side);
 		FOREACH_ARRAY (time, side->round_times, side->n_rounds)
 			moments_add(&side->times, *time);
+		measure_files(side, comparison->request->n_files[which]);
 		*total = (struct compare_total){
 			.count = side->n_rounds,
 			.mean = side->n_rounds > 0 ? side->times.mean : NAN,
@@ -115,10 +142,10 @@ int totals_judge_change(struct comparison *comparison) {
 			"Each side launches one kernel over and over, in another size, and nothing "
 			"shows how many launches make an iteration.");
 	new.mean /= scale;
-	new.squares /= scale *scale;
+	new.squares /= pow(scale, 2);
 
 	double change = comparison->change = ratio(new.mean, old.mean) - 1;
-	double margin = comparison->margin = ratio(difference_margin(old, new), old.mean);
+	double margin = comparison->margin = ratio(find_margin(sides, old, new), old.mean);
 	if (isnan(change))
 		return comparison_add_remark(comparison, true, "unpaired",
 					     "The old %s have no such work.", noun(comparison));

@@ -3,7 +3,6 @@
 #include "common/util/units.h"
 #include "daemon/log.h"
 #include "daemon/worker/capture/output.h"
-#include "daemon/worker/capture/remedy.h"
 #include "daemon/worker/capture/report.h"
 #include "trace/model/model.h"
 
@@ -74,29 +73,4 @@ struct try_plan frames_plan_next(const struct capture *capture, uint64_t largest
 	if (attempt->buffer_full ? plan.buffer_size == size : plan.duration <= attempt->duration)
 		return (struct try_plan){0};
 	return plan;
-}
-
-int frames_judge(const struct capture *capture, struct verdict *verdict) {
-	const struct attempt *attempt = &capture->attempt;
-	const struct request *request = capture->request;
-	struct fault fault = {.cause = "too-few-frames", .where = "window", .engine = -1};
-
-	if (attempt->frames >= request->frames || verdict->state == VERDICT_EMPTY)
-		return 0;
-	SET_TEXT(fault.message, "Its %s hold %ju of the %ju whole frames that were asked for%s.",
-		 format_duration(attempt_length(attempt)).text, (uintmax_t)attempt->frames,
-		 (uintmax_t)request->frames,
-		 attempt->buffer_full     ? ", since a buffer was full"
-		 : attempt->stopped_early ? ", since it ended early"
-		 : attempt->frame_ns == 0 ? ": nothing marks any, and the work does not repeat"
-					  : "");
-	SET_TEXT(fault.remedy, "%s",
-		 attempt->frame_ns == 0 && !attempt->buffer_full && !attempt->stopped_early
-			 ? "Ask for a length of time instead."
-			 : REMEDY("", "fewer --frames",
-				  attempt->buffer_full
-					  ? IF_NAMED(request, buffer_size, "a larger --buffer-size")
-					  : NULL)
-				   .text);
-	return verdict_add_fault(verdict, VERDICT_TRUNCATED, &fault);
 }

@@ -11,6 +11,3 @@ int frames_count(struct capture *capture, struct attempt *attempt, struct error 
 
 /* The window and the buffer size, at most `largest`, for another try; zeros if none would help. */
 struct try_plan frames_plan_next(const struct capture *capture, uint64_t largest);
-
-/* Adds a fault if the try that is kept has too few. Fails only with -ENOMEM. */
-int frames_judge(const struct capture *capture, struct verdict *verdict);

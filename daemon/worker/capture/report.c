@@ -4,7 +4,7 @@
 #include "common/util/text.h"
 #include "common/util/units.h"
 #include "daemon/worker/capture/faults.h"
-#include "daemon/worker/capture/frames.h"
+#include "daemon/worker/capture/remedy.h"
 
 static struct result_gpu describe_gpu(const struct gpu *gpu) {
 	return (struct result_gpu){
@@ -291,6 +291,31 @@ static int report_counters(const struct capture *capture, struct result *result)
 				  capture->setup.settings.no_thread_trace);
 }
 
+static int judge_frames(const struct capture *capture, struct verdict *verdict) {
+	const struct attempt *attempt = &capture->attempt;
+	const struct request *request = capture->request;
+	struct fault fault = {.cause = "too-few-frames", .where = "window", .engine = -1};
+
+	if (attempt->frames >= request->frames || verdict->state == VERDICT_EMPTY)
+		return 0;
+	SET_TEXT(fault.message, "Its %s hold %ju of the %ju whole frames that were asked for%s.",
+		 format_duration(attempt_length(attempt)).text, (uintmax_t)attempt->frames,
+		 (uintmax_t)request->frames,
+		 attempt->buffer_full     ? ", since a buffer was full"
+		 : attempt->stopped_early ? ", since it ended early"
+		 : attempt->frame_ns == 0 ? ": nothing marks any, and the work does not repeat"
+					  : "");
+	SET_TEXT(fault.remedy, "%s",
+		 attempt->frame_ns == 0 && !attempt->buffer_full && !attempt->stopped_early
+			 ? "Ask for a length of time instead."
+			 : REMEDY("", "fewer --frames",
+				  attempt->buffer_full
+					  ? IF_NAMED(request, buffer_size, "a larger --buffer-size")
+					  : NULL)
+				   .text);
+	return verdict_add_fault(verdict, VERDICT_TRUNCATED, &fault);
+}
+
 static int add_notes_on_tries(struct capture *capture) {
 	const struct attempt *attempt = &capture->attempt;
 	struct quantity size = format_size(attempt->tracer.plan.settings.buffer_size);
@@ -386,7 +411,7 @@ int report_capture(struct capture *capture, json_object *answer, struct error *e
 	    faults_of_trace(&result->verdict, &capture->attempt.tracer) < 0 ||
 	    (capture->setup.layout && report_counters(capture, result) < 0) ||
 	    (capture->annotation && report_annotation(capture, result) < 0) ||
-	    frames_judge(capture, &result->verdict) < 0 || add_notes_on_tries(capture) < 0 ||
+	    judge_frames(capture, &result->verdict) < 0 || add_notes_on_tries(capture) < 0 ||
 	    add_notes(capture) < 0)
 		return error_oom(error);
 	faults_refine(result, &capture->attempt, capture->request);
