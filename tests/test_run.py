@@ -24,12 +24,12 @@ NO_CACHE = {"MESA_SHADER_CACHE_DISABLE": "true", "LSAN_OPTIONS": "detect_leaks=0
 PYTHON = os.path.realpath(sys.executable)
 # Writes the capture argv[1] under Mesa's name for this process, argv[2] times.
 FAKE_DRIVER = """
-import sys
+import os, sys
 name = open("/proc/self/cmdline").read().split("\\0")[0].replace("\\\\", "/").split("/")[-1]
 for number in range(int(sys.argv[2])):
     with open(f"/tmp/{name}_2026.01.02_03.04.05_submit{number}.rgp", "wb") as out:
         out.write(open(sys.argv[1], "rb").read())
-print("written", flush=True)
+os.write(1, b"written\\n")
 sys.stdin.read()
 """
 

@@ -59,7 +59,7 @@ def test_it_tells_what_counts_under_a_driver_that_switches_counting_off(machine,
 
 
 def test_uncounted_work_of_another_program_is_no_failure():
-    with Simulator("--chip", "phoenix", "--workload", "--scene queues") as sim:
+    with Simulator("--chip", "phoenix", "--workload", "--rocm") as sim:
         answer = sim.sqttctl_json("selftest", "--safe")
     assert "counters" in with_status(answer, "pass")
     assert "another program's" in with_status(answer, "not run")["counting-window"]

@@ -6,7 +6,7 @@
 int array_grow(void **array, size_t *capacity, size_t needed, size_t item_size) {
 	if (*array && *capacity >= needed)
 		return 0;
-	if (needed > SIZE_MAX / 2)
+	if (needed > SIZE_MAX / 2 / item_size)
 		return -ENOMEM;
 
 	size_t room = MAX(needed + needed / 2, 4);
