@@ -13,10 +13,10 @@ from helpers import sqttctl, sqttctl_json
 from made_up import MadeUpCapture
 from reports import assert_frames_as_logged, words
 from simulator import Simulator
-from test_timelines import STEAMVR
 
 pytestmark = pytest.mark.usefixtures("in_empty_directory")
 
+STEAMVR = "data/jobs/steamvr-4.11.report.txt"
 A, B, C = Work(1, 100000), Work(2, 50000), Work(3, 20000)
 
 

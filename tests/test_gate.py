@@ -10,6 +10,7 @@ import pytest
 from games import Work, save_frames
 from helpers import sqttctl, sqttctl_json
 from made_up import MadeUpCapture
+from reports import unpacked
 
 PASS, INCONCLUSIVE, REGRESSION = 0, 3, 4
 A, B, C = Work(1, 100000), Work(2, 100000), Work(3, 20000)
@@ -49,6 +50,14 @@ def test_the_frames_time_decides(capture, old, new, change):
     result = sqttctl_json("diff", capture(old), capture(new),
                           code=REGRESSION if change > 0 else PASS)
     assert (result["basis"], result["change"]) == ("frames", pytest.approx(change, abs=0.01))
+
+
+@pytest.mark.parametrize("name", ["count", "tail", "bimodal", "added", "split", "barriers", "batch",
+                                  "shifted"])
+def test_the_reference_pairs(shared, tmp_path, name):
+    old, new = (unpacked(shared / f"data/faults/diff/{name}-{side}.rgp.xz", tmp_path)
+                for side in ("old", "new"))
+    sqttctl("diff", old, new, code=PASS if name in ("batch", "shifted") else REGRESSION)
 
 
 def test_the_change_is_explained_as_count_times_cost(capture):
@@ -93,9 +102,11 @@ def test_a_change_within_the_noise_is_no_regression(tmp_path):
 
 
 def game(rng):
-    return [Work(1 + index, rng.choice([2000, 5000, 30000]), rng.choice([1, 1, 2, 4]),
-                 percent=100 if index < 3 else rng.choice([100, 100, 100, 90]))
-            for index in range(rng.randrange(8, 16))]
+    """Some of its short passes are skipped now and then."""
+    times = [rng.choice([2000, 5000, 30000]) for _ in range(rng.randrange(8, 16))]
+    return [Work(1 + index, time, rng.choice([1, 1, 2, 4]),
+                 percent=rng.choice([100, 100, 80]) if index > 2 and time < 30000 else 100)
+            for index, time in enumerate(times)]
 
 
 def costlier(rng, frame, share):

@@ -3,12 +3,14 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 
 import drm_client as drm
 from drm_user import TRACE_ADDRESS, User
 from real_driver import DEBUGFS, DEVICE, fdinfo, wait_until
+from reports import assert_frames_as_logged
 
 PAGE_TABLES = 4 * 4096
 
@@ -121,3 +123,11 @@ def test_fifty_captures_leave_the_kernels_counts_where_they_were(machine):
     assert first | {"vram": None} == untouched | {"vram": None}
     capture(50)
     assert counts_within(first["vram"]) == first
+
+
+def test_the_sample_workload_has_the_frames_and_passes_that_it_logs(machine):
+    log = Path("/home/alice/frames.log")
+    machine.workload("--vary", 7, "--log", log)
+    result = machine.capture("--frames", 10, "--no-counters")
+    assert_frames_as_logged(json.loads(machine.sqttctl("report", "--json", result["path"]).stdout),
+                            log, 10)

@@ -4,8 +4,10 @@
 import json
 import os
 import pwd
+import re
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -69,6 +71,44 @@ def test_attaching_and_the_whole_gpu(machine, weston, name):
     check_draws(machine, result["path"])
     machine.wait_submitting(program.pid)
     machine.wait_cleaned_up()
+
+
+def count_presents(log, start_ns, end_ns):
+    """libwayland logs each request with the wall clock's microseconds, in 32 bits."""
+    start = (start_ns + time.time_ns() - time.monotonic_ns()) // 1000
+    times = re.findall(r"\[ *(\d+)\.(\d{3})\] +-> wl_surface@\d+\.attach\(", log.read_text())
+    return sum((int(ms + us) - start) % 2**32 < (end_ns - start_ns) // 1000 for ms, us in times)
+
+
+def glmark2(scene):
+    return PROGRAMS["glmark2"][:-1] + [f"{scene}:duration=3600"]
+
+
+@pytest.mark.parametrize("command, evidence, passes", [
+    pytest.param(PROGRAMS["vkcube"], "kernel_presents", [(500, 500)], id="vkcube"),
+    pytest.param(glmark2("build"), "compositor", [(320, 240)], id="build"),
+    pytest.param(glmark2("shadow"), "compositor", [(640, 480), (320, 240)], id="shadow"),
+    pytest.param(glmark2("desktop:effect=blur:windows=1"), "compositor", None, id="desktop"),
+])
+def test_frames_are_the_presents(machine, command, evidence, passes):
+    log = RUNTIME / "requests"
+    with log.open("w") as output:
+        program = machine.start(*command, stderr=output, user="alice",
+                                env={**DESKTOP["env"], "WAYLAND_DEBUG": "client"})
+    wait_drawing(machine, program.pid)
+    result = machine.capture("--pid", program.pid, "--frames", 12, "--no-counters")
+    report = json.loads(machine.sqttctl("report", "--json", result["path"]).stdout)
+    whole = [frame for frame in report["frames"] if frame["whole"]]
+    offset = report["clock"]["monotonic_offset_ns"]
+
+    presents = count_presents(log, offset + whole[0]["start_ns"], offset + whole[-1]["start_ns"])
+    found = {tuple((each["width"], each["height"]) for each in report["passes"]
+                   if each["frame"] == frame["index"] and each["kind"] == "draws")
+             for frame in whole}
+    print("SEEN", report["frame_summary"], len(whole), presents, found)
+    # A present can be a frame or two ahead of the GPU.
+    assert len(whole) >= 12 and len(whole) - 1 == pytest.approx(presents, abs=2)
+    assert (report["frame_summary"]["evidence"], found) == (evidence, {tuple(passes)})
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
