@@ -182,6 +182,13 @@ The command's, or 128 plus the signal that ended it, except:
 *--slower*
 	The costliest kernel has other code and is 20% slower.
 
+*--vary* _seed_
+	Cull meshes, skip passes and vary the CPU's time, by chance.
+
+*--log* _file_
+	Write a line of JSON for each frame, with *submit_ns*, *done_ns*, its number of
+	*events*, and the width and height of its render *passes*.
+
 *--uncounted*
 	Clear COMPUTE_PERFCOUNT_ENABLE in each job, as Mesa does on GFX12 and AMD's
 	own drivers do from GFX10.

@@ -145,7 +145,9 @@ static size_t play(const struct game *game, bool submits, unsigned hitch_percent
 			if (!happens(pass->percent))
 				continue;
 			program.submits |= submits && pass->submits;
-			program.pause += submits && pass->submits ? between(2000, 20000) : 0;
+			if (submits && pass->submits)
+				program.pause +=
+					happens(hitch_percent) ? 10000000 : between(2000, 20000);
 			for (unsigned j = 0; j < pass->n_kinds * pass->repeats; j++)
 				if (pass->n_kinds < 5 || !happens(game->culled))
 					add(100 * i + j / pass->repeats, vary(pass->duration, 10));

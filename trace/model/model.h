@@ -468,7 +468,7 @@ uint32_t model_frame_at(const struct model *model, uint64_t time);
 
 /* A hash of a pass's label, kind and targets that is the same in another capture. */
 uint64_t model_pass_shape(const struct model *model, const struct model_pass *pass);
-/* Whether only its main event's shader tells it from others. */
+/* Whether only its shaders tell it from others. */
 bool model_pass_goes_by_shader(const struct model *model, const struct model_pass *pass);
 
 /* The compute units that an engine has. */

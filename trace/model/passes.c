@@ -203,22 +203,45 @@ bool model_pass_goes_by_shader(const struct model *model, const struct model_pas
 	       (pass->targets == MODEL_NONE || model->targets[pass->targets].identity == 0);
 }
 
+/* For each pass, the one of its shaders that ran longest in the whole trace, or MODEL_NONE. Unlike
+ * its main event's, that stays the same in a frame in which another shader is slow. */
+static uint32_t *find_leading_shaders(const struct model *model) {
+	_cleanup_free_ uint64_t *totals = calloc(model->n_shaders + 1, sizeof(*totals));
+	uint32_t *leading = totals ? calloc(model->n_passes + 1, sizeof(*leading)) : NULL;
+
+	if (!leading)
+		return NULL;
+	for (size_t i = 0; i < model->n_passes; i++)
+		leading[i] = MODEL_NONE;
+	FOREACH_ARRAY (event, model->events, model->n_events)
+		if (event->shader != MODEL_NONE)
+			totals[event->shader] += event->wave_ns;
+	FOREACH_ARRAY (event, model->events, model->n_events)
+		if (event->shader != MODEL_NONE && event->pass != MODEL_NONE &&
+		    (leading[event->pass] == MODEL_NONE ||
+		     totals[event->shader] > totals[leading[event->pass]]))
+			leading[event->pass] = event->shader;
+	return leading;
+}
+
 /* The second pass of one shape in a frame has another role than the first. */
 static int assign_roles(struct model *model) {
 	_cleanup_(index_map_done) struct index_map shapes = {0}, roles = {0};
 	_cleanup_free_ struct {
 		uint32_t frame, count;
 	} *seen = calloc(model->n_passes + 1, sizeof(*seen));
+	_cleanup_free_ uint32_t *leading = find_leading_shaders(model);
 
-	if (!seen)
+	if (!seen || !leading)
 		return -ENOMEM;
 	FOREACH_ARRAY (pass, model->passes, model->n_passes) {
 		const struct model_event *event = &model->events[pass->main_event];
 		uint64_t hash = hash_add(model_pass_shape(model, pass),
 					 (uint64_t)event->process << 32 | event->queue);
 
-		if (model_pass_goes_by_shader(model, pass) && event->shader != MODEL_NONE)
-			hash = hash_add(hash, model->shaders[event->shader].address);
+		uint32_t shader = leading[pass - model->passes];
+		if (model_pass_goes_by_shader(model, pass) && shader != MODEL_NONE)
+			hash = hash_add(hash, model->shaders[shader].address);
 
 		int shape = index_map_number(&shapes, hash);
 		if (shape < 0)

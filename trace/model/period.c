@@ -146,9 +146,10 @@ static bool is_better_period(const struct score *longer, const struct score *sho
 	double ratio = longer->length / shorter->length;
 	bool firm = shorter->rotates || (shorter->marked && shorter->length > 1.5);
 
-	/* The shorter ones were cut once too often. */
-	if (ratio < 1.5 && longer->agreement > (firm ? 1.5 : 1) * shorter->agreement &&
-	    shorter->disagreement > longer->disagreement + 1 / (double)shorter->n_rounds)
+	/* The shorter ones were cut once too often, as at a hitch within a frame. */
+	if (ratio < 1.5 && longer->agreement > shorter->agreement &&
+	    shorter->disagreement > longer->disagreement + 1 / (double)shorter->n_rounds &&
+	    (!firm || longer->unevenness < shorter->unevenness))
 		return true;
 	if (longer->n_rounds < 2)
 		return false;
