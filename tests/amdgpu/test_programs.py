@@ -86,9 +86,10 @@ def glmark2(scene):
 
 @pytest.mark.parametrize("command, evidence, passes", [
     pytest.param(PROGRAMS["vkcube"], "kernel_presents", [(500, 500)], id="vkcube"),
-    pytest.param(glmark2("build"), "compositor", [(320, 240)], id="build"),
-    pytest.param(glmark2("shadow"), "compositor", [(640, 480), (320, 240)], id="shadow"),
-    pytest.param(glmark2("desktop:effect=blur:windows=1"), "compositor", None, id="desktop"),
+    pytest.param(glmark2("build"), "event_period", [(320, 240)], id="build"),
+    pytest.param(glmark2("shadow"), "event_period", [(640, 480), (320, 240)], id="shadow"),
+    pytest.param(glmark2("desktop:effect=blur:windows=1"), "event_period",
+                 [(320, 240), (84, 84), (320, 240), (320, 240)], id="desktop"),
 ])
 def test_frames_are_the_presents(machine, command, evidence, passes):
     log = RUNTIME / "requests"
@@ -105,7 +106,6 @@ def test_frames_are_the_presents(machine, command, evidence, passes):
     found = {tuple((each["width"], each["height"]) for each in report["passes"]
                    if each["frame"] == frame["index"] and each["kind"] == "draws")
              for frame in whole}
-    print("SEEN", report["frame_summary"], len(whole), presents, found)
     # A present can be a frame or two ahead of the GPU.
     assert len(whole) >= 12 and len(whole) - 1 == pytest.approx(presents, abs=2)
     assert (report["frame_summary"]["evidence"], found) == (evidence, {tuple(passes)})

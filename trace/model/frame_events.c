@@ -5,6 +5,7 @@
 
 #include "common/util/array.h"
 #include "common/util/index_map.h"
+#include "trace/jobs/jobs.h"
 #include "trace/model/frames.h"
 #include "trace/model/result.h"
 
@@ -284,4 +285,111 @@ int frame_events_by_period(const struct model *model, struct framing *ret) {
 	if (period_find(items, main.count, true, &period) < 0)
 		return -ENOMEM;
 	return make_framing(model, &main, &period, MODEL_FRAMES_BY_EVENT_PERIOD, ret);
+}
+
+/* An event that fits no job goes with the event before it. */
+static void follow_jobs(const struct model *model, const uint32_t *of_jobs, uint32_t *frames) {
+	uint32_t frame = MODEL_NONE;
+
+	for (size_t i = 0; i < model->n_events; i++) {
+		const struct model_event *event = &model->events[i];
+		bool framed = event_is_framed(model, event);
+
+		if (framed && event->job != MODEL_NONE &&
+		    model->jobs->jobs[event->job].process == model->frame_process)
+			frame = of_jobs[event->job];
+		frames[i] = framed ? frame : MODEL_NONE;
+	}
+}
+
+/* When a frame's first job on a ring was submitted and began, and when its last one was done. */
+struct frame_times {
+	uint64_t submit_ns, start_ns, done_ns;
+};
+
+static void time_frames(const struct model *model, const struct framing *by_jobs, uint32_t ring,
+			struct frame_times *times) {
+	FOREACH_ARRAY (job, model->jobs->jobs, model->jobs->n_jobs) {
+		uint32_t frame = by_jobs->frames[job - model->jobs->jobs];
+
+		if (frame == MODEL_NONE || job->ring != ring || !job_is_paired(job))
+			continue;
+		if (times[frame].done_ns == 0 || job->start_ns < times[frame].start_ns) {
+			times[frame].submit_ns = job_first_seen(job);
+			times[frame].start_ns = job->start_ns;
+		}
+		times[frame].done_ns = MAX(times[frame].done_ns, job->done_ns);
+	}
+}
+
+/* Among the main events from `first` on, finds the beginning of a command buffer that is nearest to
+ * the frame's start; or gives their count. */
+static size_t find_frame_start(const struct model *model, const struct main_events *main,
+			       size_t first, const struct frame_times *times) {
+	uint64_t nearest = UINT64_MAX;
+	size_t found = main->count;
+
+	for (size_t i = first; i < main->count; i++) {
+		const struct model_event *event = &model->events[main->items[i]];
+		uint64_t time = event->start_ns + (uint64_t)model->clock.monotonic_offset_ns;
+		uint64_t distance = MAX(time, times->start_ns) - MIN(time, times->start_ns);
+
+		if (time > times->done_ns)
+			break;
+		if (time >= times->submit_ns && distance < nearest &&
+		    (i == 0 || begins_commands(event, &model->events[main->items[i - 1]]))) {
+			nearest = distance;
+			found = i;
+		}
+	}
+	return found;
+}
+
+/* The kernel hears of a job's end late, so the first events of the next job seem to be its own. The
+ * trace shows exactly where a command buffer begins. */
+static int begin_with_commands(const struct model *model, const struct framing *by_jobs,
+			       uint32_t *frames) {
+	_cleanup_(main_events_done) struct main_events main = {0};
+	_cleanup_free_ struct frame_times *times = calloc(by_jobs->n_frames, sizeof(*times));
+	uint32_t job = MODEL_NONE, current = MODEL_NONE;
+	size_t done = 0;
+
+	if (!times || main_events_init(&main, model) < 0)
+		return -ENOMEM;
+	for (size_t i = 0; i < main.count && job == MODEL_NONE; i++)
+		job = model->events[main.items[i]].job;
+	if (job == MODEL_NONE || !find_submits(model, &main).by_commands)
+		return 0;
+
+	time_frames(model, by_jobs, model->jobs->jobs[job].ring, times);
+	for (uint32_t frame = 0; frame < by_jobs->n_frames; frame++) {
+		size_t start = find_frame_start(model, &main, done + (current != MODEL_NONE),
+						&times[frame]);
+
+		if (start == main.count)
+			continue;
+		for (; done < start; done++)
+			frames[main.items[done]] = current != MODEL_NONE ? current
+						   : frame > 0           ? frame - 1
+									 : MODEL_NONE;
+		current = frame;
+	}
+	for (; current != MODEL_NONE && done < main.count; done++)
+		if (frames[main.items[done]] == MODEL_NONE || frames[main.items[done]] < current)
+			frames[main.items[done]] = current;
+	return 0;
+}
+
+int frame_events_by_jobs(const struct model *model, struct framing *framing) {
+	_cleanup_free_ uint32_t *frames = malloc(model->n_events * sizeof(*frames));
+
+	if (!frames)
+		return -ENOMEM;
+	follow_jobs(model, framing->frames, frames);
+	if (begin_with_commands(model, framing, frames) < 0)
+		return -ENOMEM;
+	frames = TAKE(framing->frames, frames);
+	/* Jobs were recorded for longer than waves. */
+	framing->first_is_whole = false;
+	return 0;
 }

@@ -80,28 +80,6 @@ uint32_t model_find_process(const struct model *model, const char *name_or_pid) 
 	return best;
 }
 
-/* Turns a framing of jobs into one of events. One that fits no job goes with the event before it.
- */
-static int follow_jobs(const struct model *model, struct framing *framing) {
-	uint32_t *frames = malloc(model->n_events * sizeof(*frames)), frame = MODEL_NONE;
-
-	if (!frames)
-		return -ENOMEM;
-	for (size_t i = 0; i < model->n_events; i++) {
-		const struct model_event *event = &model->events[i];
-		bool framed = event_is_framed(model, event);
-
-		if (framed && event->job != MODEL_NONE &&
-		    model->jobs->jobs[event->job].process == model->frame_process)
-			frame = framing->frames[event->job];
-		frames[i] = framed ? frame : MODEL_NONE;
-	}
-	free(TAKE(framing->frames, frames));
-	/* Jobs were recorded for longer than waves. */
-	framing->first_is_whole = false;
-	return 0;
-}
-
 static int find_framing(const struct model *model, struct framing *ret) {
 	_cleanup_(framing_done) struct framing by_jobs = {0};
 
@@ -117,7 +95,7 @@ static int find_framing(const struct model *model, struct framing *ret) {
 	if (by_jobs.n_frames == 0)
 		return 0;
 	by_jobs = TAKE(*ret, by_jobs);
-	return follow_jobs(model, ret);
+	return frame_events_by_jobs(model, ret);
 }
 
 /* When the GPU worked on an event or a job. The start is MODEL_NO_TIME if it is not known to have.

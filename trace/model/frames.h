@@ -29,6 +29,8 @@ static inline bool event_is_framed(const struct model *model, const struct model
 /* frame_events.c. These leave the framing empty where they find nothing. */
 int frame_events_by_marks(const struct model *model, struct framing *ret);
 int frame_events_by_period(const struct model *model, struct framing *ret);
+/* Turns a framing of jobs into one of events. */
+int frame_events_by_jobs(const struct model *model, struct framing *framing);
 
 /* frame_jobs.c. `n_expected` is the number of frames that the events' period gave, or 0. With it,
  * only better evidence than that gives a framing. */
