@@ -10,13 +10,14 @@ import pytest
 import radv
 from games import Work, save_frames
 from helpers import sqttctl, sqttctl_json
-from made_up import MadeUpCapture
-from reports import assert_frames_as_logged, words
+from made_up import MONOTONIC_START_NS, MadeUpCapture
+from reports import assert_frames_as_logged, job_lines, words
 from simulator import Simulator
 
 pytestmark = pytest.mark.usefixtures("in_empty_directory")
 
 STEAMVR = "data/jobs/steamvr-4.11.report.txt"
+CP_VMID = 0xa0da
 A, B, C = Work(1, 100000), Work(2, 50000), Work(3, 20000)
 
 
@@ -94,6 +95,59 @@ def test_frames_are_a_window_for_every_reader(loop):
                                       table, "-o", "-", loop).stdout.splitlines())
         assert [(row["index"], row["events"]) for row in rows] == [("2", "3"), ("3", "3")]
     assert "9" in sqttctl("report", "--frame", 10, loop, code=1).stderr
+
+
+def test_a_late_fence_moves_no_event_to_the_frame_before(tmp_path):
+    made_up, jobs = MadeUpCapture(), []
+    for frame in range(6):
+        start = 1000 + 4000 * frame
+        made_up.register(start, CP_VMID, 1)
+        for index in range(4):
+            made_up.dispatch(start + 1000 * index, start + 1000 * index + 900, 0x10000)
+        start += MONOTONIC_START_NS
+        jobs.append({"ring": 0, "process": 0, "submit_ns": start - 900, "run_ns": start - 800,
+                     "start_ns": jobs[-1]["done_ns"] if jobs else start - 800,
+                     "done_ns": start + 4000 + 1500 * (frame % 2), "presented": True})
+    report = sqttctl_json("report", made_up.save(
+        tmp_path / "x.rgp", target={"pid": 7, "name": "game"},
+        jobs={"rings": [{"name": "gfx_0.0.0"}], "list": jobs,
+              "processes": [{"pid": 7, "name": "game"}]}))
+    assert report["frame_summary"]["evidence"] == "kernel_presents"
+    assert [frame["events"] for frame in report["frames"]] == [4] * 6
+
+
+@pytest.mark.parametrize("evidence, mark", [
+    ("job_period", None),
+    ("kernel_presents",
+     "game-7 [000] 5.{submitted:09}: sys_ioctl(fd: 9, cmd: 40086203, arg: 7ffc10)"),
+    ("kernel_presents",
+     "game-7 [000] 5.{submitted:09}: sys_enter_ioctl: fd: 0x00000009, cmd: 0x40086203, arg: 0x10"),
+    ("job_period", "game-7 [000] 5.{submitted:09}: sys_ioctl(fd: 9, cmd: c0186444, arg: 7ffc10)"),
+    ("compositor",
+     "kwin-8 [000] 5.{submitted:09}: drm_sched_job_add_dep: fence=2:{count} depends on "
+     "fence=1:{count}"),
+    ("flips",
+     "<idle>-0 [000] 5.{done:09}: drm_vblank_event_delivered: file=0x1, crtc=0, seq={count}")])
+def test_the_kernels_events_end_frames(tmp_path, evidence, mark):
+    def job(process, pid, context, count, *times):
+        lines = job_lines(process, pid, context, *times)
+        return lines.replace(f"={context}:1", f"={context}:{count}")
+
+    text = ""
+    for count in range(1, 21):
+        start = 10_000_000 * ((count + 1) // 2) + 100_000 * (1 - count % 2)
+        done = start + 2_000_000 * (2 - count % 2)
+        text += job("game", 7, 1, count, start, start + 1000, done)
+        if count % 2 == 0 and mark:
+            text += mark.format(submitted=start + 5000, done=done + 900_000, count=count) + "\n"
+            text += job("kwin", 8, 2, count, start + 6000, done + 1000, done + 90_000)
+    path = tmp_path / "trace"
+    path.write_text("".join(sorted(text.splitlines(True), key=lambda line: line.split()[2])))
+    report = sqttctl_json("report", path)
+    summary = report["frame_summary"]
+    assert (summary["evidence"], summary["median_ns"]) == (evidence, 10_000_000)
+    assert [job["frame"] for job in report["jobs"]["list"] if job["pid"] == 7] == [
+        index // 2 for index in range(20)]
 
 
 def test_a_real_job_trace_has_the_frames_of_its_headset(shared):

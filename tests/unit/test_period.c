@@ -156,7 +156,7 @@ static size_t play(const struct game *game, bool submits, unsigned hitch_percent
 					i + 1 < game->n_passes ? 100 + i : 1 + frame % game->images;
 		}
 	}
-	return program.count / game->n_frames;
+	return program.count / MAX(game->n_frames, 1);
 }
 
 /* Fails unless at least `percent` of the seeds give `least`, and at most one in a hundred a wrong

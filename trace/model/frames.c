@@ -26,7 +26,7 @@ const char *model_frame_evidence_words(enum model_frame_evidence evidence) {
 	return evidences[evidence].words;
 }
 
-void framing_done(struct framing *framing) {
+static void framing_done(struct framing *framing) {
 	free(framing->frames);
 	*framing = (struct framing){0};
 }

@@ -19,8 +19,6 @@ struct framing {
 	bool delimited;
 };
 
-void framing_done(struct framing *framing);
-
 /* Whether an event is of the process whose frames are sought. */
 static inline bool event_is_framed(const struct model *model, const struct model_event *event) {
 	return model->frame_process == MODEL_NONE || event->process == model->frame_process;
