@@ -322,6 +322,10 @@ static void time_frames(const struct model *model, const struct framing *by_jobs
 	}
 }
 
+static uint64_t kernel_time(const struct model *model, uint32_t event) {
+	return model->events[event].start_ns + (uint64_t)model->clock.monotonic_offset_ns;
+}
+
 /* Among the main events from `first` on, finds the beginning of a command buffer that is nearest to
  * the frame's start; or gives their count. */
 static size_t find_frame_start(const struct model *model, const struct main_events *main,
@@ -331,12 +335,12 @@ static size_t find_frame_start(const struct model *model, const struct main_even
 
 	for (size_t i = first; i < main->count; i++) {
 		const struct model_event *event = &model->events[main->items[i]];
-		uint64_t time = event->start_ns + (uint64_t)model->clock.monotonic_offset_ns;
+		uint64_t time = kernel_time(model, main->items[i]);
 		uint64_t distance = MAX(time, times->start_ns) - MIN(time, times->start_ns);
 
 		if (time > times->done_ns)
 			break;
-		if (time >= times->submit_ns && distance < nearest &&
+		if (distance < nearest &&
 		    (i == 0 || begins_commands(event, &model->events[main->items[i - 1]]))) {
 			nearest = distance;
 			found = i;
@@ -352,7 +356,7 @@ static int begin_with_commands(const struct model *model, const struct framing *
 	_cleanup_(main_events_done) struct main_events main = {0};
 	_cleanup_free_ struct frame_times *times = calloc(by_jobs->n_frames, sizeof(*times));
 	uint32_t job = MODEL_NONE, current = MODEL_NONE;
-	size_t done = 0;
+	size_t done = 0, first = 0;
 
 	if (!times || main_events_init(&main, model) < 0)
 		return -ENOMEM;
@@ -363,9 +367,11 @@ static int begin_with_commands(const struct model *model, const struct framing *
 
 	time_frames(model, by_jobs, model->jobs->jobs[job].ring, times);
 	for (uint32_t frame = 0; frame < by_jobs->n_frames; frame++) {
-		size_t start = find_frame_start(model, &main, done + (current != MODEL_NONE),
-						&times[frame]);
+		while (first < main.count &&
+		       kernel_time(model, main.items[first]) < times[frame].submit_ns)
+			first++;
 
+		size_t start = find_frame_start(model, &main, first, &times[frame]);
 		if (start == main.count)
 			continue;
 		for (; done < start; done++)
@@ -373,6 +379,7 @@ static int begin_with_commands(const struct model *model, const struct framing *
 						   : frame > 0           ? frame - 1
 									 : MODEL_NONE;
 		current = frame;
+		first = start + 1;
 	}
 	for (; current != MODEL_NONE && done < main.count; done++)
 		if (frames[main.items[done]] == MODEL_NONE || frames[main.items[done]] < current)
