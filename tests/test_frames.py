@@ -192,7 +192,7 @@ def test_frames_that_do_not_fit_the_buffer_are_missed_aloud():
 def test_run_takes_several_frames(version, options):
     with Simulator("--workloads", 0) as sim:
         done = sim.sqttctl("run", *options, "--json", "-o", "x.rgp", "--", radv.app(), "--present",
-                           "--frames", 60, env=radv.environment(version))
+                           "--frames", 200, env=radv.environment(version))
     files = [json.loads(line)["file"] for line in done.stdout.splitlines() if line != "ready"]
     summaries = [sqttctl_json("report", path)["frame_summary"] for path in set(files)]
     assert [(each["evidence"], each["whole"]) for each in summaries] == [("presents", 1)] * 3

@@ -286,3 +286,30 @@ def test_variables_for_every_version_join_the_users_own():
 ])
 def test_wrong_usage(arguments):
     sqttctl("run", *arguments, code=2)
+
+
+def test_a_frame_that_was_overwritten_is_replaced(name, capture):
+    driver = """
+import os, signal, sys, time
+def write(name):
+    with open(f"/tmp/{name}_2026.01.02_03.04.05.rgp", "wb") as out:
+        out.write(open(sys.argv[1], "rb").read())
+trigger, client = os.environ["MESA_VK_TRACE_TRIGGER"], os.getppid()
+for frame in range(3):
+    deadline = time.monotonic() + 60
+    while not os.path.exists(trigger) and time.monotonic() < deadline:
+        time.sleep(0.001)
+    os.unlink(trigger)
+    if frame == 0:
+        continue
+    os.kill(client, signal.SIGSTOP)
+    while open(f"/proc/{client}/stat").read().split()[2] != "T":
+        time.sleep(0.001)
+    for _ in range(2 if frame == 1 else 1):
+        write(sys.argv[2])
+    os.kill(client, signal.SIGCONT)
+"""
+    done = sqttctl("run", "--frames", 2, "--delay", "1ms", "-o", "x.rgp", "--", PYTHON, "-c",
+                   driver, capture, name, stdin=subprocess.DEVNULL)
+    assert "overwrote a frame" in done.stderr
+    assert sorted(glob.glob("*.rgp")) == ["x-2.rgp", "x-3.rgp"]

@@ -42,7 +42,7 @@ struct run {
 	uint64_t delay_ns, first_submit, last_submit;
 	/* How many frames one trigger takes, whether a range said so, and how many are yet to come.
 	 */
-	uint64_t n_frames, frames_left;
+	uint64_t n_frames, frames_left, last_taken;
 	bool frame_range;
 	struct mesa_tracing tracing;
 
@@ -386,10 +386,22 @@ static bool is_wanted(const struct run *run, uint64_t number) {
 	return true;
 }
 
+/* Mesa 22 names a file by the second, so a quick frame can overwrite the one before it. */
+static void replace_lost_frames(struct run *run, uint64_t number) {
+	uint64_t last = TAKE(run->last_taken, MAX(run->last_taken, number));
+
+	if (run->n_frames == 1 || number <= last + 1)
+		return;
+	cli_warn("the driver overwrote a frame before it could be taken; tracing another");
+	run->frames_left += number - last - 1;
+}
+
 static void collect(struct run *run) {
 	struct collected file;
 
 	while (collector_take(&run->collector, &file)) {
+		replace_lost_frames(run, file.number);
+
 		struct collected *kept =
 			is_wanted(run, file.number)
 				? ARRAY_PUSH(run->kept, run->n_kept, run->kept_capacity)
