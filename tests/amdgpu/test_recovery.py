@@ -25,9 +25,14 @@ def worker_pid(machine):
     return int(machine.run("pgrep", "--parent", daemon_pid(machine)).stdout)
 
 
-def evict(*_):
-    for memory in ("gtt", "vram"):
-        (DEBUGFS / f"amdgpu_evict_{memory}").read_text()
+def evict(program):
+    """The kernel evicts until nothing is left, which a program that submits can put off forever."""
+    program.send_signal(signal.SIGSTOP)
+    try:
+        for memory in ("gtt", "vram"):
+            (DEBUGFS / f"amdgpu_evict_{memory}").read_text()
+    finally:
+        program.send_signal(signal.SIGCONT)
 
 
 class OpenCapture:
@@ -91,7 +96,7 @@ def test_a_sigkill_of_the_target(machine):
 
 def test_an_eviction(machine):
     capture = OpenCapture(machine)
-    evict()
+    evict(capture.target)
     machine.wait_submitting(capture.target.pid)
     capture.client.send_signal(signal.SIGINT)
     assert re.search(r"lossy.*evict", capture.finish(3), re.DOTALL)
