@@ -9,9 +9,9 @@ import tempfile
 import time
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "support"))
 
-from support.made_up import BYTES, PERCENT, MadeUpCapture  # noqa: E402
+from made_up import BYTES, PERCENT, MadeUpCapture  # noqa: E402
 
 WAVES = 5_000_000
 EVENTS_A_FRAME = 500

@@ -371,7 +371,9 @@ int main(int argc, char **argv) {
 		.vgpr_step = 24,
 	};
 
-	struct recipe recipe = {.bytes_per_engine = strtoull(argv[2], NULL, 10) / engines};
+	/* A stream of a round size would pass for a full buffer. */
+	struct recipe recipe = {.bytes_per_engine =
+					strtoull(argv[2], NULL, 10) / engines / 100 * 101};
 	choose_recipe(capture, &recipe, argv[4], argv + 5);
 	capture->streams = must(calloc(engines, sizeof(*capture->streams)));
 	for (uint32_t i = 0; i < engines; i++)
