@@ -45,6 +45,8 @@ foreach source : [
 ]
   executable(fs.stem(source), source, dependencies: test_deps)
 endforeach
+executable('make_game', 'bench/make_game.c', 'bench/game_plan.c', 'bench/game_stream.c',
+  dependencies: test_deps)
 
 if get_option('fuzzers')
   foreach source : [

@@ -15,6 +15,7 @@
 #include "rgp/code.h"
 #include "rgp/read.h"
 #include "rgp/write.h"
+#include "tests/bench/writer.h"
 #include "tests/support/random.h"
 #include "trace/tokens/token.h"
 
@@ -25,14 +26,6 @@
 #define SLOTS 512
 #define WAVES_PER_DISPATCH 2048
 
-struct writer {
-	struct rgp_sink *sink;
-	uint64_t written, pending;
-	unsigned n_pending;
-	size_t n_buffered;
-	uint32_t buffer[16384];
-};
-
 struct recipe {
 	uint64_t bytes_per_engine;
 	void (*write)(const struct recipe *recipe, size_t engine, struct writer *writer);
@@ -42,36 +35,6 @@ struct recipe {
 	bool instructions;
 	uint8_t program[LOOP_LENGTH];
 };
-
-static void *must(void *pointer) {
-	if (!pointer)
-		errx(1, "out of memory");
-	return pointer;
-}
-
-static void flush(struct writer *writer) {
-	rgp_sink_put(writer->sink, writer->buffer, TAKE(writer->n_buffered, 0) * sizeof(uint32_t));
-}
-
-/* At most 32 bits. */
-static void put(struct writer *writer, uint64_t value, unsigned bits) {
-	writer->pending |= (value & ((UINT64_C(1) << bits) - 1)) << writer->n_pending;
-	writer->n_pending += bits;
-	if (writer->n_pending < 32)
-		return;
-	writer->buffer[writer->n_buffered++] = writer->pending;
-	writer->pending >>= 32;
-	writer->n_pending -= 32;
-	writer->written += sizeof(uint32_t);
-	if (writer->n_buffered == ELEMENTSOF(writer->buffer))
-		flush(writer);
-}
-
-static void put_long(struct writer *writer, uint64_t value, unsigned bits) {
-	put(writer, value, MIN(bits, 32));
-	if (bits > 32)
-		put(writer, value >> 32, bits - 32);
-}
 
 static void copy_tokens(struct writer *writer, const struct token_stream *stream, uint64_t later) {
 	struct token_cursor cursor;
@@ -344,9 +307,7 @@ static void produce(void *userdata, size_t index, struct rgp_sink *sink) {
 	struct writer writer = {.sink = sink};
 
 	recipe->write(recipe, index, &writer);
-	while (writer.n_pending != 0 || writer.written % 32 != 0)
-		put(&writer, 0, 4);
-	flush(&writer);
+	finish(&writer);
 }
 
 int main(int argc, char **argv) {
