@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "export/diff/diff.h"
-#include "cli/input.h"
+#include "cli/diff.h"
 #include "common/util/text.h"
 #include "trace/jobs/jobs.h"
 
@@ -31,14 +31,13 @@ static void diff_done(struct diff *diff) {
 	free(diff->overrides);
 }
 
-static int add_override(struct diff *diff, char *text) {
+int diff_parse_pair(char *text, struct compare_override *ret) {
 	char *equals = strchr(text, '=');
 
 	if (!equals || equals == text || equals[1] == '\0')
 		return cli_usage("--pair: '%s' is not of the form OLD=NEW", text);
 	*equals = '\0';
-	diff->overrides[diff->request.n_overrides++] =
-		(struct compare_override){{text, equals + 1}};
+	*ret = (struct compare_override){{text, equals + 1}};
 	return EXIT_DONE;
 }
 
@@ -74,7 +73,7 @@ static int take_option(void *userdata, int option) {
 		diff->request.min_paired_given = true;
 		return parse_ratio("--min-paired", true, &diff->request.min_paired);
 	default:
-		return add_override(diff, optarg);
+		return diff_parse_pair(optarg, &diff->overrides[diff->request.n_overrides++]);
 	}
 }
 
@@ -102,12 +101,11 @@ static const struct syntax syntax = {
 		      "clock modes differ, or the frames are too few or too noisy to tell.",
 };
 
-/* A trace of the whole GPU is searched for the program that another file was attached to. */
-static int follow_target(struct diff *diff) {
-	size_t count = diff->arguments.process ? 0 : diff->arguments.n_files;
+int diff_follow_target(struct input *inputs, const struct arguments *arguments) {
+	size_t count = arguments->process ? 0 : arguments->n_files;
 	const char *name = NULL;
 
-	FOREACH_ARRAY (input, diff->inputs, count) {
+	FOREACH_ARRAY (input, inputs, count) {
 		const struct model *model = input->model;
 
 		if (!name && model->target != MODEL_NONE)
@@ -115,7 +113,7 @@ static int follow_target(struct diff *diff) {
 				       ? model->jobs->processes[model->target].name
 				       : model->processes[model->target].name;
 	}
-	FOREACH_ARRAY (input, diff->inputs, name ? count : 0) {
+	FOREACH_ARRAY (input, inputs, name ? count : 0) {
 		struct model *model = input->model;
 		uint32_t process = model_find_process(model, name);
 
@@ -160,7 +158,7 @@ static int load_sides(struct diff *diff) {
 	request->files[COMPARE_NEW] = diff->files + diff->n_old;
 	request->n_files[COMPARE_NEW] = arguments->n_files - diff->n_old;
 	request->overrides = diff->overrides;
-	return follow_target(diff);
+	return diff_follow_target(diff->inputs, arguments);
 }
 
 static int run_diff(int argc, char **argv) {
@@ -170,7 +168,7 @@ static int run_diff(int argc, char **argv) {
 		[COMPARE_INCONCLUSIVE] = EXIT_INCOMPLETE,
 	};
 	_cleanup_(diff_done) struct diff diff = {
-		.request = {.threshold = 0.1, .min_share = 0.01, .min_paired = 0.8},
+		.request = DIFF_DEFAULTS,
 		.n_old = 1,
 		.overrides = calloc(argc, sizeof(*diff.overrides)),
 	};

@@ -66,16 +66,23 @@ static int format_by_suffix(const char *path) {
 	return -ENOENT;
 }
 
-static int write_format(const struct input *input, enum export_format format, enum csv_table table,
-			FILE *out, struct error *error) {
+struct conversion {
+	const struct input *input;
+	enum export_format format;
+	enum csv_table table;
+};
+
+static int write_format(const void *userdata, FILE *out, struct error *error) {
+	const struct conversion *conversion = userdata;
+	const struct input *input = conversion->input;
 	_cleanup_(timeline_freep) struct timeline *timeline = NULL;
 
-	if (format == EXPORT_CSV)
-		return csv_write(&input->selection, table, out, error);
+	if (conversion->format == EXPORT_CSV)
+		return csv_write(&input->selection, conversion->table, out, error);
 	if (timeline_build(input->model, &input->selection.asked, basename(input->path),
 			   &timeline) < 0)
 		return error_oom(error);
-	return formats[format].write_timeline(timeline, out, error);
+	return formats[conversion->format].write_timeline(timeline, out, error);
 }
 
 static bool is_same_file(const char *a, const char *b) {
@@ -85,13 +92,14 @@ static bool is_same_file(const char *a, const char *b) {
 	       first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
-int export_to_file(const struct input *input, enum export_format format, enum csv_table table,
-		   const char *path) {
+int export_write(const struct input *inputs, size_t n_inputs, const char *path,
+		 export_writer writer, const void *userdata) {
 	_cleanup_(output_done) struct output output = OUTPUT_NONE;
 	struct error error;
 
-	if (is_same_file(input->path, path))
-		return cli_usage("%s is the input; give another name to -o", path);
+	FOREACH_ARRAY (input, inputs, n_inputs)
+		if (is_same_file(input->path, path))
+			return cli_usage("%s is the input; give another name to -o", path);
 	if (output_open(&output, path, &error) < 0)
 		return cli_fail("%s", error.message);
 
@@ -101,13 +109,19 @@ int export_to_file(const struct input *input, enum export_format format, enum cs
 		return cli_fail("cannot write %s: %s", path, strerror(errno));
 	fd = -EBADF;
 
-	if (write_format(input, format, table, out, &error) < 0)
-		return cli_fail("%s: %s", input->path, error.message);
+	if (writer(userdata, out, &error) < 0)
+		return cli_fail("%s: %s", inputs[n_inputs - 1].path, error.message);
 	if (ferror(out) || fflush(out) != 0)
 		return cli_fail("cannot write %s: %s", path, strerror(errno));
 	if (output_commit(&output, &error) < 0)
 		return cli_fail("%s", error.message);
 	return EXIT_DONE;
+}
+
+int export_to_file(const struct input *input, enum export_format format, enum csv_table table,
+		   const char *path) {
+	return export_write(input, 1, path, write_format,
+			    &(struct conversion){input, format, table});
 }
 
 static int take_option(void *userdata, int option) {

@@ -19,3 +19,8 @@ int export_check_format(enum export_format format);
  * printed why if it failed. */
 int export_to_file(const struct input *input, enum export_format format, enum csv_table table,
 		   const char *path);
+
+typedef int (*export_writer)(const void *userdata, FILE *out, struct error *error);
+/* The same for whatever a function makes of some inputs. */
+int export_write(const struct input *inputs, size_t n_inputs, const char *path,
+		 export_writer writer, const void *userdata);

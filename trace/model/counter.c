@@ -109,6 +109,27 @@ void model_counter_add(const struct model_counter *counter, uint64_t start_ns, u
 		      sum);
 }
 
+static bool is_unknown(const struct counter_data *data, size_t sample) {
+	return !isfinite(rgp_load_f64(data->values + sample * sizeof(double)));
+}
+
+void model_counter_add_samples(const struct model_counter *counter, size_t first, size_t end,
+			       struct model_counter_sum *sum) {
+	const struct counter_data *data = counter->data;
+
+	for (size_t i = first; i < end; i++) {
+		bool unknown = data->n_unknown > 0 && is_unknown(data, i);
+
+		sum->covered = true;
+		sum->numerator +=
+			unknown && !data->mean ? NAN : value_at(data->numerator.values, i);
+		if (data->mean)
+			sum->denominator += !unknown;
+		else if (data->denominator.values)
+			sum->denominator += value_at(data->denominator.values, i);
+	}
+}
+
 double model_counter_value(const struct model_counter *counter,
 			   const struct model_counter_sum *sum) {
 	if (!sum->covered || (counter->ratio && sum->denominator <= 0))
@@ -166,10 +187,6 @@ static int column_init(struct column *column, const struct sampling *sampling, c
 			column->totals[(i + 1) / TOTAL_STEP] = total;
 	}
 	return 0;
-}
-
-static bool is_unknown(const struct counter_data *data, size_t sample) {
-	return !isfinite(rgp_load_f64(data->values + sample * sizeof(double)));
 }
 
 static int find_unknown(struct counter_data *data, const struct sampling *sampling) {

@@ -338,6 +338,9 @@ struct model_counter_sum {
  * whole GPU's, so events that overlap see each other's work. */
 void model_counter_add(const struct model_counter *counter, uint64_t start_ns, uint64_t duration_ns,
 		       struct model_counter_sum *sum);
+/* The same for the samples from `first` up to `end`, in linear time. */
+void model_counter_add_samples(const struct model_counter *counter, size_t first, size_t end,
+			       struct model_counter_sum *sum);
 /* The total, or for a ratio the quotient of the totals. NAN if no sample was covered, or if one
  * of a total's is no number. */
 double model_counter_value(const struct model_counter *counter,

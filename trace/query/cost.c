@@ -4,8 +4,7 @@
 /* Weights are whole numbers, so that their running sum returns to exactly 0. */
 #define WEIGHT_OF_A_WAVE 256
 
-/* It does not depend on the window, so an event's costs in adjoining windows add up. */
-static uint64_t event_weight(const struct model_event *event) {
+uint64_t event_weight(const struct model_event *event) {
 	double waves = (double)event->wave_ns / (double)event->duration_ns;
 
 	return (uint64_t)CLAMP(waves * WEIGHT_OF_A_WAVE, 1, UINT32_MAX);

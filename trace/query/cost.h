@@ -7,6 +7,10 @@
 
 #include "trace/query/filter.h"
 
+/* An event's claim on each of its moments. It does not depend on the window, so an event's costs in
+ * adjoining windows add up. The event must have a duration. */
+uint64_t event_weight(const struct model_event *event);
+
 /* For each of the model's events, its cost inside the selection's window, in a malloc'ed array.
  * NULL when out of memory. */
 double *event_costs(const struct selection *selection);
