@@ -25,6 +25,13 @@ struct rgp_resources {
 	uint32_t vgprs, sgprs, lds_bytes, scratch_bytes, wave_size;
 };
 
+/* A code object with DWARF, and where a shader begins in it. `data` is NULL if there is none. */
+struct rgp_debug {
+	const uint8_t *data;
+	size_t size;
+	uint64_t address;
+};
+
 struct rgp_shader {
 	enum rgp_stage stage;
 	/* What the API calls it: "vs", "hs", "ds", "gs", "ts", "ms", "ps" or "cs". Of two stages
@@ -49,6 +56,8 @@ struct rgp_shader {
 	const char *target;
 	enum gfx_level level;
 	struct rgp_resources resources;
+	/* Its own code object, or one that was lent to it. */
+	struct rgp_debug debug;
 
 	/* An index into the capture's code objects. */
 	size_t object;

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 rgp_sources = files(
+  'access.c',
   'capture.c',
   'classic.c',
   'code.c',

@@ -76,6 +76,23 @@ static bool find_section(const struct elf_file *elf, uint32_t type, uint64_t fla
 	return false;
 }
 
+static bool has_lines(const struct elf_file *elf, const Elf64_Ehdr *header) {
+	static const char wanted[] = ".debug_line";
+	struct section names, section = {0};
+	struct span name;
+
+	if (!get_section(elf, header->e_shstrndx, &names))
+		return false;
+	for (size_t i = 0; i < header->e_shnum; i++) {
+		/* One whose content lies outside the file is reported when it is read. */
+		(void)get_section(elf, i, &section);
+		if (span_slice(names.data, section.header.sh_name, sizeof(wanted), &name) &&
+		    memcmp(name.data, wanted, sizeof(wanted)) == 0)
+			return true;
+	}
+	return false;
+}
+
 static bool find_metadata(const struct elf_file *elf, struct span *ret) {
 	struct span owner, padding;
 	struct section notes;
@@ -217,11 +234,15 @@ int elf_object_parse(struct span file, enum gfx_level level, struct elf_object *
 	separate_shaders(&object);
 
 	struct machine machine = find_machine(&header, level);
+	bool debug = has_lines(&elf, &header);
 	for (size_t i = 0; i < object.n_shaders; i++) {
 		struct rgp_shader *shader = &object.shaders[i];
 
 		shader->target = machine.target;
 		shader->level = machine.level;
+		if (debug)
+			shader->debug = (struct rgp_debug){elf.file.data, elf.file.size,
+							   shader->elf_address};
 		shader->id = rgp_shader_id(shader->level, shader->code, shader->size);
 	}
 	if (find_metadata(&elf, &note))

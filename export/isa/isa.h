@@ -5,16 +5,6 @@
 
 #include "trace/isa/profile.h"
 
-enum isa_order {
-	ISA_BY_LATENCY,
-	ISA_BY_STALL,
-	ISA_BY_IDLE,
-	ISA_BY_HITS,
-	/* Whole shaders, also the instructions that no wave reached. */
-	ISA_BY_ADDRESS,
-	ISA_ORDER_COUNT,
-};
-
 extern const char *const isa_order_names[ISA_ORDER_COUNT];
 
 struct isa_view {

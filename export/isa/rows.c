@@ -2,8 +2,8 @@
 #include "export/isa/rows.h"
 
 const char *const isa_order_names[ISA_ORDER_COUNT] = {
-	[ISA_BY_LATENCY] = "latency", [ISA_BY_STALL] = "stall",     [ISA_BY_IDLE] = "idle",
-	[ISA_BY_HITS] = "hits",       [ISA_BY_ADDRESS] = "address",
+	[ISA_BY_EXPOSED] = "exposed", [ISA_BY_LATENCY] = "latency", [ISA_BY_STALL] = "stall",
+	[ISA_BY_IDLE] = "idle",       [ISA_BY_HITS] = "hits",       [ISA_BY_ADDRESS] = "address",
 };
 
 static int collect(struct isa_rows *rows, const struct isa_view *view) {
@@ -30,22 +30,11 @@ static int collect(struct isa_rows *rows, const struct isa_view *view) {
 	return 0;
 }
 
-static uint64_t sort_value(const struct isa_row *row, enum isa_order order) {
-	const uint64_t values[ISA_ORDER_COUNT] = {
-		[ISA_BY_LATENCY] = row->cost->latency,
-		[ISA_BY_STALL] = row->cost->stall,
-		[ISA_BY_IDLE] = row->cost->idle,
-		[ISA_BY_HITS] = row->cost->hits,
-	};
-
-	return values[order];
-}
-
 static int compare_rows(const void *left, const void *right, void *order) {
 	const struct isa_row *a = left, *b = right;
 	enum isa_order by = *(enum isa_order *)order;
 
-	return CMP(sort_value(b, by), sort_value(a, by)) ?: CMP(!a->shader, !b->shader) ?:
+	return CMP(isa_rank(b->cost, by), isa_rank(a->cost, by)) ?: CMP(!a->shader, !b->shader) ?:
 		CMP(a->shader, b->shader) ?: CMP(a->instruction, b->instruction) ?: CMP(a->class, b->class);
 }
 

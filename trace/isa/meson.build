@@ -1,5 +1,9 @@
 # SPDX-License-Identifier: MIT
 trace_sources += files(
+  'busy.c',
+  'life.c',
+  'listing.c',
+  'pending.c',
   'profile.c',
   'stitch.c',
   'tally.c',

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "common/util/array.h"
+#include "trace/isa/listing.h"
 #include "trace/isa/stitch.h"
 
 const char *isa_class_name(enum isa_class class) {
@@ -38,7 +38,8 @@ const char *isa_status_name(enum isa_status status) {
 struct builder {
 	const struct model *model;
 	const struct isa_options *options;
-	atomic_size_t code_bytes;
+	struct tally_store store;
+	atomic_size_t n_steps;
 	/* An instruction goes by its own time, and not by its event's. */
 	struct selection any_time;
 
@@ -47,7 +48,6 @@ struct builder {
 	struct token_stream *streams;
 	size_t n_streams;
 
-	struct tally tally;
 	uint64_t unit_waves, selected_waves;
 };
 
@@ -56,7 +56,7 @@ static void builder_done(struct builder *builder) {
 		stitcher_done(&builder->stitchers[i]);
 	free(builder->stitchers);
 	free(builder->streams);
-	tally_done(&builder->tally);
+	tally_store_done(&builder->store);
 }
 
 /* Whether the capture says that an engine was told not to trace instructions. Mesa's "off" says
@@ -95,11 +95,29 @@ static int add_engine(struct builder *builder, const struct model_engine *engine
 		stitcher->from_ns = builder->options->selection->asked.from;
 		stitcher->to_ns = filter_end(&builder->options->selection->asked);
 	}
-	stitcher->tally = (struct tally){builder->model->code, &builder->code_bytes};
+	stitcher->tally.store = &builder->store;
+	stitcher->lives = (struct life_log){builder->options, engine - builder->model->engines,
+					    &builder->n_steps};
 	return stitcher_start(stitcher);
 }
 
-static int stitch_engines(struct builder *builder) {
+static int add_sums(struct builder *builder, struct stitcher *stitcher,
+		    struct isa_profile *profile) {
+	const struct tally *tally = &stitcher->tally;
+
+	stitcher_finish(stitcher);
+	builder->unit_waves += stitcher->unit_waves;
+	builder->selected_waves += stitcher->selected_waves;
+	profile->waves += tally->waves;
+	profile->stepped_over += tally->stepped_over;
+	for (size_t i = 0; i < ISA_CLASS_COUNT; i++) {
+		isa_cost_add(&profile->unplaced[i], &tally->unplaced[i]);
+		isa_cost_add(&profile->cost, &tally->unplaced[i]);
+	}
+	return tally->error ?: life_log_hand_over(&stitcher->lives, profile);
+}
+
+static int stitch_engines(struct builder *builder, struct isa_profile *profile) {
 	const struct model *model = builder->model;
 	struct scan_request request = {
 		.consume = consume,
@@ -127,145 +145,9 @@ static int stitch_engines(struct builder *builder) {
 	request.streams = builder->streams;
 	request.n_streams = builder->n_streams;
 	r = scan_streams(&request, summaries);
-	if (r < 0)
-		return r;
-
-	for (size_t i = 0; i < builder->n_streams; i++) {
-		struct stitcher *stitcher = &builder->stitchers[i];
-
-		stitcher_flush(stitcher);
-		builder->unit_waves += stitcher->unit_waves;
-		builder->selected_waves += stitcher->selected_waves;
-		r = tally_merge(&builder->tally, &stitcher->tally);
-		if (r < 0)
-			return r;
-	}
-	return 0;
-}
-
-static bool was_reached(const struct tally_cell *cell) {
-	return isa_reached(&cell->cost, cell->mismatches);
-}
-
-/* Decodes from the front, but never across a word at which a wave found an instruction. */
-static size_t next_word(const struct tally_table *table, size_t word, struct instruction decoded) {
-	size_t end = word + decoded.size / 4;
-
-	for (word++; word < end && !was_reached(&table->cells[word]); word++)
-		;
-	return word;
-}
-
-static int list_instructions(struct isa_shader *shader, const struct tally_table *table) {
-	size_t unpadded = 0, capacity = 0;
-
-	for (size_t word = 0; word < table->n_cells;) {
-		const struct tally_cell *cell = &table->cells[word];
-		struct isa_instruction *instruction =
-			ARRAY_PUSH(shader->instructions, shader->n_instructions, capacity);
-		if (!instruction)
-			return -ENOMEM;
-
-		*instruction = (struct isa_instruction){
-			.offset = word * 4,
-			.decoded = tally_decode(table->code, word),
-			.cost = cell->cost,
-			.mismatches = cell->mismatches,
-		};
-		isa_cost_add(&shader->cost, &cell->cost);
-		shader->mismatches += cell->mismatches;
-		if (instruction->decoded.kind != INSTRUCTION_PADDING || was_reached(cell))
-			unpadded = shader->n_instructions;
-		word = next_word(table, word, instruction->decoded);
-	}
-	shader->n_instructions = unpadded;
-	return 0;
-}
-
-static bool was_run(const struct tally_table *table) {
-	for (size_t i = 0; i < table->n_cells && table->waves == 0; i++)
-		if (was_reached(&table->cells[i]))
-			return true;
-	return table->waves > 0;
-}
-
-/* What the model knows of one of the capture's shaders. */
-struct code_use {
-	/* One more than the index of the model's shader, or 0. */
-	uint32_t shader;
-	bool wanted;
-};
-
-static int want_untraced(struct builder *builder, struct code_use *uses) {
-	const struct model *model = builder->model;
-	const struct selection *selection = builder->options->selection;
-
-	for (uint32_t i = 0; i < model->n_events; i++) {
-		if (selection && !selection_has_event(selection, i))
-			continue;
-		for (unsigned stage = 0; stage < RGP_STAGE_COUNT; stage++) {
-			uint32_t index = model->events[i].shaders[stage];
-			const struct rgp_shader *code =
-				index != MODEL_NONE ? model->shaders[index].code : NULL;
-
-			if (!code || (selection && !selection->shaders[index]))
-				continue;
-			uses[code - model->code->shaders].wanted = true;
-			if (!tally_table(&builder->tally, code))
-				return builder->tally.error;
-		}
-	}
-	return 0;
-}
-
-static int add_shader(struct isa_profile *profile, const struct model *model,
-		      const struct tally_table *table, struct code_use use) {
-	struct isa_shader *shader = &profile->shaders[profile->n_shaders++];
-
-	shader->code = table->code;
-	shader->shader = use.shader > 0 ? use.shader - 1 : MODEL_NONE;
-	shader->wave_size = use.shader > 0 ? model->shaders[shader->shader].resources.wave_size
-					   : table->code->resources.wave_size;
-	shader->waves = table->waves;
-
-	int r = list_instructions(shader, table);
-	isa_cost_add(&profile->cost, &shader->cost);
-	profile->mismatches += shader->mismatches;
+	for (size_t i = 0; r >= 0 && i < builder->n_streams; i++)
+		r = add_sums(builder, &builder->stitchers[i], profile);
 	return r;
-}
-
-static int by_latency(const void *left, const void *right) {
-	const struct isa_shader *a = left, *b = right;
-
-	return CMP(b->cost.latency, a->cost.latency) ?: CMP(a->code, b->code);
-}
-
-static int add_shaders(struct builder *builder, struct isa_profile *profile) {
-	const struct model *model = builder->model;
-	_cleanup_free_ struct code_use *uses = calloc(model->code->n_shaders + 1, sizeof(*uses));
-	if (!uses)
-		return -ENOMEM;
-
-	for (size_t i = model->n_shaders; i > 0; i--)
-		if (model->shaders[i - 1].code)
-			uses[model->shaders[i - 1].code - model->code->shaders].shader = i;
-
-	int r = builder->options->untraced_shaders ? want_untraced(builder, uses) : 0;
-	if (r < 0)
-		return r;
-
-	profile->shaders = calloc(builder->tally.n_tables + 1, sizeof(*profile->shaders));
-	if (!profile->shaders)
-		return -ENOMEM;
-	for (size_t i = 0; i < builder->tally.n_tables; i++) {
-		const struct tally_table *table = builder->tally.tables[i];
-		struct code_use use = uses[table->code - model->code->shaders];
-
-		if ((use.wanted || was_run(table)) && add_shader(profile, model, table, use) < 0)
-			return -ENOMEM;
-	}
-	ARRAY_SORT(profile->shaders, profile->n_shaders, by_latency);
-	return 0;
 }
 
 static void set_status(struct isa_profile *profile, enum isa_status status, const char *reason) {
@@ -312,10 +194,13 @@ static void explain(const struct builder *builder, struct isa_profile *profile) 
 }
 
 static int fill_profile(struct builder *builder, struct isa_profile *profile) {
-	int r = stitch_engines(builder);
+	int r = tally_store_init(&builder->store, builder->model->code);
 	if (r < 0)
 		return r;
-	return builder->model->code ? add_shaders(builder, profile) : 0;
+	r = stitch_engines(builder, profile);
+	if (r < 0 || !builder->model->code)
+		return r;
+	return listing_build(builder->model, builder->options, &builder->store, profile);
 }
 
 int isa_profile_build(const struct model *model, const struct isa_options *options,
@@ -331,7 +216,6 @@ int isa_profile_build(const struct model *model, const struct isa_options *optio
 		builder.any_time.filter.from = builder.any_time.filter.to = 0;
 		builder.any_time.asked = builder.any_time.filter;
 	}
-	builder.tally = (struct tally){model->code, &builder.code_bytes};
 	int r = fill_profile(&builder, profile);
 	if (r == -E2BIG)
 		return error_set(
@@ -339,6 +223,11 @@ int isa_profile_build(const struct model *model, const struct isa_options *optio
 			"the traced waves reach more than %s of code; narrow them down with "
 			"--shader or --label",
 			format_size(ISA_MAX_CODE).text);
+	if (r == -EFBIG)
+		return error_set(error, -E2BIG,
+				 "the waves have more than %d million instructions; narrow them "
+				 "down with --shader, --from or --to",
+				 ISA_MAX_STEPS / 1000000);
 	if (r < 0)
 		return error_errno(error, r, "cannot follow the waves");
 
@@ -347,12 +236,6 @@ int isa_profile_build(const struct model *model, const struct isa_options *optio
 		window = span_cut(window, builder.options->selection->asked.from,
 				  filter_end(&builder.options->selection->asked));
 	profile->stalled_ns = spans_overlap(model->stalls, model->n_stalls, window);
-	profile->waves = builder.tally.waves;
-	profile->stepped_over = builder.tally.stepped_over;
-	for (size_t i = 0; i < ISA_CLASS_COUNT; i++) {
-		profile->unplaced[i] = builder.tally.unplaced[i];
-		isa_cost_add(&profile->cost, &profile->unplaced[i]);
-	}
 	if (profile->cost.hits == 0)
 		explain(&builder, profile);
 
@@ -364,8 +247,13 @@ void isa_profile_free(struct isa_profile *profile) {
 	if (!profile)
 		return;
 
-	for (size_t i = 0; i < profile->n_shaders; i++)
-		free(profile->shaders[i].instructions);
+	FOREACH_ARRAY (shader, profile->shaders, profile->n_shaders) {
+		free(shader->instructions);
+		free(shader->causes);
+	}
+	FOREACH_ARRAY (wave, profile->lives, profile->n_lives)
+		free(wave->steps);
+	free(profile->lives);
 	free(profile->shaders);
 	free(profile);
 }

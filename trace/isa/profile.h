@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "rgp/instruction.h"
+#include "rgp/access.h"
 #include "trace/query/filter.h"
 
 /* Where the waves of the traced units spent their time, instruction by instruction. Tokens say only
@@ -16,13 +16,21 @@ struct isa_cost {
 	uint64_t stall;
 	/* The gap since the instruction before it, which is no part of the latency. */
 	uint64_t idle;
+	/* The part of the latency in which the wave did not issue, and its SIMD did other work. */
+	uint64_t hidden;
 };
+
+/* The latency that no other work hid, which is what costs time. */
+static inline uint64_t isa_exposed(const struct isa_cost *cost) {
+	return cost->latency - cost->hidden;
+}
 
 static inline void isa_cost_add(struct isa_cost *sum, const struct isa_cost *cost) {
 	sum->hits += cost->hits;
 	sum->latency += cost->latency;
 	sum->stall += cost->stall;
 	sum->idle += cost->idle;
+	sum->hidden += cost->hidden;
 }
 
 /* A barrier that the hardware leaves out of the trace has a latency but no hits. */
@@ -30,13 +38,28 @@ static inline bool isa_reached(const struct isa_cost *cost, uint64_t mismatches)
 	return cost->hits > 0 || cost->latency > 0 || mismatches > 0;
 }
 
+/* An operation that a wait has waited for. Each time, the wait's stall is shared equally among the
+ * operations that it ends. The end of a program waits too, for all of its latency. */
+struct isa_cause {
+	const struct isa_shader *shader;
+	const struct isa_instruction *instruction;
+	/* `exposed` is the part of the stall that was not hidden. */
+	uint64_t hits, stall, exposed;
+};
+
 struct isa_instruction {
 	/* In bytes from the start of its shader's code. */
 	uint32_t offset;
 	struct instruction decoded;
+	enum access access;
 	struct isa_cost cost;
 	/* Waves that could not be followed further, since their token does not fit this. */
 	uint64_t mismatches;
+	/* Of a wait, the most exposed first. */
+	struct isa_cause *causes;
+	size_t n_causes;
+	/* Of an operation, the exposed cycles of all waits for it. */
+	uint64_t caused;
 };
 
 struct isa_shader {
@@ -49,9 +72,13 @@ struct isa_shader {
 	uint64_t waves;
 	struct isa_cost cost;
 	uint64_t mismatches;
-	/* By address, with those that no wave reached. */
+	/* By address, with those that no wave reached. None if the options leave the shader out. */
 	struct isa_instruction *instructions;
 	size_t n_instructions;
+	/* How many a wave reached, listed or not. */
+	size_t n_reached;
+	/* Private. */
+	struct isa_cause *causes;
 };
 
 /* What a token says about an instruction. */
@@ -89,6 +116,33 @@ enum isa_status {
 /* "traced", "not-requested", "not-supported", "no-wave". */
 const char *isa_status_name(enum isa_status status);
 
+/* One execution of an instruction. Times are the engine's cycles. */
+struct isa_step {
+	/* NULL if the address is not known. */
+	const struct rgp_shader *code;
+	uint32_t offset;
+	enum isa_class class;
+	uint64_t begin;
+	/* It has no hit if it is the time in a barrier that has no token, or a second one. */
+	struct isa_cost cost;
+};
+
+/* A wave that began on a traced unit and reported instructions. */
+struct isa_wave {
+	/* An index into the model's engines, and a count of that engine's traced waves. */
+	uint32_t engine;
+	uint64_t serial;
+	uint8_t simd, slot;
+	/* From its start to the end of its last instruction. */
+	uint64_t start, end;
+	/* Where it began; NULL if unknown. */
+	const struct rgp_shader *code;
+	/* The trace has its end. */
+	bool whole;
+	struct isa_step *steps;
+	size_t n_steps;
+};
+
 struct isa_profile {
 	enum isa_status status;
 	/* Unless ISA_TRACED: one sentence on why there is nothing, and what to do. */
@@ -106,9 +160,40 @@ struct isa_profile {
 	/* For how long the trace itself, or the power limit, held waves back within the window. */
 	uint64_t stalled_ns;
 
-	/* Those with code that a traced wave reached, highest latency first. */
+	/* Those with code that a traced wave reached, the most exposed latency first. */
 	struct isa_shader *shaders;
 	size_t n_shaders;
+	/* If the options ask for them; by engine, and then by start. */
+	struct isa_wave *lives;
+	size_t n_lives;
+};
+
+enum isa_order {
+	ISA_BY_EXPOSED,
+	ISA_BY_LATENCY,
+	ISA_BY_STALL,
+	ISA_BY_IDLE,
+	ISA_BY_HITS,
+	/* Whole shaders, also the instructions that no wave reached. */
+	ISA_BY_ADDRESS,
+	ISA_ORDER_COUNT,
+};
+
+/* What an order ranks by, the highest first. */
+static inline uint64_t isa_rank(const struct isa_cost *cost, enum isa_order order) {
+	const uint64_t values[ISA_ORDER_COUNT] = {
+		[ISA_BY_EXPOSED] = isa_exposed(cost), [ISA_BY_LATENCY] = cost->latency,
+		[ISA_BY_STALL] = cost->stall,         [ISA_BY_IDLE] = cost->idle,
+		[ISA_BY_HITS] = cost->hits,
+	};
+
+	return values[order];
+}
+
+enum isa_lives {
+	ISA_LIVES_NONE,
+	ISA_LIVES_WITHOUT_STEPS,
+	ISA_LIVES_WITH_STEPS,
 };
 
 /* Zeros choose well. */
@@ -118,14 +203,22 @@ struct isa_options {
 	const struct selection *selection;
 	/* Also list the shaders of those events that no traced wave reached. */
 	bool untraced_shaders;
+	/* If not 0, a shader's instructions need be listed only if one is among so many of the
+	 * first in a ranking. */
+	size_t top;
+	enum isa_order order;
+	enum isa_lives lives;
+	/* If not NULL, only the wave with this engine and serial has its life kept. */
+	const struct isa_wave *only_life;
 	struct scan_tuning tuning;
 };
 
-/* The code that traced waves reach, counted once for each engine. */
+/* The code that traced waves reach, and the steps of all lives together. */
 #define ISA_MAX_CODE (256 * MIB)
+#define ISA_MAX_STEPS 4000000
 
 /* Reads the streams once more. The model must outlive the result, and `options` may be NULL. Fails
- * with -ENOMEM, or -E2BIG past ISA_MAX_CODE. */
+ * with -ENOMEM, or -E2BIG past those limits. */
 int isa_profile_build(const struct model *model, const struct isa_options *options,
 		      struct isa_profile **ret, struct error *error);
 void isa_profile_free(struct isa_profile *profile);
@@ -133,3 +226,7 @@ DEFINE_CLEANUP(struct isa_profile *, isa_profile_free)
 
 /* False for an engine that is known to report no instructions. */
 bool isa_engine_traced(const struct model *model, const struct model_engine *engine);
+
+/* The instruction that begins at this offset, or NULL. */
+const struct isa_instruction *isa_find_instruction(const struct isa_shader *shader,
+						   uint32_t offset);

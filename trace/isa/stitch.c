@@ -67,11 +67,16 @@ int stitcher_start(struct stitcher *stitcher) {
 	stitcher->family = family_of(stream->format);
 	stitcher->timing = stitcher->family->create(stream, stitcher->walks);
 	stitcher->launches = launch_tracker_new(stream->format);
-	if (!stitcher->timing || !stitcher->launches)
+	size_t n_simds = TIMING_SLOTS / stitcher->family->simd_slots;
+	stitcher->busy = malloc(n_simds * sizeof(*stitcher->busy));
+	if (!stitcher->timing || !stitcher->launches || !stitcher->busy)
 		return -ENOMEM;
+	FOREACH_ARRAY (busy, stitcher->busy, n_simds)
+		busy_init(busy);
 
 	for (unsigned slot = 0; slot < TIMING_SLOTS; slot++) {
 		stitcher->walks[slot].tally = &stitcher->tally;
+		stitcher->walks[slot].busy = &stitcher->busy[slot / stitcher->family->simd_slots];
 		stitcher->walks[slot].rules = (struct walk_rules){
 			.gcn = stitcher->family == &timing_gcn,
 			.hides_barrier_wait = stream->hides_barrier_wait,
@@ -171,7 +176,9 @@ static void on_restore(struct stitcher *stitcher, unsigned slot) {
 	stitcher->walks[slot].counted = entries.items[0].selected && owner > 0;
 }
 
-static void on_start(struct stitcher *stitcher, unsigned slot, const struct token *token) {
+static void on_start(struct stitcher *stitcher, struct wave_place place,
+		     const struct token *token) {
+	unsigned slot = stitcher->family->slot(place);
 	uint64_t bit = UINT64_C(1) << slot;
 	enum wave_start_kind kind = token_start_kind(stitcher->engine->stream.format, token->bits,
 						     stitcher->occupied & bit);
@@ -194,6 +201,11 @@ static void on_start(struct stitcher *stitcher, unsigned slot, const struct toke
 	stitcher->unit_waves++;
 	stitcher->selected_waves += entries.items[0].selected;
 	begin_wave(stitcher, slot, &entries, token->time);
+	life_begin(&stitcher->walks[slot].life, &stitcher->lives,
+		   (struct isa_wave){.serial = stitcher->unit_waves,
+				     .simd = place.simd,
+				     .slot = place.slot,
+				     .start = token->time});
 }
 
 static void on_launch_token(struct stitcher *stitcher, const struct token *token) {
@@ -214,24 +226,26 @@ static void on_wave(struct stitcher *stitcher, const struct token *token) {
 
 	unsigned slot = stitcher->family->slot(place);
 	if (token->kind == TOKEN_WAVE_START) {
-		on_start(stitcher, slot, token);
+		on_start(stitcher, place, token);
 		return;
 	}
 	stitcher->occupied &= ~(UINT64_C(1) << slot);
 	stitcher->family->end(stitcher->timing, slot, token->time);
+	walk_catch_up(&stitcher->walks[slot]);
 }
 
-void stitcher_flush(struct stitcher *stitcher) {
+void stitcher_finish(struct stitcher *stitcher) {
 	for (unsigned slot = 0; slot < TIMING_SLOTS; slot++) {
 		stitcher->family->flush(stitcher->timing, slot);
-		walk_flush(&stitcher->walks[slot]);
+		walk_end(&stitcher->walks[slot]);
 	}
 }
 
 /* The gap until a wave's next token holds instructions that were lost, so it is no idle time. */
 static void on_loss(struct stitcher *stitcher) {
-	stitcher_flush(stitcher);
 	for (unsigned slot = 0; slot < TIMING_SLOTS; slot++) {
+		stitcher->family->flush(stitcher->timing, slot);
+		walk_flush(&stitcher->walks[slot]);
 		stitcher->family->lose(stitcher->timing, slot);
 		walk_forget_time(&stitcher->walks[slot]);
 	}
@@ -257,7 +271,7 @@ int stitcher_feed(struct stitcher *stitcher, const struct scan_batch *batch) {
 
 		on_other(stitcher, &token);
 	}
-	return stitcher->tally.error;
+	return stitcher->tally.error ?: stitcher->lives.error;
 }
 
 void stitcher_done(struct stitcher *stitcher) {
@@ -266,5 +280,6 @@ void stitcher_done(struct stitcher *stitcher) {
 	if (stitcher->launches)
 		launch_tracker_free(stitcher->launches);
 	free(stitcher->timing);
-	tally_done(&stitcher->tally);
+	free(stitcher->busy);
+	life_log_done(&stitcher->lives);
 }

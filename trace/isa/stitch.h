@@ -7,7 +7,7 @@
 /* As many as the graphics pipeline has contexts. */
 #define RECENT_EVENTS 8
 
-/* Joins the tokens of one engine to the code. Set the first five members and zero the rest. */
+/* Joins the tokens of one engine to the code. Set the first six members and zero the rest. */
 struct stitcher {
 	const struct model *model;
 	const struct model_engine *engine;
@@ -16,11 +16,14 @@ struct stitcher {
 	uint64_t from_ns, to_ns;
 
 	struct tally tally;
+	struct life_log lives;
 	/* The waves that began on the traced unit, and those of them that were selected. */
 	uint64_t unit_waves, selected_waves;
 
 	const struct timing_family *family;
 	void *timing;
+	/* For each traced SIMD. */
+	struct busy *busy;
 	struct launch_tracker *launches;
 	/* The latest events of the graphics queue, in a ring; `n_recent` counts on. */
 	uint32_t recent[RECENT_EVENTS];
@@ -35,9 +38,9 @@ struct stitcher {
 /* The tokens that a stitcher needs of such a stream. */
 uint32_t stitcher_kinds(const struct token_format *format);
 
-/* Needs an engine whose stream has a format, and the tally's first two members. */
+/* Needs an engine whose stream has a format, and the first members of the tally and the log. */
 int stitcher_start(struct stitcher *stitcher);
 int stitcher_feed(struct stitcher *stitcher, const struct scan_batch *batch);
 /* At the end of the stream. */
-void stitcher_flush(struct stitcher *stitcher);
+void stitcher_finish(struct stitcher *stitcher);
 void stitcher_done(struct stitcher *stitcher);

@@ -1,39 +1,83 @@
 /* SPDX-License-Identifier: MIT */
 #include "trace/isa/tally.h"
-#include "common/util/array.h"
 
-static struct tally_table **find_slot(struct tally *tally, const struct rgp_shader *shader) {
-	if (!tally->by_shader)
-		tally->by_shader = calloc(tally->code->n_shaders, sizeof(*tally->by_shader));
-	if (!tally->by_shader ||
-	    !ARRAY_GROW(tally->tables, tally->tables_capacity, tally->n_tables + 1))
-		return NULL;
-	return &tally->by_shader[shader - tally->code->shaders];
+int tally_store_init(struct tally_store *store, const struct rgp_code *code) {
+	store->code = code;
+	store->codes = calloc(code ? code->n_shaders + 1 : 1, sizeof(*store->codes));
+	return store->codes ? 0 : -ENOMEM;
 }
 
-static struct tally_table *fail(struct tally *tally, int error) {
+static void table_free(struct tally_table *table) {
+	free(table->wide);
+	free(table->causes);
+	free(table);
+}
+
+static void free_tables(struct tally_code *code) {
+	for (struct tally_table *table = atomic_exchange(&code->tables, NULL); table;)
+		table_free(TAKE(table, table->next));
+}
+
+void tally_store_done(struct tally_store *store) {
+	for (size_t i = 0; store->codes && store->code && i < store->code->n_shaders; i++) {
+		if (store->codes[i])
+			free_tables(store->codes[i]);
+		free(store->codes[i]);
+	}
+	free((void *)store->codes);
+}
+
+static void *fail(struct tally *tally, int error) {
 	tally->error = tally->error ?: error;
 	return NULL;
 }
 
-struct tally_table *tally_table(struct tally *tally, const struct rgp_shader *shader) {
-	struct tally_table **slot = find_slot(tally, shader);
-	if (!slot)
+struct tally_code *tally_code(struct tally *tally, const struct rgp_shader *shader) {
+	struct tally_store *store = tally->store;
+	size_t index = shader - store->code->shaders, n_words = shader->size / 4;
+	struct tally_code *known = store->codes[index];
+
+	if (known)
+		return known;
+	if (store->code_bytes + shader->size > ISA_MAX_CODE)
+		return store->codes[index] ?: fail(tally, -E2BIG);
+	struct tally_code *code = calloc(1, sizeof(*code) + n_words * sizeof(code->ops[0]));
+	if (!code)
 		return fail(tally, -ENOMEM);
-	if (*slot)
-		return *slot;
+	code->shader = shader;
+	code->index = index;
+	code->n_words = n_words;
+	if (!atomic_compare_exchange_strong(&store->codes[index], &known, code)) {
+		free(code);
+		return known;
+	}
+	store->code_bytes += shader->size;
+	return code;
+}
 
-	if (atomic_fetch_add(tally->code_bytes, shader->size) + shader->size > ISA_MAX_CODE)
-		return fail(tally, -E2BIG);
+static struct tally_table *take_table(struct tally_code *code) {
+	struct tally_table *table = code->tables;
 
-	size_t n_cells = shader->size / 4;
-	struct tally_table *table = calloc(1, sizeof(*table) + n_cells * sizeof(table->cells[0]));
+	for (; table; table = table->next)
+		if (!atomic_exchange_explicit(&table->taken, true, memory_order_acquire))
+			return table;
+	table = calloc(1, sizeof(*table) + code->n_words * sizeof(table->cells[0]));
 	if (!table)
-		return fail(tally, -ENOMEM);
+		return NULL;
+	atomic_init(&table->taken, true);
+	while (!atomic_compare_exchange_weak(&code->tables, &table->next, table))
+		;
+	return table;
+}
 
-	table->code = shader;
-	table->n_cells = n_cells;
-	return *slot = tally->tables[tally->n_tables++] = table;
+struct tally_table *tally_table(struct tally *tally, struct tally_code *code) {
+	if (tally->held_code == code)
+		return tally->held;
+	if (tally->held)
+		atomic_store_explicit(&tally->held->taken, false, memory_order_release);
+	tally->held = take_table(code);
+	tally->held_code = tally->held ? code : NULL;
+	return tally->held ?: fail(tally, -ENOMEM);
 }
 
 struct instruction tally_decode(const struct rgp_shader *shader, size_t word) {
@@ -44,39 +88,96 @@ struct instruction tally_decode(const struct rgp_shader *shader, size_t word) {
 				: (struct instruction){.size = 4, .kind = INSTRUCTION_INVALID};
 }
 
-static void merge_table(struct tally_table *table, const struct tally_table *other) {
-	table->waves += other->waves;
-	for (size_t i = 0; i < other->n_cells; i++) {
-		/* Pages that no wave reached stay untouched. */
-		if (other->cells[i].decoded.size == 0)
-			continue;
-		isa_cost_add(&table->cells[i].cost, &other->cells[i].cost);
-		table->cells[i].mismatches += other->cells[i].mismatches;
+struct op tally_load_op(struct tally_code *code, size_t word) {
+	const struct rgp_shader *shader = code->shader;
+	struct instruction decoded = tally_decode(shader, word);
+	struct op op = {decoded.size / 4, decoded.kind,
+			access_decode(shader->level, decoded.kind, shader->code + word * 4)};
+
+	atomic_store_explicit(&code->ops[word], op, memory_order_relaxed);
+	return op;
+}
+
+void tally_add_wide(struct tally *tally, size_t word, struct tally_wide_cell more) {
+	struct tally_table *table = tally->held;
+
+	if (!table->wide)
+		table->wide = calloc(tally->held_code->n_words, sizeof(*table->wide));
+	if (!table->wide) {
+		fail(tally, -ENOMEM);
+		return;
+	}
+	isa_cost_add(&table->wide[word].cost, &more.cost);
+	table->wide[word].mismatches += more.mismatches;
+}
+
+static inline struct tally_cause *find_cause(struct tally_cause *slots, uint32_t n_slots,
+					     const struct tally_cause *key) {
+	uint64_t hash = ((uint64_t)key->wait << 20 ^ key->operation.word ^
+			 (uint64_t)key->operation.shader << 40) *
+			UINT64_C(0x9e3779b97f4a7c15);
+
+	for (size_t at = hash >> 36;; at++) {
+		struct tally_cause *slot = &slots[at & (n_slots - 1)];
+
+		if ((slot->wait == key->wait && slot->operation.word == key->operation.word &&
+		     slot->operation.shader == key->operation.shader) ||
+		    slot->hits == 0)
+			return slot;
 	}
 }
 
-int tally_merge(struct tally *tally, struct tally *other) {
-	tally->waves += other->waves;
-	tally->stepped_over += other->stepped_over;
-	for (size_t i = 0; i < ISA_CLASS_COUNT; i++)
-		isa_cost_add(&tally->unplaced[i], &other->unplaced[i]);
+static bool grow_causes(struct tally_table *table) {
+	uint32_t n_slots = MAX(2 * table->n_cause_slots, 16);
+	struct tally_cause *slots = calloc(n_slots, sizeof(*slots));
 
-	for (size_t i = 0; i < other->n_tables; i++) {
-		struct tally_table **slot = find_slot(tally, other->tables[i]->code);
-
-		if (!slot)
-			return -ENOMEM;
-		if (*slot)
-			merge_table(*slot, other->tables[i]);
-		else
-			*slot = tally->tables[tally->n_tables++] = TAKE_PTR(other->tables[i]);
-	}
-	return other->error;
+	if (!slots)
+		return false;
+	FOREACH_ARRAY (cause, table->causes, table->n_cause_slots)
+		if (cause->hits > 0)
+			*find_cause(slots, n_slots, cause) = *cause;
+	free(TAKE(table->causes, slots));
+	table->n_cause_slots = n_slots;
+	return true;
 }
 
-void tally_done(struct tally *tally) {
-	for (size_t i = 0; i < tally->n_tables; i++)
-		free(tally->tables[i]);
-	free(tally->tables);
-	free(tally->by_shader);
+void tally_add_cause(struct tally *tally, const struct tally_cause *more) {
+	struct tally_table *table = tally->held;
+
+	if (table->n_causes >= table->n_cause_slots / 4 * 3 && !grow_causes(table)) {
+		fail(tally, -ENOMEM);
+		return;
+	}
+	struct tally_cause *cause = find_cause(table->causes, table->n_cause_slots, more);
+	table->n_causes += cause->hits == 0;
+	*cause = (struct tally_cause){more->operation, more->wait, cause->hits + more->hits,
+				      cause->stall + more->stall, cause->exposed + more->exposed};
+}
+
+const struct tally_table *tally_finish(struct tally *tally, struct tally_code *code) {
+	struct tally_table *table = code->tables;
+
+	tally->held_code = code;
+	tally->held = table;
+	while (table && table->next) {
+		struct tally_table *other = TAKE(table->next, table->next->next);
+
+		table->waves += other->waves;
+		for (size_t word = 0; word < code->n_words; word++) {
+			struct tally_wide_cell cell = tally_read(other, word);
+
+			tally_add(tally, table->cells, word, cell.cost);
+			if (cell.mismatches > 0)
+				tally_add_wide(
+					tally, word,
+					(struct tally_wide_cell){.mismatches = cell.mismatches});
+		}
+		FOREACH_ARRAY (cause, other->causes, other->n_cause_slots)
+			if (cause->hits > 0)
+				tally_add_cause(tally, cause);
+		table_free(other);
+	}
+	tally->held_code = NULL;
+	tally->held = NULL;
+	return tally->error == 0 ? table : NULL;
 }

@@ -11,6 +11,8 @@
 #define TIMING_SLOTS 64
 
 struct timing_family {
+	/* How many of the slots each traced SIMD has. */
+	unsigned simd_slots;
 	/* The tokens that feed() needs. */
 	uint32_t kinds;
 	/* Gives a malloc'ed state for a stream, or NULL. The TIMING_SLOTS walks outlive it. */
@@ -31,6 +33,11 @@ struct timing_family {
 };
 
 extern const struct timing_family timing_gcn, timing_rdna;
+
+/* Whether issuing it keeps the SIMD busy, and so hides the latency of other waves. */
+static inline bool class_is_work(enum isa_class class) {
+	return class <= ISA_EXPORT;
+}
 
 /* Time can run backwards in a damaged or joined stream. */
 static inline uint64_t cycles_between(uint64_t from, uint64_t to) {

@@ -226,6 +226,8 @@ static void answer(struct gcn *gcn, unsigned slot, struct inst_class inst, uint6
 	held->unanswered = false;
 	held->step.class = inst.class;
 	held->step.latency = TICK + cycles_between(held->begin + delay, time);
+	if (class_is_work(inst.class))
+		busy_mark(gcn->walks[slot].busy, held->begin, held->step.latency);
 	if (held->stalled > 0 && held->stalled < held->begin)
 		add_stall(held, before ? held_end(before) : 0);
 
@@ -333,6 +335,7 @@ static void gcn_end(void *state, unsigned slot, uint64_t time) {
 }
 
 const struct timing_family timing_gcn = {
+	.simd_slots = SIMD_SLOTS,
 	.kinds = TOKEN_BIT(TOKEN_ISSUE) | TOKEN_BIT(TOKEN_INST) | TOKEN_BIT(TOKEN_NEW_PC) |
 		 SCAN_MARKS,
 	.create = gcn_create,

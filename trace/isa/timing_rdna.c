@@ -249,6 +249,7 @@ static _always_inline_ void on_issue(struct rdna *rdna, unsigned slot, struct is
 
 	uint64_t begin = MIN(wave->since[cost.waits], time), stall = time - begin;
 	wave->changed = MAX(wave->changed, time + cost.waits);
+	busy_mark(rdna->walks->busy, time, cost.cycles & -class_is_work(cost.class));
 	if (unlikely(cost.open_ended)) {
 		wave->waiting = true;
 		wave->wait_class = cost.class;
@@ -460,6 +461,7 @@ static void rdna_end(void *state, unsigned slot, uint64_t time) {
 }
 
 const struct timing_family timing_rdna = {
+	.simd_slots = TIMING_SLOTS,
 	.kinds = TOKEN_BIT(TOKEN_INST) | TOKEN_BIT(TOKEN_VALU_INST) | TOKEN_BIT(TOKEN_IMM_ONE) |
 		 TOKEN_BIT(TOKEN_IMM_MASK) | TOKEN_BIT(TOKEN_WAVE_READY) | TOKEN_BIT(TOKEN_NEW_PC) |
 		 SCAN_MARKS,

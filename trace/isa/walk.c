@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "common/util/array.h"
+#include "rgp/bytes.h"
 #include "trace/isa/walk.h"
 
 /* How many steps settle a doubt, and how many of them must fit to justify a repair. */
@@ -11,6 +12,7 @@
 #define ENTRY_LOOKAHEAD 128
 /* How many steps wait for a jump's target before it is given up. */
 #define MAX_QUEUED 4096
+#define RUN_STEPS 64
 #define MAX_SILENT 32
 #define MAX_STEPPED_OVER 8
 
@@ -36,7 +38,8 @@ static const uint32_t usual_kinds[ISA_CLASS_COUNT] = {
 	[ISA_OTHER] = ~(KIND(INVALID) | KIND(PADDING)),
 };
 
-const uint32_t walk_plain_kinds[ISA_CLASS_COUNT] = {
+/* Those on which it needs no second look. */
+static const uint32_t plain_kinds[ISA_CLASS_COUNT] = {
 	[ISA_SCALAR] = KIND(SCALAR),
 	[ISA_SCALAR_MEMORY] = KIND(SCALAR_MEMORY),
 	[ISA_VECTOR] = KIND(VECTOR),
@@ -54,26 +57,25 @@ const uint32_t walk_plain_kinds[ISA_CLASS_COUNT] = {
 
 #define STRAIGHT_KINDS (IMMEDIATE_KINDS | LANE_KINDS | KIND(CONTROL) | KIND(BARRIER))
 
-static bool is_among(const struct tally_cell *cell, unsigned kinds) {
-	return kinds >> cell->decoded.kind & 1;
+static bool is_among(struct op op, unsigned kinds) {
+	return kinds >> op.kind & 1;
 }
 
-static bool is_usual(const struct step *step, const struct tally_cell *cell) {
-	return is_among(cell, usual_kinds[step->class]);
+static bool is_usual(const struct step *step, struct op op) {
+	return is_among(op, usual_kinds[step->class]);
 }
 
-static bool fits(const struct walk *walk, const struct step *step, const struct tally_cell *cell) {
-	return is_usual(step, cell) ||
+static bool fits(const struct walk *walk, const struct step *step, struct op op) {
+	return is_usual(step, op) ||
 	       (step->class == ISA_IMMEDIATE &&
-		is_among(cell, IMMEDIATE_KINDS | (walk->rules.gcn ? 0 : LANE_KINDS)));
+		is_among(op, IMMEDIATE_KINDS | (walk->rules.gcn ? 0 : LANE_KINDS)));
 }
 
 /* Whether the instruction leaves no token, as a rule. */
-static bool is_silent(const struct walk *walk, const struct step *step,
-		      const struct tally_cell *cell) {
-	return cell->decoded.kind == INSTRUCTION_HINT ||
-	       (cell->decoded.kind == INSTRUCTION_ALU_WAIT && step->class != ISA_IMMEDIATE) ||
-	       (cell->decoded.kind == INSTRUCTION_BARRIER && walk->rules.hides_barrier_wait &&
+static bool is_silent(const struct walk *walk, const struct step *step, struct op op) {
+	return op.kind == INSTRUCTION_HINT ||
+	       (op.kind == INSTRUCTION_ALU_WAIT && step->class != ISA_IMMEDIATE) ||
+	       (op.kind == INSTRUCTION_BARRIER && walk->rules.hides_barrier_wait &&
 		step->class != ISA_BARRIER);
 }
 
@@ -81,176 +83,279 @@ static bool is_return(const struct step *step) {
 	return step->class == ISA_JUMP && step->doubtful;
 }
 
-static struct position locate(struct tally *tally, uint64_t address) {
+static struct place locate(struct tally *tally, uint64_t address) {
+	const struct rgp_code *code = tally->store->code;
+
 	address &= RGP_ADDRESS_MASK;
-
-	const struct rgp_shader *shader = tally->code ? rgp_code_find(tally->code, address) : NULL;
+	const struct rgp_shader *shader = code ? rgp_code_find(code, address) : NULL;
 	if (!shader || (address - shader->address) / 4 >= shader->size / 4)
-		return (struct position){0};
-	return (struct position){tally_table(tally, shader), (address - shader->address) / 4};
+		return (struct place){0};
+	return (struct place){tally_code(tally, shader), (int64_t)(address - shader->address) / 4};
 }
 
-static struct tally_cell *load_cell(struct tally *tally, struct position *at) {
-	if (at->table && (uint64_t)at->word >= at->table->n_cells) {
-		const struct rgp_shader *code = at->table->code;
+/* Of no words if the place is unknown, or has left the code. */
+static inline struct op op_at(struct tally *tally, struct place *at) {
+	if (unlikely(at->code && (uint64_t)at->word >= at->code->n_words)) {
+		const struct rgp_shader *shader = at->code->shader;
 
-		*at = code->loaded ? locate(tally, code->address + (uint64_t)at->word * 4)
-				   : (struct position){0};
+		*at = shader->loaded ? locate(tally, shader->address + (uint64_t)at->word * 4)
+				     : (struct place){0};
 	}
-	if (!at->table)
-		return NULL;
-
-	struct tally_cell *cell = &at->table->cells[at->word];
-	cell->decoded = tally_decode(at->table->code, at->word);
-	return cell;
+	return at->code ? tally_op(at->code, at->word) : (struct op){0};
 }
 
-/* NULL if the position is unknown, or has left the code. */
-static inline struct tally_cell *cell_at(struct tally *tally, struct position *at) {
-	if (!at->table)
-		return NULL;
-	if (likely((uint64_t)at->word < at->table->n_cells &&
-		   at->table->cells[at->word].decoded.size > 0))
-		return &at->table->cells[at->word];
-	return load_cell(tally, at);
-}
-
-static void pass(struct position *at, const struct tally_cell *cell) {
-	at->word += cell->decoded.size / 4;
+/* In words from the end of the branch. */
+static inline int64_t branch_distance(struct place at) {
+	return (int16_t)rgp_load_u32(at.code->shader->code + at.word * 4);
 }
 
 /* The instruction that a step is laid on, and what came just before it. */
 struct match {
-	struct tally_cell *cell, *hidden_barrier;
+	struct place at, hidden_barrier;
+	struct op op;
 	bool after_silent;
 };
 
-static inline struct match seek(const struct walk *walk, struct position *at,
-				const struct step *step) {
-	struct match match = {.cell = cell_at(walk->tally, at)};
+static inline struct match seek(const struct walk *walk, struct place at, const struct step *step) {
+	struct match match = {.at = at};
 
-	for (unsigned i = 0; match.cell && is_silent(walk, step, match.cell) && i < MAX_SILENT;
-	     i++) {
-		if (match.cell->decoded.kind == INSTRUCTION_BARRIER)
-			match.hidden_barrier = match.cell;
+	match.op = op_at(walk->tally, &match.at);
+	for (unsigned i = 0; is_silent(walk, step, match.op) && i < MAX_SILENT; i++) {
+		if (match.op.kind == INSTRUCTION_BARRIER)
+			match.hidden_barrier = match.at;
 		match.after_silent = true;
-		pass(at, match.cell);
-		match.cell = cell_at(walk->tally, at);
+		match.at.word += match.op.words;
+		match.op = op_at(walk->tally, &match.at);
 	}
 	return match;
 }
 
-static inline void advance(const struct walk *walk, struct position *at, const struct step *step,
-			   struct tally_cell *cell) {
-	bool enters_barrier = walk->rules.gcn && step->class == ISA_MESSAGE &&
-			      cell->decoded.kind == INSTRUCTION_BARRIER;
+static inline struct position advance(const struct walk *walk, struct place at, struct op op,
+				      const struct step *step) {
+	struct position after = {{at.code, at.word + op.words}};
 
-	at->barrier = enters_barrier ? cell : NULL;
-	pass(at, cell);
-	if (step->class == ISA_BRANCH_TAKEN || step->class == ISA_JUMP)
-		at->word += cell->decoded.branch_offset / 4;
-	if (is_among(cell, KIND(JUMP) | KIND(END)))
-		*at = (struct position){0};
+	if (is_among(op, KIND(JUMP) | KIND(END)))
+		return (struct position){0};
+	if (op.kind == INSTRUCTION_BRANCH &&
+	    (step->class == ISA_BRANCH_TAKEN || step->class == ISA_JUMP))
+		after.next.word += branch_distance(at);
+	if (walk->rules.gcn && step->class == ISA_MESSAGE && op.kind == INSTRUCTION_BARRIER)
+		after.barrier = at;
+	return after;
 }
 
 static bool leaves_barrier(const struct position *at, const struct step *step) {
-	return at->barrier && step->class == ISA_IMMEDIATE;
+	return at->barrier.code && step->class == ISA_IMMEDIATE;
 }
 
-/* How many of the steps would fit, with the first on the instruction at `at`. */
-static size_t rehearse(const struct walk *walk, struct position at, const struct step *steps,
+/* The instruction at a word, or behind a hint there, if the step needs no second look on it.
+ * Otherwise one of no words, and the word stays. */
+static _always_inline_ struct op plain_op(struct tally_code *code, int64_t *word,
+					  const struct step *step) {
+	if (unlikely((uint64_t)*word + 1 >= code->n_words || *word < 0))
+		return (struct op){0};
+	struct op op = tally_op(code, *word);
+	bool hint = op.kind == INSTRUCTION_HINT;
+
+	if (hint)
+		op = tally_op(code, *word + 1);
+	if (unlikely(!is_among(op, plain_kinds[step->class])))
+		return (struct op){0};
+	*word += hint;
+	return op;
+}
+
+/* Gives the number of steps that fit without a second look, and moves past them. */
+static size_t rehearse_plain(struct place *at, const struct step *steps, size_t count) {
+	int64_t word = at->word;
+	size_t i = 0;
+
+	for (struct op op; i < count && (op = plain_op(at->code, &word, &steps[i])).words > 0;
+	     i++) {
+		if (steps[i].class == ISA_BRANCH_TAKEN)
+			word += branch_distance((struct place){at->code, word});
+		word += op.words;
+	}
+	at->word = word;
+	return i;
+}
+
+/* How many of the steps would fit, with the first on the instruction at `first`. */
+static size_t rehearse(const struct walk *walk, struct place first, const struct step *steps,
 		       size_t count) {
+	struct position at = {first};
+
 	for (size_t i = 0; i < count; i++) {
+		if (i > 0 && at.next.code && !at.barrier.code)
+			i += rehearse_plain(&at.next, steps + i, count - i);
+		if (i == count)
+			break;
 		const struct step *step = &steps[i];
 
-		if (i > 0 && leaves_barrier(&at, step)) {
-			at.barrier = NULL;
+		if (leaves_barrier(&at, step)) {
+			at.barrier.code = NULL;
 			continue;
 		}
-
-		struct tally_cell *cell =
-			i == 0 ? cell_at(walk->tally, &at) : seek(walk, &at, step).cell;
-		if (!cell || !fits(walk, step, cell))
+		struct match match = {.at = at.next};
+		if (i == 0)
+			match.op = op_at(walk->tally, &match.at);
+		else
+			match = seek(walk, at.next, step);
+		if (match.op.words == 0 || !fits(walk, step, match.op))
 			return step->doubtful ? count : i;
 		if (step->class == ISA_JUMP)
 			break;
-		advance(walk, &at, step, cell);
+		at = advance(walk, match.at, match.op, step);
 	}
 	return count;
 }
 
-static inline void book(struct walk *walk, struct isa_cost *cost, const struct step *step) {
-	if (step->outside)
-		return;
-	isa_cost_add(cost, &(struct isa_cost){1, step->latency, step->stall, step->idle});
-	walk->quick = walk->horizon != WALK_NO_TIME;
-	if (likely(walk->counted))
-		return;
+/* A barrier and a wave's end issue nothing, but AMD counts the time in them as no stall. */
+static _always_inline_ struct isa_cost cost_of(const struct walk *walk, const struct step *step) {
+	uint64_t held =
+		step->class == ISA_BARRIER || step->class == ISA_END ? step->latency : step->stall;
+
+	return (struct isa_cost){1, step->latency, step->stall, step->idle,
+				 held > 0 ? busy_count(walk->busy, step->begin, held) : 0};
+}
+
+static void count_wave(struct walk *walk) {
+	struct tally_table *table = walk->origin ? tally_table(walk->tally, walk->origin) : NULL;
 
 	walk->counted = true;
 	walk->tally->waves++;
-	if (walk->origin)
-		walk->origin->waves++;
+	if (table)
+		table->waves++;
 }
 
-static inline void commit(struct walk *walk, struct position at, const struct step *step,
-			  struct match match) {
-	book(walk, &match.cell->cost, step);
-	if (match.hidden_barrier && !step->outside) {
-		match.hidden_barrier->cost.latency += step->idle;
-		match.cell->cost.idle -= step->idle;
-	}
-	advance(walk, &at, step, match.cell);
-	walk->position = at;
+/* The tally then holds the place's table, unless this gives false. */
+static bool book(struct walk *walk, struct place at, enum isa_class class, uint64_t begin,
+		 struct isa_cost cost) {
+	if (!walk->counted)
+		count_wave(walk);
+	struct tally_table *table = at.code ? tally_table(walk->tally, at.code) : NULL;
+
+	if (table)
+		tally_add(walk->tally, table->cells, at.word, cost);
+	else
+		isa_cost_add(&walk->tally->unplaced[class], &cost);
+	if (walk->life.log)
+		life_add(&walk->life, &(struct isa_step){at.code ? at.code->shader : NULL,
+							 at.word * 4, class, begin, cost});
+	return table;
+}
+
+/* `cost` is NULL if the step does not count. An operation that no lane needs is skipped. */
+static _always_inline_ void track(struct walk *walk, struct place at, struct op op,
+				  const struct step *step, const struct isa_cost *cost) {
+	if (op.access == ACCESS_WAIT)
+		pending_wait(&walk->pending, walk->tally, at.code, at.word, cost,
+			     op.kind == INSTRUCTION_END);
+	else if (op.access != ACCESS_NONE &&
+		 (step->class != ISA_IMMEDIATE || !is_among(op, LANE_KINDS)))
+		pending_add(&walk->pending, at.code, at.word, op.access);
+}
+
+static void commit(struct walk *walk, const struct step *step, const struct match *match) {
+	struct isa_cost cost = cost_of(walk, step);
+	uint64_t entered = step->begin - step->idle;
+
+	if (match->hidden_barrier.code && !step->outside)
+		book(walk, match->hidden_barrier, ISA_BARRIER, entered,
+		     (struct isa_cost){.latency = TAKE(cost.idle, 0),
+				       .hidden = busy_count(walk->busy, entered, step->idle)});
+	bool booked = !step->outside && book(walk, match->at, step->class, step->begin, cost);
+	track(walk, match->at, match->op, step, booked ? &cost : NULL);
+	walk->position = advance(walk, match->at, match->op, step);
+}
+
+static void lose_position(struct walk *walk) {
+	walk->position = (struct position){0};
+	pending_clear(&walk->pending);
 }
 
 static void commit_unplaced(struct walk *walk, const struct step *step) {
-	walk->position = (struct position){0};
-	if (!step->doubtful)
-		book(walk, &walk->tally->unplaced[step->class], step);
+	lose_position(walk);
+	if (!step->doubtful && !step->outside)
+		book(walk, (struct place){0}, step->class, step->begin, cost_of(walk, step));
+}
+
+/* These two book the first steps, as far as they need no second look, and give their number. */
+static size_t commit_plain_unplaced(struct walk *walk, const struct step *steps, size_t count) {
+	size_t i = 0;
+
+	for (; i < count && steps[i].class != ISA_JUMP && !steps[i].doubtful && !steps[i].outside;
+	     i++) {
+		struct isa_cost cost = cost_of(walk, &steps[i]);
+
+		isa_cost_add(&walk->tally->unplaced[steps[i].class], &cost);
+	}
+	if (i > 0)
+		lose_position(walk);
+	return i;
+}
+
+static size_t commit_plain(struct walk *walk, const struct step *steps, size_t count) {
+	struct place at = walk->position.next;
+	struct tally_table *table = tally_table(walk->tally, at.code);
+	size_t i = 0;
+
+	for (; table && i < count && !steps[i].outside; i++) {
+		const struct step *step = &steps[i];
+		struct op op = plain_op(at.code, &at.word, step);
+
+		if (op.words == 0)
+			break;
+		struct isa_cost cost = cost_of(walk, step);
+		tally_add(walk->tally, table->cells, at.word, cost);
+		track(walk, at, op, step, &cost);
+		if (step->class == ISA_BRANCH_TAKEN)
+			at.word += branch_distance(at);
+		at.word += op.words;
+	}
+	walk->position.next = at;
+	return i;
 }
 
 /* An immediate step can be a neighbour's: a silent instruction does report at times, and an ALU
  * wait is not known always to. */
-static bool has_rival(const struct walk *walk, struct position at, const struct step *step,
-		      struct match match) {
-	if (match.cell->decoded.kind != INSTRUCTION_ALU_WAIT)
-		return match.hidden_barrier || (match.after_silent && !is_usual(step, match.cell));
-
-	pass(&at, match.cell);
-	const struct tally_cell *next = seek(walk, &at, step).cell;
-	return next && is_usual(step, next);
+static bool has_rival(const struct walk *walk, const struct step *step, const struct match *match) {
+	if (match->op.kind != INSTRUCTION_ALU_WAIT)
+		return match->hidden_barrier.code ||
+		       (match->after_silent && !is_usual(step, match->op));
+	struct op next =
+		seek(walk, (struct place){match->at.code, match->at.word + match->op.words}, step)
+			.op;
+	return next.words > 0 && is_usual(step, next);
 }
 
 /* Books a step unless there is doubt about its place. */
-static inline bool take(struct walk *walk, const struct step *step) {
-	struct position at = walk->position;
+static bool take(struct walk *walk, const struct step *step) {
+	if (leaves_barrier(&walk->position, step)) {
+		struct isa_cost cost = cost_of(walk, step);
 
-	if (unlikely(leaves_barrier(&at, step))) {
-		book(walk, &at.barrier->cost, step);
-		at.barrier->cost.hits -= !step->outside;
-		walk->position.barrier = NULL;
+		cost.hits = 0;
+		if (!step->outside)
+			book(walk, walk->position.barrier, ISA_BARRIER, step->begin, cost);
+		walk->position.barrier.code = NULL;
 		return true;
 	}
 
-	struct match match = seek(walk, &at, step);
-	if (!match.cell) {
+	struct match match = seek(walk, walk->position.next, step);
+	if (match.op.words == 0) {
 		commit_unplaced(walk, step);
 		return true;
 	}
-	if (unlikely(!fits(walk, step, match.cell)))
+	if (!fits(walk, step, match.op))
 		return step->doubtful;
-
-	if (step->class == ISA_IMMEDIATE && has_rival(walk, at, step, match))
+	if (step->class == ISA_IMMEDIATE && has_rival(walk, step, &match))
 		return false;
-
-	commit(walk, at, step, match);
+	commit(walk, step, &match);
 	return true;
 }
 
 /* One way to place a step. */
 struct reading {
-	struct position at;
 	struct match match;
 	size_t reach;
 	/* The higher wins between readings that reach equally far. */
@@ -258,40 +363,39 @@ struct reading {
 	unsigned stepped_over;
 };
 
-static unsigned likelihood(const struct walk *walk, const struct step *step,
-			   const struct tally_cell *cell) {
-	if (cell->decoded.kind == INSTRUCTION_HINT)
+static unsigned likelihood(const struct walk *walk, const struct step *step, struct op op) {
+	if (op.kind == INSTRUCTION_HINT)
 		return 0;
-	if (is_silent(walk, step, cell))
+	if (is_silent(walk, step, op))
 		return 2;
-	return is_usual(step, cell) ? 3 : 1;
+	return is_usual(step, op) ? 3 : 1;
 }
 
 /* Tries the first step on the next instruction that reports, and on the silent ones before it.
  * While none fits, it steps over up to `max_stepped_over` others. */
 static struct reading best_reading(const struct walk *walk, const struct step *steps, size_t count,
 				   unsigned max_stepped_over) {
-	struct reading best = {0}, next = {.at = walk->position};
+	struct reading best = {0}, next = {.match.at = walk->position.next};
 
 	for (unsigned i = 0; i <= MAX_SILENT; i++) {
-		struct tally_cell *cell = next.match.cell = cell_at(walk->tally, &next.at);
-		if (!cell)
+		struct op op = next.match.op = op_at(walk->tally, &next.match.at);
+		if (op.words == 0)
 			break;
 
-		next.reach = rehearse(walk, next.at, steps, count);
-		next.likelihood = likelihood(walk, steps, cell);
+		next.reach = rehearse(walk, next.match.at, steps, count);
+		next.likelihood = likelihood(walk, steps, op);
 		if (next.stepped_over > 0 && next.reach < MIN(count, MIN_EVIDENCE))
 			next.reach = 0;
 		if ((CMP(next.reach, best.reach) ?: CMP(next.likelihood, best.likelihood)) > 0)
 			best = next;
 
-		if (!is_silent(walk, steps, cell) && cell->decoded.kind != INSTRUCTION_ALU_WAIT) {
-			if (best.reach > 0 || !is_among(cell, STRAIGHT_KINDS) ||
+		if (!is_silent(walk, steps, op) && op.kind != INSTRUCTION_ALU_WAIT) {
+			if (best.reach > 0 || !is_among(op, STRAIGHT_KINDS) ||
 			    next.stepped_over++ == max_stepped_over)
 				break;
-		} else if (cell->decoded.kind == INSTRUCTION_BARRIER)
-			next.match.hidden_barrier = cell;
-		pass(&next.at, cell);
+		} else if (op.kind == INSTRUCTION_BARRIER)
+			next.match.hidden_barrier = next.match.at;
+		next.match.at.word += op.words;
 	}
 	return best;
 }
@@ -321,36 +425,36 @@ static void settle(struct walk *walk, struct step *steps, size_t count) {
 
 	if (best.reach > 0) {
 		walk->tally->stepped_over += steps->outside ? 0 : best.stepped_over;
-		commit(walk, best.at, steps, best.match);
+		commit(walk, steps, &best.match);
 		return;
 	}
 
-	struct tally_cell *cell = seek(walk, &walk->position, steps).cell;
-	if (cell && !steps->outside)
-		cell->mismatches++;
+	struct place at = seek(walk, walk->position.next, steps).at;
+	if (at.code && !steps->outside && tally_table(walk->tally, at.code))
+		tally_add_wide(walk->tally, at.word, (struct tally_wide_cell){.mismatches = 1});
 	commit_unplaced(walk, steps);
 }
 
-static struct position entry_position(struct walk *walk, const struct entry *entry) {
-	return (struct position){entry->code ? tally_table(walk->tally, entry->code) : NULL,
-				 (int64_t)(entry->offset / 4)};
+static struct place entry_place(struct walk *walk, const struct entry *entry) {
+	return (struct place){entry->code ? tally_code(walk->tally, entry->code) : NULL,
+			      (int64_t)(entry->offset / 4)};
 }
 
 static void enter(struct walk *walk, const struct entry *entry) {
 	walk->selected = entry->selected;
-	walk->position = entry->selected ? entry_position(walk, entry) : (struct position){0};
-	walk->origin = walk->position.table;
+	walk->position =
+		(struct position){entry->selected ? entry_place(walk, entry) : (struct place){0}};
+	walk->origin = walk->position.next.code;
 	walk->entries.count = 0;
 	if (!entry->selected)
-		walk->n_queued = 0;
+		walk->n_queued = walk->due = 0;
 }
 
 static bool fits_queue(struct walk *walk, const struct entry *entry) {
-	const struct step *steps = &walk->queue[walk->first];
-	struct position at = entry_position(walk, entry);
+	struct match match = seek(walk, entry_place(walk, entry), walk->queue);
 
-	return seek(walk, &at, steps).cell &&
-	       rehearse(walk, at, steps, walk->n_queued) == walk->n_queued;
+	return match.op.words > 0 &&
+	       rehearse(walk, match.at, walk->queue, walk->n_queued) == walk->n_queued;
 }
 
 /* Gives the likeliest entry that all queued steps fit. If they fit other code as well, more steps
@@ -380,7 +484,35 @@ static bool choose_entry(struct walk *walk, bool last, struct entry *ret) {
 	return true;
 }
 
+/* Gives the number of steps that it booked, which is 0 if it needs more of them. */
+static size_t book_some(struct walk *walk, struct step *steps, size_t count, bool all) {
+	size_t plain = 0;
+
+	if (walk->counted && !walk->life.log && !walk->position.barrier.code)
+		plain = (walk->position.next.code ? commit_plain
+						  : commit_plain_unplaced)(walk, steps, count);
+	if (plain == count)
+		return plain;
+	steps += plain;
+	count -= plain;
+
+	if (step_lacks_target(steps) && !all && count < MAX_QUEUED)
+		return plain;
+	if (is_return(steps))
+		walk->position = (struct position){0};
+	else if (!take(walk, steps)) {
+		if (count < LOOKAHEAD && !all)
+			return plain;
+		settle(walk, steps, MIN(count, LOOKAHEAD));
+	}
+	if (steps->has_target)
+		walk->position = (struct position){locate(walk->tally, steps->target)};
+	return plain + 1;
+}
+
 static void drain(struct walk *walk, bool all) {
+	size_t done = 0;
+
 	if (walk->entries.count > 0) {
 		bool due = walk->n_queued >= ENTRY_LOOKAHEAD &&
 			   __builtin_popcountll(walk->n_queued) == 1;
@@ -392,77 +524,50 @@ static void drain(struct walk *walk, bool all) {
 		enter(walk, &entry);
 	}
 
-	while (walk->n_queued > 0) {
-		struct step *step = &walk->queue[walk->first];
-
-		if (step_lacks_target(step) && !all && walk->n_queued < MAX_QUEUED)
-			break;
-
-		if (is_return(step))
-			walk->position = (struct position){0};
-		else if (!take(walk, step)) {
-			if (walk->n_queued < LOOKAHEAD && !all)
-				break;
-			settle(walk, step, MIN(walk->n_queued, LOOKAHEAD));
-		}
-		if (step->has_target)
-			walk->position = locate(walk->tally, step->target);
-		walk->first++;
-		walk->n_queued--;
-	}
-
-	if (walk->first > walk->n_queued) {
-		memmove(walk->queue, walk->queue + walk->first,
-			walk->n_queued * sizeof(*walk->queue));
-		walk->first = 0;
-	}
+	for (size_t more = 1; done < walk->n_queued && more > 0; done += more)
+		more = book_some(walk, walk->queue + done, walk->n_queued - done, all);
+	walk->n_queued -= done;
+	if (done > 0)
+		memmove(walk->queue, walk->queue + done, walk->n_queued * sizeof(*walk->queue));
 }
 
-static void enqueue(struct walk *walk, const struct step *step) {
-	if (!ARRAY_GROW(walk->queue, walk->queue_capacity, walk->first + walk->n_queued + 1)) {
+bool walk_make_room(struct walk *walk) {
+	if (walk->selected)
+		drain(walk, false);
+	if (!walk->selected)
+		return false;
+	if (!ARRAY_GROW(walk->queue, walk->queue_capacity, walk->n_queued + RUN_STEPS)) {
 		walk->tally->error = -ENOMEM;
-		return;
+		return false;
 	}
-	walk->queue[walk->first + walk->n_queued++] = *step;
-	drain(walk, false);
+	walk->due = walk->n_queued + RUN_STEPS;
+	return true;
 }
 
 void walk_begin(struct walk *walk, const struct entries *entries, uint64_t time) {
-	walk_flush(walk);
-	walk->counted = walk->quick = false;
+	walk_end(walk);
+	walk->counted = false;
+	walk->due = 0;
 	walk->horizon = time;
 	if (entries->count == 1 && entries->first_presumed) {
 		enter(walk, entries->items);
 		return;
 	}
-	walk->entries = *entries;
+	walk->entries.count = entries->count;
+	walk->entries.first_presumed = entries->first_presumed;
+	memcpy(walk->entries.items, entries->items, entries->count * sizeof(*entries->items));
 	walk->selected = true;
 }
 
-void walk_step_slow(struct walk *walk, struct step step, uint64_t time) {
-	if (!walk->selected)
-		return;
-
-	if (walk->horizon == WALK_NO_TIME)
-		walk->horizon = time;
-	step.outside = !walk_is_in_window(walk, time);
-	step.idle = walk_pass_time(walk, &step, time);
-	if (walk->n_queued > 0 || walk->entries.count > 0 || step.class == ISA_JUMP ||
-	    !take(walk, &step))
-		enqueue(walk, &step);
-}
-
 void walk_resume(struct walk *walk) {
-	if (walk->selected)
-		enqueue(walk, &(struct step){.class = ISA_JUMP, .doubtful = true});
+	if (walk->n_queued < walk->due || walk_make_room(walk))
+		walk->queue[walk->n_queued++] = (struct step){.class = ISA_JUMP, .doubtful = true};
 }
 
 bool walk_give_target(struct walk *walk, uint64_t address) {
 	for (size_t i = 0; i < walk->n_queued; i++)
-		if (step_give_target(&walk->queue[walk->first + i], address)) {
-			drain(walk, false);
+		if (step_give_target(&walk->queue[i], address))
 			return true;
-		}
 	return false;
 }
 
@@ -471,11 +576,27 @@ void walk_move(struct walk *walk, uint64_t address) {
 	(void)walk_give_target(walk, address);
 }
 
+void walk_catch_up(struct walk *walk) {
+	bool lacks_target = false;
+
+	for (size_t i = 0; i < walk->n_queued; i++)
+		lacks_target |= step_lacks_target(&walk->queue[i]);
+	drain(walk, !lacks_target && walk->n_queued > 0 &&
+			    walk->queue[walk->n_queued - 1].class == ISA_END);
+}
+
 void walk_flush(struct walk *walk) {
 	drain(walk, true);
-	walk->position = (struct position){0};
+	lose_position(walk);
+}
+
+void walk_end(struct walk *walk) {
+	walk_flush(walk);
+	if (walk->life.log)
+		life_end(&walk->life);
 }
 
 void walk_done(struct walk *walk) {
+	free(walk->life.wave.steps);
 	free(walk->queue);
 }

@@ -1,13 +1,16 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "trace/isa/tally.h"
+#include "trace/isa/busy.h"
+#include "trace/isa/life.h"
+#include "trace/isa/pending.h"
 
-/* Follows one wave through its code, and books each instruction that it reports. */
+/* Follows one wave through its code, and books each instruction that it reports. Waves take
+ * turns in a stream, so steps are queued and then booked in runs, which a processor can predict. */
 
 /* One reported instruction. */
 struct step {
-	uint64_t latency, stall, idle;
+	uint64_t begin, latency, stall, idle;
 	/* Where a jump goes, once `has_target`. */
 	uint64_t target;
 	uint8_t class; /* enum isa_class */
@@ -31,13 +34,18 @@ static inline bool step_give_target(struct step *step, uint64_t address) {
 	return true;
 }
 
-/* Where a wave stands. Without a table, that is not known. */
-struct position {
-	struct tally_table *table;
-	/* May lie outside the table, even before it. */
+/* A word of code. Without the code, it is not known. */
+struct place {
+	struct tally_code *code;
+	/* May lie outside the code, even before it. */
 	int64_t word;
+};
+
+/* Where a wave stands. */
+struct position {
+	struct place next;
 	/* GFX9: the barrier that it has entered, and whose end it reports next. */
-	struct tally_cell *barrier;
+	struct place barrier;
 };
 
 /* A place at which a wave may have begun. */
@@ -70,25 +78,29 @@ struct walk_window {
 	uint64_t start, length;
 };
 
-/* Set the first three members and zero the rest. It serves wave after wave. */
+/* Set the first four members and zero the rest. It serves wave after wave. */
 struct walk {
 	struct tally *tally;
+	/* Of its SIMD. */
+	struct busy *busy;
 	struct walk_rules rules;
 	struct walk_window window;
 
-	struct position position;
-	/* Where the wave began, until it is counted there. */
-	struct tally_table *origin;
-	/* With `quick`, it is both, and its horizon is known. */
-	bool selected, counted, quick;
 	/* The end of the latest instruction, or the start of the wave. */
 	uint64_t horizon;
-
-	/* Steps that wait for a jump's target, or for more steps to settle a doubt. */
+	/* They are booked once there are `due` of them, as far as no jump lacks its target and
+	 * there are enough to settle a doubt. */
 	struct step *queue;
-	size_t first, n_queued, queue_capacity;
+	size_t n_queued, due, queue_capacity;
+	bool selected, counted;
+
+	struct position position;
+	/* Where the wave began, until it is counted there. */
+	struct tally_code *origin;
+	struct life life;
 	/* While there are any, the steps have yet to show which it was. */
 	struct entries entries;
+	struct pending pending;
 };
 
 #define WALK_NO_TIME UINT64_MAX
@@ -98,56 +110,22 @@ void walk_begin(struct walk *walk, const struct entries *entries, uint64_t time)
 
 static inline void walk_forget_time(struct walk *walk) {
 	walk->horizon = WALK_NO_TIME;
-	walk->quick = false;
 }
 
-static inline bool walk_is_in_window(const struct walk *walk, uint64_t time) {
-	return time - walk->window.start < walk->window.length;
-}
+/* Makes room for another step. False if there is no use for it. */
+bool walk_make_room(struct walk *walk);
 
-/* The general case of walk_step(). */
-void walk_step_slow(struct walk *walk, struct step step, uint64_t time);
-
-/* For each class, the kinds of instruction on which it needs no second look. */
-extern const uint32_t walk_plain_kinds[ISA_CLASS_COUNT];
-
-/* Gives the step's idle time, and moves the horizon past it. */
-static inline uint64_t walk_pass_time(struct walk *walk, const struct step *step, uint64_t time) {
-	uint64_t horizon = walk->horizon;
-
-	walk->horizon = MAX(horizon, time + step->latency);
-	return MAX(time, horizon) - horizon;
-}
-
-/* Takes an instruction that began at `time`. Classes come in no order that a processor could
- * predict, so the usual case does not branch on them. */
+/* Takes an instruction that began at `time`. */
 static _always_inline_ void walk_step(struct walk *walk, struct step step, uint64_t time) {
-	struct position *at = &walk->position;
-	uint32_t kinds = walk_plain_kinds[step.class];
-	struct isa_cost *cost = NULL;
+	if (unlikely(walk->n_queued >= walk->due) && !walk_make_room(walk))
+		return;
+	uint64_t horizon = walk->horizon == WALK_NO_TIME ? time : walk->horizon;
 
-	if (likely(walk->quick && walk->n_queued == 0 && !at->barrier && kinds != 0 &&
-		   walk_is_in_window(walk, time))) {
-		if (!at->table)
-			cost = &walk->tally->unplaced[step.class];
-		else if (likely((uint64_t)at->word < at->table->n_cells)) {
-			struct tally_cell *cell = &at->table->cells[at->word];
-			int32_t taken = -(step.class == ISA_BRANCH_TAKEN);
-
-			if (likely(kinds >> cell->decoded.kind & 1)) {
-				cost = &cell->cost;
-				at->word += (cell->decoded.size +
-					     (cell->decoded.branch_offset & taken)) >>
-					    2;
-			}
-		}
-	}
-
-	if (likely(cost))
-		isa_cost_add(cost, &(struct isa_cost){1, step.latency, step.stall,
-						      walk_pass_time(walk, &step, time)});
-	else
-		walk_step_slow(walk, step, time);
+	step.begin = time;
+	step.idle = MAX(time, horizon) - horizon;
+	step.outside = time - walk->window.start >= walk->window.length;
+	walk->horizon = MAX(horizon, time + step.latency);
+	walk->queue[walk->n_queued++] = step;
 }
 
 /* The wave goes on at an address that walk_give_target() will give, as after a trap. */
@@ -160,7 +138,14 @@ bool walk_give_target(struct walk *walk, uint64_t address);
 /* The wave is at an address, though it did not jump. */
 void walk_move(struct walk *walk, uint64_t address);
 
+/* Books what is queued, as far as it can. Worth calling when the wave has ended, since a SIMD's
+ * record of its work fades. */
+void walk_catch_up(struct walk *walk);
+
 /* Books what is waiting, and forgets where the wave is. */
 void walk_flush(struct walk *walk);
+
+/* The same, and ends the wave's life. */
+void walk_end(struct walk *walk);
 
 void walk_done(struct walk *walk);

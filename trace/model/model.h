@@ -351,6 +351,11 @@ double model_counter_total(const struct model_counter *counter);
 struct model {
 	enum model_source source;
 	uint64_t file_size;
+	/* When the input was last written, in seconds since 1970; 0 if unknown. */
+	int64_t modified;
+	/* Where to look for source files that have moved. The model's user may set it to a list
+	 * that ends in NULL. */
+	const char *const *source_dirs;
 	/* Only with MODEL_CAPTURE. Its `problems` are also among the verdict's faults. */
 	struct rgp_capture *capture;
 	struct rgp_code *code;

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: MIT */
+#include "trace/isa/pending.h"
+
+#include "rgp/bytes.h"
+
+/* The part of `total` for one of `count`. The newest, which come last, get what is left over. */
+struct share {
+	uint64_t each, first_larger;
+};
+
+static inline struct share share_of(uint64_t total, unsigned count) {
+	if (count == 1)
+		return (struct share){total, 1};
+	return (struct share){total / count, count - total % count};
+}
+
+void pending_wait(struct pending *pending, struct tally *tally, const struct tally_code *code,
+		  size_t word, const struct isa_cost *cost, bool is_end) {
+	struct wait_limits limits = access_wait_limits(code->shader->level,
+						       rgp_load_u32(code->shader->code + word * 4));
+	struct tally_operation ended[WAIT_COUNTERS * PENDING_MAX];
+	unsigned count = 0;
+
+	/* A flat operation is named once by a wait on both of its counters. */
+	if (limits.counters >> WAIT_FLAT & 1 &&
+	    limits.counters & (1U << WAIT_LOAD | 1U << WAIT_STORE))
+		pending->count[WAIT_FLAT] = 0;
+	for (unsigned mask = limits.counters; mask; mask &= mask - 1) {
+		unsigned counter = __builtin_ctz(mask), left = pending->count[counter];
+
+		for (; left > limits.left[counter]; left--)
+			ended[count++] = pending->rings[counter][(pending->end[counter] - left) %
+								 PENDING_MAX];
+		pending->count[counter] = left;
+	}
+	if (!cost || count == 0)
+		return;
+
+	uint64_t waited = is_end ? cost->latency : cost->stall;
+	struct share stall = share_of(waited, count);
+	struct share exposed = share_of(waited - MIN(cost->hidden, waited), count);
+	for (unsigned i = 0; i < count; i++)
+		tally_add_cause(tally,
+				&(struct tally_cause){ended[i], word, 1,
+						      stall.each + (i >= stall.first_larger),
+						      exposed.each + (i >= exposed.first_larger)});
+}
