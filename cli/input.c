@@ -69,6 +69,19 @@ static void stop_watching(struct input *input) {
 	safe_close(input->fd);
 }
 
+static int load_streams(struct input *input, const struct arguments *arguments) {
+	struct error error;
+
+	input->path = arguments->files[0];
+	watch(input);
+	int r = model_load_streams(arguments->files, arguments->n_files, NULL, &input->model,
+				   &error);
+	if (r == -EXDEV)
+		return cli_usage("one file at a time, please, or several raw streams: %s",
+				 error.message);
+	return r < 0 ? cli_fail("%s", error.message) : EXIT_DONE;
+}
+
 static int load(struct input *input, const char *path, bool accept_jobs) {
 	struct error error;
 
@@ -132,13 +145,10 @@ static int choose_process(const struct input *input, const char *name) {
 	return model_find_frames(model, process) < 0 ? cli_fail("out of memory") : EXIT_DONE;
 }
 
-int input_open(struct input *input, const char *path, const struct arguments *arguments) {
+static int prepare(struct input *input, const struct arguments *arguments) {
 	struct error error;
 
-	int code = load(input, path, arguments->accept_jobs);
-	if (code != EXIT_DONE)
-		return code;
-	code = check_window_unit(input, arguments);
+	int code = check_window_unit(input, arguments);
 	if (code != EXIT_DONE)
 		return code;
 	code = arguments->process ? choose_process(input, arguments->process) : EXIT_DONE;
@@ -150,16 +160,19 @@ int input_open(struct input *input, const char *path, const struct arguments *ar
 		return code;
 
 	if (selection_init(&input->selection, input->model, &arguments->filter, &error) < 0)
-		return cli_fail("%s: %s", path, error.message);
+		return cli_fail("%s: %s", input->path, error.message);
 	return EXIT_DONE;
+}
+
+int input_open(struct input *input, const char *path, const struct arguments *arguments) {
+	return load(input, path, arguments->accept_jobs) ?: prepare(input, arguments);
 }
 
 int input_open_argument(struct input *input, const struct arguments *arguments) {
 	if (arguments->n_files == 0)
 		return cli_usage("a file is needed");
 	if (arguments->n_files > 1)
-		return cli_usage("one file at a time, please: '%s' is a second",
-				 arguments->files[1]);
+		return load_streams(input, arguments) ?: prepare(input, arguments);
 	return input_open(input, arguments->files[0], arguments);
 }
 

@@ -25,7 +25,7 @@ struct input {
  * EXIT_DONE here. The input must not move until input_done(). Use as: _cleanup_(input_done) struct
  * input input = {0}; */
 int input_open(struct input *input, const char *path, const struct arguments *arguments);
-/* input_open() on the command's one file. */
+/* input_open() on the command's one file or folder, or on its raw streams together. */
 int input_open_argument(struct input *input, const struct arguments *arguments);
 void input_done(struct input *input);
 

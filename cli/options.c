@@ -174,7 +174,10 @@ static int take_text(const char *name, const char **ret) {
 	return EXIT_DONE;
 }
 
-static int add_file(struct arguments *arguments, const char *path) {
+static int add_file(struct arguments *arguments, char *path) {
+	/* Outputs are named after a folder, too. */
+	for (size_t length = strlen(path); length > 1 && path[length - 1] == '/';)
+		path[--length] = '\0';
 	if (arguments->n_files == MAX_FILES)
 		return cli_usage("more than %d files", MAX_FILES);
 	arguments->files[arguments->n_files++] = path;

@@ -53,7 +53,9 @@ static void print_source(FILE *out, const struct model *model) {
 		else
 			phrase_add(&line, "%s", target->name);
 	}
-	if (model->source != MODEL_CAPTURE)
+	if (model->n_stream_files > 1)
+		phrase_add(&line, "%zu raw streams", model->n_stream_files);
+	else if (model->source != MODEL_CAPTURE)
 		phrase_add(&line, model->source == MODEL_JOBS ? "kernel jobs" : "one raw stream");
 	if (capture_window(model, &window))
 		phrase_add(&line, "%s long%s", format_model_time(model, window.duration_ns).text,

@@ -29,6 +29,26 @@ static double stated_shader_hz(const struct model *model) {
 								  : 0;
 }
 
+static const struct tally *launches_of(const struct engine_pass *pass) {
+	return pass->waves->tallies + TALLY_LAUNCHES;
+}
+
+/* The shader clock idles between dispatches that were traced apart, so only the steps between
+ * samples that have a launch tell its rate. */
+static void add_working_steps(const struct engine_pass *pass, double *cycles, double *ticks) {
+	const struct clock_sample *samples = pass->clock.samples;
+	size_t launch = 0, count = engine_pass_listed(pass);
+
+	for (size_t i = 1; i < pass->clock.n_samples; i++) {
+		while (launch < count && launches_of(pass)[launch].issued < samples[i - 1].cycles)
+			launch++;
+		if (launch == count || launches_of(pass)[launch].issued >= samples[i].cycles)
+			continue;
+		*cycles += (double)(samples[i].cycles - samples[i - 1].cycles);
+		*ticks += (double)(samples[i].ticks - samples[i - 1].ticks);
+	}
+}
+
 static double choose_clock(struct build *build) {
 	struct model *model = build->model;
 	double cycles = 0, ticks = 0,
@@ -37,8 +57,12 @@ static double choose_clock(struct build *build) {
 	for (size_t i = 0; i < model->n_engines; i++) {
 		const struct engine_pass *pass = &build->passes[i];
 
-		cycles += pass->clock.spanned_cycles;
-		ticks += pass->clock.spanned_ticks;
+		if (model->traced_apart && pass->stream && pass->stream->prefix > 0) {
+			add_working_steps(pass, &cycles, &ticks);
+		} else {
+			cycles += pass->clock.spanned_cycles;
+			ticks += pass->clock.spanned_ticks;
+		}
 		if (tick_hz == 0)
 			tick_hz = (double)pass->realtime_hz;
 		if (!build->first_sampled && pass->clock.n_samples > 0)
@@ -83,10 +107,6 @@ static int start_clocks(struct build *build) {
 			return r;
 	}
 	return 0;
-}
-
-static const struct tally *launches_of(const struct engine_pass *pass) {
-	return pass->waves->tallies + TALLY_LAUNCHES;
 }
 
 static size_t next_in_queue(const struct engine_pass *pass, unsigned queue, size_t from) {

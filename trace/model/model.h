@@ -19,7 +19,7 @@
 
 enum model_source {
 	MODEL_CAPTURE, /* .rgp, in either container */
-	MODEL_STREAM,  /* one engine's raw tokens */
+	MODEL_STREAM,  /* raw tokens, as in a folder of rocprofv3's */
 	MODEL_JOBS,    /* a kernel job trace */
 };
 
@@ -356,8 +356,13 @@ struct model {
 	/* Where to look for source files that have moved. The model's user may set it to a list
 	 * that ends in NULL. */
 	const char *const *source_dirs;
+	/* Of a folder or a list of raw streams; otherwise 0. */
+	size_t n_stream_files;
+	/* Its dispatches have a trace each, and the time between them says nothing. */
+	bool traced_apart;
 	/* Only with MODEL_CAPTURE. Its `problems` are also among the verdict's faults. */
 	struct rgp_capture *capture;
+	/* NULL for raw streams without code objects beside them. */
 	struct rgp_code *code;
 	/* The result that belongs to this capture, or NULL: see result.h. */
 	struct result *capture_result;
@@ -451,11 +456,15 @@ struct model_options {
 	struct scan_tuning tuning;
 };
 
-/* Loads a file or a pipe, "-" being standard input, and goes by its content. Damage is no failure:
- * it lowers the verdict. -EMEDIUMTYPE if it is nothing that we read. Messages do not name the path.
- * `options` may be NULL. */
+/* Loads a file, a folder or a pipe, "-" being standard input, and goes by its content. Damage is no
+ * failure: it lowers the verdict. -EMEDIUMTYPE if it is nothing that we read. Messages do not name
+ * the path. `options` may be NULL. */
 int model_load(const char *path, const struct model_options *options, struct model **ret,
 	       struct error *error);
+/* The same for several raw streams. -EXDEV if one is something else. */
+int model_load_streams(const char *const *paths, size_t count, const struct model_options *options,
+		       struct model **ret, struct error *error);
+
 /* The same for bytes that outlive the model. `result` may be NULL. */
 int model_from_memory(const void *data, size_t size, json_object *result,
 		      const struct model_options *options, struct model **ret, struct error *error);

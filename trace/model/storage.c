@@ -19,8 +19,9 @@ struct model *model_create(void) {
 }
 
 void model_storage_free(struct model_storage *storage) {
-	if (storage->mapping)
-		(void)munmap(storage->mapping, storage->mapping_size);
+	FOREACH_ARRAY (mapping, storage->mappings, storage->n_mappings)
+		(void)munmap(mapping->data, mapping->size);
+	free(storage->mappings);
 	free(storage->buffer);
 	if (storage->derived)
 		spm_derived_done(storage->derived);

@@ -8,8 +8,12 @@ struct model_storage {
 	struct model model;
 
 	/* The input, if the model loaded it. */
-	void *mapping, *buffer;
-	size_t mapping_size;
+	struct model_mapping {
+		void *data;
+		size_t size;
+	} * mappings;
+	size_t n_mappings, mappings_capacity;
+	void *buffer;
 
 	/* Computed from raw counters, if the file has no derived ones. */
 	struct spm_derived *derived;

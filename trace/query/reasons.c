@@ -206,7 +206,8 @@ static void explain_stalls(struct reasons *reasons, const struct activity *activ
 
 void reasons_find(const struct summary *summary, struct reasons *ret) {
 	const struct activity *activity = &summary->activity;
-	bool whole_gpu = !filter_picks_events(&summary->selection->filter);
+	bool whole_gpu =
+		!filter_picks_events(&summary->selection->filter) && !summary->model->traced_apart;
 	bool idle_between = whole_gpu && activity->busy_share < MOST;
 	bool idle_around = whole_gpu && window_idle_share(summary) > MOST;
 	double whole_ns = fmax(summary->shaders.cost_ns, whole_gpu ? (double)activity->busy_ns : 0);

@@ -48,13 +48,41 @@ static enum marker_result feed_rocm_realtime(struct marker_reader *reader, uint3
 									: MARKER_PENDING;
 }
 
-static void feed_rocm(struct marker_reader *reader, uint32_t value) {
-	if (reader->rocm_payload > 0)
-		reader->rocm_payload--;
-	else if ((value & 0xff) == ROCM_CODE_OBJECT)
-		reader->rocm_payload = 1;
+static enum marker_result feed_code_object(struct marker_reader *reader, uint32_t type,
+					   uint32_t value) {
+	enum {
+		LAST,
+		SIZE_LOW,
+		ADDRESS_LOW,
+		ADDRESS_HIGH,
+		SIZE_HIGH,
+		ID_LOW,
+		ID_HIGH
+	};
+	uint32_t *fields = reader->rocm_fields;
+
+	if (type < ELEMENTSOF(reader->rocm_fields))
+		fields[type] = value;
+	if (type != LAST)
+		return MARKER_PENDING;
+	/* An id that fits is in the last field, above two flags. */
+	reader->code_object = (struct marker_code_object){
+		.id = value >> 2 ?: (uint64_t)fields[ID_HIGH] << 32 | fields[ID_LOW],
+		.address = (uint64_t)fields[ADDRESS_HIGH] << 32 | fields[ADDRESS_LOW],
+		.size = (uint64_t)fields[SIZE_HIGH] << 32 | fields[SIZE_LOW],
+		.unload = value & 1,
+	};
+	return MARKER_CODE_OBJECT;
+}
+
+static enum marker_result feed_rocm(struct marker_reader *reader, uint32_t value) {
+	if (reader->rocm_header != 0)
+		return feed_code_object(reader, TAKE(reader->rocm_header, 0) >> 8 & 0xf, value);
+	if ((value & 0xff) == ROCM_CODE_OBJECT)
+		reader->rocm_header = value;
 	else if ((value & 0xfff) == ROCM_REALTIME_FREQUENCY)
 		reader->realtime_hz = (uint64_t)(value >> 12) * 1000;
+	return MARKER_PENDING;
 }
 
 enum marker_result marker_feed(struct marker_reader *reader, bool second, uint32_t value,
@@ -63,10 +91,8 @@ enum marker_result marker_feed(struct marker_reader *reader, bool second, uint32
 
 	if (reader->rocm && second)
 		return feed_rocm_realtime(reader, value, time);
-	if (reader->rocm) {
-		feed_rocm(reader, value);
-		return MARKER_PENDING;
-	}
+	if (reader->rocm)
+		return feed_rocm(reader, value);
 
 	if (reader->have == reader->need) {
 		/* Markers begin on the first register, so this is the rest of one that was cut. */
@@ -98,7 +124,7 @@ enum marker_result marker_feed(struct marker_reader *reader, bool second, uint32
 }
 
 void marker_reader_reset(struct marker_reader *reader) {
-	reader->have = reader->need = reader->rocm_payload = 0;
+	reader->have = reader->need = reader->rocm_header = 0;
 }
 
 #define DRAW(name, indirect)                                                                       \

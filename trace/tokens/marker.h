@@ -53,13 +53,21 @@ struct marker {
 	uint32_t dwords[2 + MARKER_MAX_TEXT / 4];
 };
 
+/* ROCm's record of a code object. Its ELF addresses count from `address`. */
+struct marker_code_object {
+	uint64_t id, address, size;
+	bool unload;
+};
+
 /* Joins the dwords of one queue. Zeroed, it is ready. */
 struct marker_reader {
 	struct marker marker;
 	uint32_t have, need;
 	/* ROCm uses the registers for another protocol, which has no events. */
 	bool rocm;
-	uint32_t rocm_payload;
+	/* The header of the value that comes next, or 0; and the fields so far, by their type. */
+	uint32_t rocm_header, rocm_fields[8];
+	struct marker_code_object code_object;
 	/* What that protocol says of the realtime clock; 0 until it does. */
 	uint64_t realtime_hz;
 	uint64_t realtime;
@@ -71,6 +79,8 @@ enum marker_result {
 	MARKER_READY,
 	/* reader->realtime is a sample of the realtime clock, taken at reader->marker.time. */
 	MARKER_REALTIME,
+	/* reader->code_object is whole. */
+	MARKER_CODE_OBJECT,
 };
 
 /* Takes a write to USERDATA_2, or with `second` to USERDATA_3. */
