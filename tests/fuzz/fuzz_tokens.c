@@ -16,7 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 	uint64_t choice = rgp_load_u64(data + size - sizeof(choice));
 	struct scan_tuning tuning = {.threads = 1,
 				     .block_bytes = choice & 4 ? choice >> 3 & 0x1fff : KIB,
-				     .always_vectorize = true};
+				     .path = choice & 0x30000 ? SCAN_VECTOR : SCAN_PLAIN};
 	const char *difference =
 		plain_check_tokens(data, size, levels[choice & 3], choice >> 32, tuning);
 

@@ -112,7 +112,7 @@ static struct scan_tuning any_tuning(struct sample *sample) {
 	/* Vector framing needs blocks of whole kilobytes. */
 	if (below(sample, 2))
 		return (struct scan_tuning){1 + below(sample, 4), KIB * (1 + below(sample, 8)),
-					    true};
+					    MIN(below(sample, 4), SCAN_VECTOR)};
 	return (struct scan_tuning){1 + below(sample, 4),
 				    1 + below(sample, 32U << below(sample, 12))};
 }

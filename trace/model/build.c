@@ -66,8 +66,19 @@ static int add_engines(struct model *model, const struct rgp_stream *sources, si
 	return 0;
 }
 
+struct reading {
+	struct engine_pass *passes;
+	struct register_set registers[ENGINE_NEEDS];
+};
+
 static int feed_pass(void *userdata, size_t stream, const struct scan_batch *batch) {
-	return engine_pass_feed((struct engine_pass *)userdata + stream, batch);
+	return engine_pass_feed(((struct reading *)userdata)->passes + stream, batch);
+}
+
+static const struct register_set *choose_registers(void *userdata, size_t stream) {
+	struct reading *reading = userdata;
+
+	return &reading->registers[engine_pass_needs(&reading->passes[stream])];
 }
 
 static int start_pass(struct build *build, size_t index) {
@@ -80,6 +91,7 @@ static int start_pass(struct build *build, size_t index) {
 				DIV_ROUND_UP(max_events * LAUNCHES_PER_EVENT, model->n_engines)),
 		.areas = MIN(2 * MODEL_MAX_BINS, ALL_AREAS / model->n_engines / 2 * 2),
 		.spans = ALL_SPANS / model->n_engines,
+		.path = build->options.tuning.path,
 	};
 
 	engine_pass_done(pass);
@@ -99,32 +111,27 @@ static int scan_engines(struct build *build, size_t first, size_t count) {
 	struct engine_pass *passes = build->passes + first;
 	_cleanup_free_ struct token_stream *streams = calloc(count + 1, sizeof(*streams));
 	_cleanup_free_ struct stream_summary *summaries = calloc(count + 1, sizeof(*summaries));
-	_cleanup_free_ struct register_set *registers = calloc(2, sizeof(*registers));
+	_cleanup_free_ struct reading *reading = calloc(1, sizeof(*reading));
 	struct scan_request request = {
 		.streams = streams,
 		.n_streams = count,
 		.kinds = engine_pass_kinds(),
 		.consume = feed_pass,
-		.userdata = passes,
+		.userdata = reading,
 		.tuning = build->options.tuning,
 		.consumer_counts_waves = true,
-		.registers = registers,
+		.choose_registers = choose_registers,
 	};
 
-	if (!streams || !summaries || !registers)
+	if (!streams || !summaries || !reading)
 		return -ENOMEM;
+	reading->passes = passes;
 	for (size_t i = 0; i < count; i++) {
 		streams[i] = engines[i].stream;
 		if (streams[i].format)
-			launch_want_registers(streams[i].format, registers);
+			engine_pass_want_registers(streams[i].format, reading->registers);
 		if (start_pass(build, first + i) < 0)
 			return -ENOMEM;
-	}
-	if (build->primary) {
-		registers[1] = registers[0];
-		targets_want_registers(&registers[1]);
-		request.thorough_stream = &streams[build->primary - passes];
-		request.more_registers = &registers[1];
 	}
 	if (scan_streams(&request, summaries) < 0)
 		return -ENOMEM;

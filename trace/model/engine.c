@@ -5,6 +5,9 @@
 
 #define WAVE_KINDS (TOKEN_BIT(TOKEN_WAVE_START) | TOKEN_BIT(TOKEN_WAVE_END))
 
+/* Where launches have so many waves, a chunk has few owners, and pays. */
+#define CHUNK_WAVES 256
+
 struct stall {
 	/* UNKNOWN lasts from a trace's start, or from lost packets, up to the next mark. */
 	enum {
@@ -27,6 +30,15 @@ uint32_t engine_pass_kinds(void) {
 	return LAUNCH_KINDS | WAVE_KINDS | SCAN_REALTIME | SCAN_MARKS;
 }
 
+void engine_pass_want_registers(const struct token_format *format,
+				struct register_set sets[ENGINE_NEEDS]) {
+	FOREACH_ARRAY (set, sets, ENGINE_NEEDS)
+		launch_want_registers(format, set);
+	sets[ENGINE_NEEDS_LAUNCHES].wanted[REG_USERDATA_2] = false;
+	sets[ENGINE_NEEDS_LAUNCHES].wanted[REG_USERDATA_3] = false;
+	targets_want_registers(&sets[ENGINE_NEEDS_TARGETS]);
+}
+
 int engine_pass_init(struct engine_pass *pass, const struct token_stream *stream,
 		     struct engine_limits limits, struct event_builder *events) {
 	*pass = (struct engine_pass){
@@ -34,7 +46,7 @@ int engine_pass_init(struct engine_pass *pass, const struct token_stream *stream
 		.format = stream->format,
 		.max_launches = limits.launches,
 		.events = events,
-		.waves = residency_new(stream->format, limits.areas, limits.spans),
+		.waves = residency_new(stream->format, limits.areas, limits.spans, limits.path),
 		.stalls = {{.limit = limits.spans}, {.limit = limits.spans}},
 		.lost.limit = limits.spans,
 		.state = calloc(1, sizeof(struct engine_state)),
@@ -106,8 +118,7 @@ static int add_launch(struct engine_pass *pass, const struct launch *launch) {
 
 static int feed_marker(struct engine_pass *pass, const struct token_register *write,
 		       uint64_t time) {
-	/* That is all that markers can tell of an engine whose events are not built. */
-	if (pass->has_markers && !pass->events)
+	if (engine_pass_needs(pass) == ENGINE_NEEDS_LAUNCHES)
 		return 0;
 
 	struct marker_reader *reader = &pass->state->readers[write->queue];
@@ -298,19 +309,33 @@ static ssize_t feed_chunk(struct engine_pass *pass, const struct scan_batch *bat
 	return (ssize_t)chunk.count;
 }
 
+static bool is_within_long_launch(const struct residency *waves) {
+	const struct tally *last = &waves->tallies[waves->n_tallies - 1];
+
+	return MAX(last->waves, last[-1].waves / 4) >= CHUNK_WAVES && waves->slots.n_resident > 1;
+}
+
+/* Gives the number of records that it took, the first of which is a start or an end. */
+static ssize_t feed_waves(struct engine_pass *pass, const struct scan_batch *batch, size_t first) {
+	ssize_t taken = is_within_long_launch(pass->waves)
+				? feed_chunk(pass, batch, first)
+				: (ssize_t)residency_take(pass->waves, batch, first);
+	if (taken != 0)
+		return taken;
+
+	struct token token = scan_token(pass->format, batch, first);
+
+	return feed_wave(pass, &token) ?: 1;
+}
+
 int engine_pass_feed(struct engine_pass *pass, const struct scan_batch *batch) {
-	const struct slot_table *slots = &pass->waves->slots;
 	ssize_t taken = 0;
 
 	for (size_t i = 0; i < batch->count; i += taken) {
 		enum token_kind kind = pass->format->shapes[batch->records[i].bits & 0xff].kind;
 
-		/* A chunk pays only where waves are many. */
-		taken = (TOKEN_BIT(kind) & WAVE_KINDS) && slots->n_resident > 1
-				? feed_chunk(pass, batch, i)
-				: 0;
-		if (taken == 0)
-			taken = feed_record(pass, batch, i) ?: 1;
+		taken = TOKEN_BIT(kind) & WAVE_KINDS ? feed_waves(pass, batch, i)
+						     : feed_record(pass, batch, i) ?: 1;
 		if (taken < 0)
 			return (int)taken;
 	}

@@ -11,6 +11,7 @@
 
 struct engine_limits {
 	size_t launches, areas, spans;
+	enum scan_path path;
 };
 
 struct engine_pass {
@@ -34,6 +35,24 @@ struct engine_pass {
 };
 
 uint32_t engine_pass_kinds(void);
+
+/* The registers that a pass needs from here on. Each includes those before it. */
+enum engine_need {
+	ENGINE_NEEDS_LAUNCHES,
+	ENGINE_NEEDS_MARKERS,
+	ENGINE_NEEDS_TARGETS,
+	ENGINE_NEEDS,
+};
+
+void engine_pass_want_registers(const struct token_format *format,
+				struct register_set sets[ENGINE_NEEDS]);
+
+/* Of an engine whose events are not built, markers can only tell that there are any. */
+static inline enum engine_need engine_pass_needs(const struct engine_pass *pass) {
+	if (pass->events)
+		return ENGINE_NEEDS_TARGETS;
+	return pass->has_markers ? ENGINE_NEEDS_LAUNCHES : ENGINE_NEEDS_MARKERS;
+}
 
 /* These fail only with -ENOMEM. */
 int engine_pass_init(struct engine_pass *pass, const struct token_stream *stream,

@@ -6,7 +6,7 @@
 #define NO_OWNER OWNER(TALLY_UNMATCHED, STAGE_UNKNOWN)
 
 struct residency *residency_new(const struct token_format *format, size_t max_areas,
-				size_t max_spans) {
+				size_t max_spans, enum scan_path path) {
 	_cleanup_free_ struct residency *residency = calloc(1, sizeof(*residency));
 
 	if (!residency)
@@ -17,7 +17,7 @@ struct residency *residency_new(const struct token_format *format, size_t max_ar
 	residency->areas.limit = max_areas;
 	residency->busy.limit = max_spans;
 	residency->trace = 1;
-	slot_table_init(&residency->slots, format);
+	slot_table_init(&residency->slots, format, path);
 	return residency->tallies ? TAKE_PTR(residency) : NULL;
 }
 
@@ -36,8 +36,8 @@ static struct tally *tally_of(const struct residency *residency, uint32_t owner)
 
 /* Counts starts and ends of one owner. `cycles` is the times of the ends less those of the starts.
  */
-static void add_waves(struct residency *residency, uint32_t owner, uint64_t starts, uint64_t ends,
-		      uint64_t cycles, uint64_t last) {
+static _always_inline_ void add_waves(struct residency *residency, uint32_t owner, uint64_t starts,
+				      uint64_t ends, uint64_t cycles, uint64_t last) {
 	struct tally *tally = tally_of(residency, owner);
 
 	tally->waves += starts;
@@ -75,6 +75,41 @@ static void set_slot(struct residency *residency, unsigned slot, uint32_t state)
 		residency->known[residency->n_known++] = slot;
 		residency->doubtful[slot].trace = 0;
 	}
+}
+
+size_t residency_take(struct residency *residency, const struct scan_batch *batch, size_t first) {
+	const struct scan_record *records = batch->records + first;
+	const uint64_t due = residency->areas.time + residency->areas.step, base = batch->time;
+	struct slot_table *slots = &residency->slots;
+	uint64_t resident = slots->n_resident;
+	size_t count = resident > 0 ? MIN(batch->count - first, CHUNK_RECORDS) : 0, i = 0;
+
+	for (; i < count && base + records[i].time < due; i++) {
+		uint32_t bits = records[i].bits;
+		const struct slot_reading *reading = &slots->readings[bits % WAVE_KEYS];
+		unsigned slot =
+			((bits & reading->mask) + (bits & reading->doubled)) >> reading->shift;
+		uint32_t successor =
+			slots->successors[(bits >> slots->origin_shift & reading->origin_mask) +
+					  reading->origin];
+		uint32_t owner = slots->owners[slot] ^ successor;
+		uint64_t time = base + records[i].time, sign = reading->sign;
+
+		if (unlikely(owner < BOTH)) {
+			if (!is_taken(successor) || slots->owners[slot] != UNKNOWN)
+				break;
+			set_slot(residency, slot, VACANT);
+			owner = successor ^ VACANT;
+		}
+		if (unlikely(resident + sign == 0))
+			break;
+		resident += sign;
+		slots->owners[slot] = successor;
+		add_waves(residency, owner - BOTH, reading->is_start, reading->is_start - sign,
+			  -sign * time, time);
+	}
+	slots->n_resident = resident;
+	return i;
 }
 
 /* Gives the wave's tally. */

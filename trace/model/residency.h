@@ -62,13 +62,15 @@ struct residency {
 
 /* NULL when out of memory. The rest fail only with -ENOMEM. */
 struct residency *residency_new(const struct token_format *format, size_t max_areas,
-				size_t max_spans);
+				size_t max_spans, enum scan_path path);
 void residency_free(struct residency *residency);
 
 /* Takes a WAVE_START. If that is a new wave, it belongs to `tally`. */
 int residency_start(struct residency *residency, const struct token *token, size_t tally,
 		    unsigned stage);
 int residency_end(struct residency *residency, const struct token *token);
+/* Takes the usual starts and ends of a batch from `first` on, and gives their number. */
+size_t residency_take(struct residency *residency, const struct scan_batch *batch, size_t first);
 /* Adds what chunk_take() has taken. The chunk's times count from `time`. */
 void residency_add_chunk(struct residency *residency, struct chunk *chunk, uint64_t time);
 

@@ -19,16 +19,29 @@ typedef float float_vector __attribute__((vector_size(sizeof(vector))));
 #define HAS_WIDE false
 #endif
 
-/* As a successor, it fits no slot. */
-#define BOTH (TAKEN | VACANT)
+static struct slot_reading make_reading(const struct slot_table *slots, unsigned key) {
+	const struct token_slot_form *start = &slots->start, *end = &slots->end;
 
-void slot_table_init(struct slot_table *slots, const struct token_format *format) {
+	if (token_matches(key, start->kind))
+		return (struct slot_reading){start->mask,        start->doubled, start->shift,
+					     slots->origin_mask, .sign = 1,      .is_start = 1};
+	if (token_matches(key, end->kind))
+		return (struct slot_reading){end->mask, end->doubled, end->shift,
+					     .origin = ORIGIN_END, .sign = -1};
+	return (struct slot_reading){.origin = ORIGIN_STOP};
+}
+
+void slot_table_init(struct slot_table *slots, const struct token_format *format,
+		     enum scan_path path) {
+	slots->wide = path != SCAN_PLAIN && HAS_WIDE;
 	slots->start = format->start_slot;
 	slots->end = format->end_slot;
 	slots->origin_shift = format->start_origin.shift;
 	slots->origin_mask = (1U << (format->start_count.shift + format->start_count.width -
 				     slots->origin_shift)) -
 			     1;
+	for (unsigned key = 0; key < WAVE_KEYS; key++)
+		slots->readings[key] = make_reading(slots, key);
 	for (size_t i = 0; i < MAX_WAVE_SLOTS; i++)
 		slots->owners[i] = UNKNOWN;
 	for (size_t i = 0; i < ORIGIN_COUNT; i++)
@@ -97,7 +110,8 @@ void chunk_read(struct chunk *chunk, const struct slot_table *slots,
 	static_assert(WIDTH <= SCAN_SPARE_RECORDS, "the last vector reads past the records");
 
 	chunk->count = count;
-	if (HAS_WIDE)
+	chunk->wide = slots->wide;
+	if (chunk->wide)
 		read_wide(chunk, slots, records);
 	else
 		read_vectors(chunk, slots, records);
@@ -176,5 +190,5 @@ static WIDE size_t sum_wide(struct chunk *chunk, struct chunk_sum *sums) {
 }
 
 size_t chunk_sum(struct chunk *chunk, struct chunk_sum sums[CHUNK_RECORDS]) {
-	return HAS_WIDE ? sum_wide(chunk, sums) : sum_vectors(chunk, sums);
+	return chunk->wide ? sum_wide(chunk, sums) : sum_vectors(chunk, sums);
 }

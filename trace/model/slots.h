@@ -2,6 +2,7 @@
 #pragma once
 
 #include "trace/scan/record.h"
+#include "trace/tokens/summary.h"
 
 /* Whose wave is in each slot of an engine, and the fast way through the usual starts and ends.
  * Which of the two comes next cannot be predicted, so that way has no branch on it: vectors take
@@ -14,11 +15,15 @@
 #define VACANT (UINT32_C(1) << 30)
 /* No token has named it since the trace began or lost packets. Neither a start nor an end fits. */
 #define UNKNOWN (TAKEN | VACANT)
+/* As a successor, it fits no slot. */
+#define BOTH (TAKEN | VACANT)
 
 #define CHUNK_RECORDS 256
 /* A wave start's bits from its origin up to its count. */
 #define ORIGINS (1U << 14)
 #define MAX_KNOWN_ORIGINS 512
+/* Five bits tell a start or an end from all other tokens. */
+#define WAVE_KEYS 32
 
 enum {
 	ORIGIN_END = ORIGINS,
@@ -30,6 +35,15 @@ struct slot_table {
 	uint32_t owners[MAX_WAVE_SLOTS];
 	struct token_slot_form start, end;
 	uint32_t origin_shift, origin_mask;
+	/* By a token's first bits: the same for one record at a time. */
+	struct slot_reading {
+		uint32_t mask, doubled, shift, origin_mask, origin;
+		/* 1 for a start, -1 for an end, otherwise 0. */
+		int32_t sign;
+		uint32_t is_start, padding;
+	} readings[WAVE_KEYS];
+	/* Whether chunks may use AVX2. */
+	bool wide;
 
 	uint64_t n_resident;
 
@@ -41,7 +55,8 @@ struct slot_table {
 };
 
 /* Takes zeroed memory. */
-void slot_table_init(struct slot_table *slots, const struct token_format *format);
+void slot_table_init(struct slot_table *slots, const struct token_format *format,
+		     enum scan_path path);
 
 /* The index into `owners` for a start or an end. */
 static inline unsigned slot_table_find(const struct slot_table *slots, const struct token *token) {
@@ -63,6 +78,7 @@ struct chunk {
 	/* Of the waves that have been taken and not summed, with both flags; otherwise 0. */
 	uint32_t owners[CHUNK_RECORDS];
 	size_t count;
+	bool wide;
 };
 
 /* Longer spans of time might overflow a sum. */

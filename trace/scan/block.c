@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "trace/scan/block.h"
 #include "common/util/array.h"
-#include "trace/scan/vector.h"
 
 /* Real streams are in step after this much in more than 99% of cases. */
 #define WARM_UP_NIBBLES 512
@@ -9,11 +8,10 @@
 /* Restarts make pieces unequal. Among this many, another can take over when one is done. */
 #define GROUP (6 * READERS)
 
-/* Vector framing pays while it looks singly at no more than one token in so many nibbles. */
-#define SPARSE_NIBBLES 24
-/* After one that did not, so many blocks go without. */
-#define VECTOR_PAUSE 64
-/* Likewise for thinning out registers: it pays if it drops one record for so many that stay. */
+/* Vector framing pays while it keeps no more than one token in so many nibbles. */
+#define SPARSE_NIBBLES 12
+/* Thinning out registers pays if it drops one record for so many that stay. After a block in which
+ * it did not, so many go without. */
 #define THINNING_YIELD 32
 #define THINNING_PAUSE 32
 
@@ -196,27 +194,25 @@ static int frame_pieces(struct block *block, struct piece *pieces, unsigned coun
 	return 0;
 }
 
-static bool is_sparse(const struct block *block, size_t tokens, uint64_t nibbles) {
-	return tokens * SPARSE_NIBBLES <= nibbles || block->always_vectorize;
-}
-
 static int frame_by_vector(struct block *block) {
 	struct piece *pieces = block->pieces;
-	uint64_t length = pieces->limit - pieces->first;
-	struct reader readers[VECTOR_READERS];
-	uint32_t starts[VECTOR_READERS];
+	struct vector_job job = {
+		.table = block->vectors,
+		.filter = block->registers,
+		.base = block->stream->data + block->base / 2,
+		.first = pieces->first - block->base,
+		.length = pieces->limit - pieces->first,
+		.header = block->stream->header,
+	};
 
 	for (unsigned i = 0; i < VECTOR_READERS; i++)
-		readers[i] = (struct reader){.next = pieces[i].records};
-
-	size_t singles = vector_frame(block->table, block->stream->data + block->base / 2,
-				      pieces->first - block->base, length, readers, starts);
-	if (!is_sparse(block, singles, length * VECTOR_READERS))
-		block->vector_pause = VECTOR_PAUSE;
-
+		job.readers[i].next = pieces[i].records;
+	vector_frame(&job);
 	for (unsigned i = 0; i < VECTOR_READERS; i++) {
-		pieces[i].start = block->base + starts[i];
-		if (fill_piece(block, &pieces[i], &readers[i]) < 0)
+		pieces[i].start = block->base + job.starts[i];
+		/* Its last token reaches into the next piece. */
+		pieces[i].may_restart = (job.restarts >> i & 3) || i + 1 == VECTOR_READERS;
+		if (fill_piece(block, &pieces[i], &job.readers[i]) < 0)
 			return -ENOMEM;
 	}
 	return 0;
@@ -237,6 +233,7 @@ static int cut_pieces(struct block *block, uint64_t first, uint64_t limit, unsig
 		piece->first = at;
 		piece->limit = MIN(at + length, limit);
 		piece->start = at == 0 ? 0 : NO_START;
+		piece->may_restart = true;
 		if (!at_restarts)
 			continue;
 		piece->limit = token_stream_find_restart(block->stream, at, piece->limit);
@@ -256,6 +253,7 @@ static int cut_pieces(struct block *block, uint64_t first, uint64_t limit, unsig
 }
 
 static int frame_in_turns(struct block *block, uint64_t first, uint64_t limit, bool at_restarts) {
+	block->filtered = false;
 	if (cut_pieces(block, first, limit, at_restarts ? 3 * READERS : READERS, at_restarts) < 0)
 		return -ENOMEM;
 	for (size_t i = 0; i < block->n_pieces; i += GROUP)
@@ -273,21 +271,12 @@ static size_t count_records(const struct block *block) {
 }
 
 static int frame_without_restarts(struct block *block, uint64_t first, uint64_t limit) {
-	bool fits = (limit - first) % (VECTOR_READERS * LINE_NIBBLES) == 0 &&
-		    first >= VECTOR_LEAD_NIBBLES &&
-		    limit + VECTOR_LEAD_NIBBLES <= block->stream->size * 2;
-
-	if (block->vector_pause > 0)
-		block->vector_pause--;
-	else if (fits && vector_is_available())
-		return cut_pieces(block, first, limit, VECTOR_READERS, false)
-			       ?: frame_by_vector(block);
-
-	int r = frame_in_turns(block, first, limit, false);
-	/* Vector framing looks singly at about as many again. */
-	if (!is_sparse(block, 2 * count_records(block), limit - first))
-		block->vector_pause = MAX(block->vector_pause, 1);
-	return r;
+	if (!block->vectors || block->crowded ||
+	    (limit - first) % (VECTOR_READERS * LINE_NIBBLES) != 0 || first < VECTOR_LEAD_NIBBLES ||
+	    limit + VECTOR_LEAD_NIBBLES > block->stream->size * 2)
+		return frame_in_turns(block, first, limit, false);
+	block->filtered = true;
+	return cut_pieces(block, first, limit, VECTOR_READERS, false) ?: frame_by_vector(block);
 }
 
 static bool has_restart(const struct block *block, uint64_t first, uint64_t limit) {
@@ -305,6 +294,7 @@ static bool overran_restart(const struct block *block) {
 		size_t count = last->records + last->count - piece->records;
 
 		for (uint64_t at = piece->start;
+		     piece->may_restart &&
 		     (at = token_stream_find_restart(block->stream, at, piece->end)) < piece->end;)
 			if (!bsearch(&(uint32_t){at - block->base}, piece->records, count,
 				     sizeof(*piece->records), compare_position))
@@ -347,7 +337,7 @@ static void thin_registers(struct block *block) {
 	size_t before = block->n_records;
 
 	FOREACH_ARRAY (run, block->runs, block->n_runs)
-		thin_run(run, block->table->address_masks, block->registers->wanted);
+		thin_run(run, block->table->address_masks, block->registers->set->wanted);
 	block->n_records = count_records(block);
 	if ((before - block->n_records) * THINNING_YIELD < block->n_records)
 		block->thinning_pause = THINNING_PAUSE;
@@ -361,8 +351,9 @@ int block_frame(struct block *block, uint64_t first, uint64_t limit) {
 	block->n_records = count_records(block);
 	if (block->thinning_pause > 0)
 		block->thinning_pause--;
-	else if (block->registers)
+	else if (block->registers->set && !block->filtered)
 		thin_registers(block);
+	block->crowded = block->adapts && block->n_records * SPARSE_NIBBLES > limit - first;
 	return 0;
 }
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "trace/scan/reader.h"
+#include "trace/scan/vector.h"
 #include "trace/tokens/summary.h"
 
 /* The scan's unit of work. Nothing in a stream says where tokens begin, but a reader that starts
@@ -22,6 +22,8 @@ struct piece {
 	uint64_t first, limit;
 	/* Where it took the first of them to begin, and where the last one ends. */
 	uint64_t start, end;
+	/* Otherwise it is known to have no restart. */
+	bool may_restart;
 	size_t first_run, n_runs;
 	struct scan_record *records;
 	struct stream_summary summary;
@@ -31,12 +33,17 @@ struct block {
 	const struct token_stream *stream;
 	/* It has to keep headers. */
 	const struct frame_table *table;
-	const struct register_set *registers;
-	bool always_vectorize;
+	/* NULL to do without vectors. */
+	const struct vector_table *vectors;
+	/* It also does without them where they would be slower. */
+	bool adapts;
+	const struct register_filter *registers;
 
 	/* Learnt from its earlier uses. */
-	bool expects_cuts;
-	unsigned vector_pause, thinning_pause;
+	bool expects_cuts, crowded;
+	unsigned thinning_pause;
+	/* Framing has already dropped the registers that are not wanted. */
+	bool filtered;
 
 	/* What the positions in its records count from. */
 	uint64_t base;
@@ -50,7 +57,7 @@ struct block {
 void block_done(struct block *block);
 
 /* Frames the tokens that begin from `first` up to `limit`, both on 32-byte boundaries unless the
- * stream ends there. The caller sets the first four fields. A block can be used again. These fail
+ * stream ends there. The caller sets the first five fields. A block can be used again. These fail
  * only with -ENOMEM. */
 int block_frame(struct block *block, uint64_t first, uint64_t limit);
 

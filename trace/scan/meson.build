@@ -2,8 +2,10 @@
 trace_sources += files(
   'block.c',
   'count.c',
+  'filter.c',
   'parallel.c',
   'reader.c',
   'scan.c',
   'vector.c',
+  'vector_table.c',
 )

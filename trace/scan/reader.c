@@ -65,32 +65,6 @@ void frame_table_init(struct frame_table *table, const struct token_format *form
 	}
 }
 
-static _always_inline_ uint64_t usual_delta(const struct frame_table *table, uint64_t bits,
-					    size_t key) {
-	return bits * table->multiplier[key] & table->delta_mask[key];
-}
-
-/* Adds the token's delta, and says whether to record it in any case. It makes no call, which would
- * cost the loop its registers. */
-static _always_inline_ bool step_rare(const struct frame_table *table, struct reader *reader,
-				      uint64_t *state, uint64_t bits) {
-	const struct token_format *format = table->format;
-
-	if (format->shapes[bits & 0xff].delta_shift == TOKEN_WIDE_DELTA) {
-		if (token_matches(bits, format->stamp_is_realtime))
-			return table->kinds & SCAN_REALTIME;
-
-		uint64_t delta = token_stamp_delta(format, bits);
-		reader->stamped += MIN(delta, UINT32_MAX);
-		*state += delta << 32;
-		if (format->loss_kind != TOKEN_TIMESTAMP || !token_matches(bits, format->loss))
-			return false;
-	} else
-		*state += usual_delta(table, bits, bits & 0xff);
-	reader->needs_review = true;
-	return true;
-}
-
 static _always_inline_ void step(const struct frame_table *table, const uint8_t *base, bool nibbles,
 				 struct reader *const *reader, uint64_t *state, char **next) {
 	uint64_t bits = rgp_load_u64(base + (uint32_t)*state / 2) >> (nibbles ? *state * 4 & 4 : 0);
@@ -99,12 +73,12 @@ static _always_inline_ void step(const struct frame_table *table, const uint8_t 
 	/* Every token is written down, and the next overwrites one that is not kept. */
 	memcpy(*next, &bits, sizeof(bits));
 	if (unlikely(bits & table->rare[key])) {
-		bool recorded = step_rare(table, *reader, state, bits);
+		bool recorded = reader_take_rare(table, *reader, state, bits);
 
 		memcpy(*next + sizeof(bits), state, sizeof(*state));
 		*next += table->kept[key] | recorded * sizeof(struct scan_record);
 	} else {
-		*state += usual_delta(table, bits, key);
+		*state += reader_usual_delta(table, bits, key);
 		memcpy(*next + sizeof(bits), state, sizeof(*state));
 		*next += table->kept[key];
 	}
@@ -169,12 +143,4 @@ void readers_run(const struct frame_table *table, const uint8_t *base, struct re
 			return;
 		steppers[n_live - 1](table, base, live, room / longest);
 	}
-}
-
-enum token_kind reader_step(const struct frame_table *table, const uint8_t *base,
-			    struct reader *reader) {
-	const struct scan_record *written = reader->next;
-
-	step_readers(table, base, true, &reader, 1, 1);
-	return table->format->shapes[written->bits & 0xff].kind;
 }

@@ -53,6 +53,28 @@ struct reader {
 void readers_run(const struct frame_table *table, const uint8_t *base, struct reader *readers,
 		 unsigned count);
 
-/* Takes one token, wherever the limit is, and gives its kind. */
-enum token_kind reader_step(const struct frame_table *table, const uint8_t *base,
-			    struct reader *reader);
+static _always_inline_ uint64_t reader_usual_delta(const struct frame_table *table, uint64_t bits,
+						   size_t key) {
+	return bits * table->multiplier[key] & table->delta_mask[key];
+}
+
+/* Adds the token's delta, and says whether to record it in any case. It makes no call, which would
+ * cost the loop its registers. */
+static _always_inline_ bool reader_take_rare(const struct frame_table *table, struct reader *reader,
+					     uint64_t *state, uint64_t bits) {
+	const struct token_format *format = table->format;
+
+	if (format->shapes[bits & 0xff].delta_shift == TOKEN_WIDE_DELTA) {
+		if (token_matches(bits, format->stamp_is_realtime))
+			return table->kinds & SCAN_REALTIME;
+
+		uint64_t delta = token_stamp_delta(format, bits);
+		reader->stamped += MIN(delta, UINT32_MAX);
+		*state += delta << 32;
+		if (format->loss_kind != TOKEN_TIMESTAMP || !token_matches(bits, format->loss))
+			return false;
+	} else
+		*state += reader_usual_delta(table, bits, bits & 0xff);
+	reader->needs_review = true;
+	return true;
+}

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+#include <assert.h>
 #include <pthread.h>
 #include <stdatomic.h>
 
@@ -18,16 +19,22 @@
 #define DENSE_NIBBLES 16
 #define PATIENCE_NS (300 * NSEC_PER_USEC)
 
+struct tables {
+	struct frame_table frames;
+	struct vector_table vectors;
+};
+
 struct engine {
 	const struct token_stream *stream;
 	/* By whether instruction tokens have been seen, which then need not be looked for. */
-	const struct frame_table *tables;
+	const struct tables *tables;
 
 	/* Under the lock. Blocks from `delivered` up to `taken` are being framed or wait in slots.
 	 */
 	size_t blocks, taken;
 	atomic_size_t delivered;
 	bool delivering, seen_instructions;
+	const struct register_filter *registers;
 
 	/* Only for the thread that is delivering. */
 	uint64_t position;
@@ -48,13 +55,16 @@ struct slot {
 struct scan {
 	const struct scan_request *request;
 	struct engine *engines;
-	struct frame_table *tables[GFX_LEVEL_COUNT];
+	struct tables *tables[GFX_LEVEL_COUNT];
+	bool vectorizes;
 	uint64_t block_nibbles;
 
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	struct slot slots[MAX_THREADS * SLOTS_PER_THREAD];
 	size_t n_slots;
+	struct register_filter filters[SCAN_MAX_REGISTER_SETS];
+	size_t n_filters;
 	int result;
 };
 
@@ -117,6 +127,22 @@ static struct slot *find_next_framed(struct scan *scan, const struct engine *eng
 	return NULL;
 }
 
+static void choose_registers(struct scan *scan, struct engine *engine) {
+	const struct scan_request *request = scan->request;
+	const struct register_set *set =
+		request->choose_registers
+			? request->choose_registers(request->userdata, engine - scan->engines)
+			: request->registers;
+	size_t index = 0;
+
+	while (index < scan->n_filters && scan->filters[index].set != set)
+		index++;
+	assert(index < SCAN_MAX_REGISTER_SETS);
+	if (index == scan->n_filters)
+		register_filter_init(&scan->filters[scan->n_filters++], set);
+	engine->registers = &scan->filters[index];
+}
+
 /* Delivers the engine's blocks for as long as the next is framed, unless another thread does. */
 static int deliver_blocks(struct scan *scan, struct engine *engine) {
 	struct slot *slot;
@@ -130,6 +156,7 @@ static int deliver_blocks(struct scan *scan, struct engine *engine) {
 			return r;
 
 		engine->seen_instructions = engine->summary->has_instructions;
+		choose_registers(scan, engine);
 		engine->delivering = false;
 		engine->delivered++;
 		slot->engine = NULL;
@@ -184,6 +211,7 @@ static void await_turn(struct scan *scan, const struct slot *slot) {
 }
 
 static int take_next_block(struct scan *scan, struct engine *engine, struct slot *slot) {
+	const struct tables *tables = &engine->tables[engine->seen_instructions];
 	uint64_t first = engine->taken * scan->block_nibbles;
 	uint64_t limit = MIN(first + scan->block_nibbles, engine->stream->size * 2);
 
@@ -191,11 +219,10 @@ static int take_next_block(struct scan *scan, struct engine *engine, struct slot
 	slot->number = engine->taken++;
 	slot->framed = false;
 	slot->block.stream = engine->stream;
-	slot->block.table = &engine->tables[engine->seen_instructions];
-	slot->block.always_vectorize = scan->request->tuning.always_vectorize;
-	slot->block.registers = engine->stream == scan->request->thorough_stream
-					? scan->request->more_registers
-					: scan->request->registers;
+	slot->block.table = &tables->frames;
+	slot->block.vectors = scan->vectorizes ? &tables->vectors : NULL;
+	slot->block.adapts = scan->request->tuning.path == SCAN_FASTEST;
+	slot->block.registers = engine->registers;
 	(void)pthread_mutex_unlock(&scan->lock);
 	int r = block_frame(&slot->block, first, limit);
 	(void)pthread_mutex_lock(&scan->lock);
@@ -227,14 +254,16 @@ static int work(void *userdata, size_t thread) {
 	return 0;
 }
 
-static const struct frame_table *get_tables(struct scan *scan, const struct token_format *format) {
-	struct frame_table **tables = &scan->tables[format->level];
+static const struct tables *get_tables(struct scan *scan, const struct token_format *format) {
+	struct tables **tables = &scan->tables[format->level];
 	uint32_t kinds = scan->request->kinds | TOKEN_BIT(TOKEN_HEADER) |
 			 (scan->request->consumer_counts_waves ? 0 : WAVE_COUNT_KINDS);
 
-	if (!*tables && (*tables = malloc(2 * sizeof(struct frame_table)))) {
-		frame_table_init(*tables, format, kinds, true);
-		frame_table_init(*tables + 1, format, kinds, false);
+	if (*tables || !(*tables = malloc(2 * sizeof(**tables))))
+		return *tables;
+	FOREACH_ARRAY (one, *tables, 2) {
+		frame_table_init(&one->frames, format, kinds, one == *tables);
+		vector_table_init(&one->vectors, &one->frames);
 	}
 	return *tables;
 }
@@ -260,6 +289,7 @@ int scan_streams(const struct scan_request *request, struct stream_summary *summ
 	_cleanup_(scan_done) struct scan scan = {
 		.request = request,
 		.engines = calloc(request->n_streams + 1, sizeof(struct engine)),
+		.vectorizes = request->tuning.path != SCAN_PLAIN && vector_is_available(),
 		.block_nibbles = ALIGN_UP(block_bytes, 32) * 2,
 		.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
 		.changed = PTHREAD_COND_INITIALIZER,
@@ -287,6 +317,7 @@ int scan_streams(const struct scan_request *request, struct stream_summary *summ
 		};
 		if (!engine->tables || (!engine->count && !request->consumer_counts_waves))
 			return -ENOMEM;
+		choose_registers(&scan, engine);
 		nibbles += stream->size * 2;
 	}
 

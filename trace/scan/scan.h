@@ -8,6 +8,8 @@
 /* The fast way through whole streams. Threads frame blocks of them in any order and keep the tokens
  * that matter; a consumer then gets those of each stream in order. */
 
+#define SCAN_MAX_REGISTER_SETS 3
+
 struct scan_request {
 	const struct token_stream *streams;
 	size_t n_streams;
@@ -23,9 +25,9 @@ struct scan_request {
 	bool consumer_counts_waves;
 	/* If not NULL, the consumer may be spared REG tokens for other registers. */
 	const struct register_set *registers;
-	/* If not NULL, this stream goes by `more_registers` instead. */
-	const struct token_stream *thorough_stream;
-	const struct register_set *more_registers;
+	/* If not NULL, it is asked in place of that, between calls of `consume` for the stream,
+	 * what later blocks may go by. It gives one of at most SCAN_MAX_REGISTER_SETS. */
+	const struct register_set *(*choose_registers)(void *userdata, size_t stream);
 };
 
 /* Fills one summary per stream. */

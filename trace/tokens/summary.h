@@ -30,10 +30,18 @@ struct stream_summary {
 	uint64_t waves_at_end;
 };
 
+enum scan_path {
+	SCAN_FASTEST,
+	/* Without the instructions that not every processor has. */
+	SCAN_PLAIN,
+	/* By vector wherever the processor can, also where that is slower. */
+	SCAN_VECTOR,
+	SCAN_PATHS,
+};
+
 /* How a scan splits its work, which never changes a result. Zeros choose well. */
 struct scan_tuning {
 	unsigned threads;
 	size_t block_bytes;
-	/* Frames by vector wherever it can, also where it is slower. */
-	bool always_vectorize;
+	enum scan_path path;
 };

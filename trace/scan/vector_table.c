@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: MIT */
+#include "trace/scan/vector.h"
+
+#define THIRD_BYTE UINT64_C(0xff0000)
+
+static bool is_extended(const struct token_format *format, unsigned first) {
+	return format->level != GFX9 && first % 16 == EXTENDED_NIBBLE;
+}
+
+/* Whether the rows can give the deltas of the tokens that begin with this byte. */
+static bool is_delta_in_rows(const struct token_format *format, unsigned first) {
+	unsigned shift = format->shapes[first].delta_shift;
+
+	if (is_extended(format, first))
+		return shift != TOKEN_WIDE_DELTA;
+	for (unsigned other = first % 16; other < 256; other += 16)
+		if (format->shapes[other].delta_shift != shift)
+			return false;
+	return shift <= 5;
+}
+
+/* No two tokens but padding may begin in one byte, so an invalid one has to be wrong. */
+static uint8_t length_of(const struct token_shape *shape) {
+	return shape->kind == TOKEN_INVALID ? 2 : shape->nibbles;
+}
+
+static void fill_extended_row(struct vector_table *table, unsigned second) {
+	const struct frame_table *frames = table->frames;
+	unsigned first = second << 4 | EXTENDED_NIBBLE;
+	const struct token_shape *shape = &frames->format->shapes[first];
+	struct extended_rows *rows = &table->extended;
+	bool doubled = shape->delta_shift == 7;
+
+	rows->lengths[second] = length_of(shape);
+	rows->rare[second] = frames->rare[first] >> 16;
+	if (frames->kept[first] || (frames->rare[first] & ~THIRD_BYTE) ||
+	    !is_delta_in_rows(frames->format, first))
+		rows->flags[second] = ROW_SINGLE;
+	if (!is_delta_in_rows(frames->format, first))
+		return;
+	rows->flags[second] |= doubled ? ROW_DOUBLED | second >> 3 : 0;
+	rows->delta_bits[second] = shape->delta_mask >> doubled;
+}
+
+static void fill_row(struct vector_table *table, unsigned low) {
+	const struct frame_table *frames = table->frames;
+	const struct token_format *format = frames->format;
+	const struct token_shape *shape = &format->shapes[low];
+	struct vector_rows *rows = &table->rows;
+	/* step_word() knows which MISC tokens are rare. */
+	bool known = format->level == GFX9 && shape->kind == TOKEN_MISC;
+
+	rows->lengths[0][low] = length_of(shape);
+	rows->lengths[1][low] = length_of(&format->shapes[0x10 | low]);
+	for (unsigned first = low; first < 256; first += 16)
+		if (frames->kept[first] && shape->kind == TOKEN_REG)
+			table->reg = low;
+		else if (frames->kept[first] || (frames->rare[first] && !known) ||
+			 !is_delta_in_rows(format, first))
+			rows->flags[low] = ROW_SINGLE;
+	if (!is_delta_in_rows(format, low))
+		return;
+	rows->flags[low] |= shape->delta_shift == 3 ? ROW_DOUBLED | low >> 3 : shape->delta_bias;
+	rows->delta_bits[low] = shape->delta_shift == 3   ? shape->delta_mask >> 1
+				: shape->delta_shift == 5 ? 0x80 | shape->delta_mask << 1
+							  : shape->delta_mask;
+}
+
+static void fill_special(struct vector_table *table, unsigned key) {
+	const struct frame_table *frames = table->frames;
+	unsigned time_shift = 32 + frames->format->step_shift;
+	struct vector_special *special = &table->specials[key];
+
+	*special = (struct vector_special){.rare = frames->rare[key], .kept = frames->kept[key]};
+	if (frames->multiplier[key] != 0 && !is_delta_in_rows(frames->format, key & 0xff)) {
+		special->delta_shift = time_shift - __builtin_ctzll(frames->multiplier[key]);
+		special->delta_mask = frames->delta_mask[key] >> time_shift;
+	}
+	if (special->rare || special->delta_mask || !special->kept)
+		table->special |= UINT64_C(1) << key % 64;
+}
+
+void vector_table_init(struct vector_table *table, const struct frame_table *frames) {
+	*table = (struct vector_table){.frames = frames, .reg = 16};
+	for (unsigned nibble = 0; nibble < 16; nibble++) {
+		if (!is_extended(frames->format, nibble))
+			fill_row(table, nibble);
+		fill_extended_row(table, nibble);
+		table->rows.lengths_6[nibble] = length_of(&frames->format->shapes[nibble << 4 | 6]);
+	}
+	for (unsigned key = 0; key <= TABLE_KEY; key++)
+		fill_special(table, key);
+	for (unsigned marks = 0; marks < 256; marks++)
+		for (unsigned bit = 8; bit-- > 0;)
+			if (marks >> bit & 1)
+				table->set_bits[marks] = table->set_bits[marks] << 8 | bit;
+}
