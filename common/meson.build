@@ -14,12 +14,13 @@ common_sources = files(
   'util/index_map.c',
   'util/io.c',
   'util/json.c',
+  'util/parallel.c',
   'util/statistics.c',
   'util/text.c',
   'util/units.c',
 )
 
-common_deps = [json_c, math]
+common_deps = [json_c, math, threads]
 common_dep = declare_dependency(
   link_with: static_library('common', common_sources,
     include_directories: root_inc,

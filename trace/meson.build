@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 trace_sources = []
-trace_deps = [rgp_dep, threads]
+trace_deps = [rgp_dep]
 subdir('tokens')
 subdir('scan')
 subdir('jobs')

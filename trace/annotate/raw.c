@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "trace/annotate/raw.h"
+#include "common/util/parallel.h"
 #include "rgp/write.h"
-#include "trace/scan/parallel.h"
 
 struct raw_work {
 	int fd;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "trace/query/occupancy.h"
+#include "common/util/parallel.h"
 #include "trace/model/wave.h"
-#include "trace/scan/parallel.h"
 
 #define MAX_BINS 32768
 #define MIN_BIN_NS 50

@@ -3,7 +3,6 @@ trace_sources += files(
   'block.c',
   'count.c',
   'filter.c',
-  'parallel.c',
   'reader.c',
   'scan.c',
   'vector.c',

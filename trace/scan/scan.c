@@ -4,9 +4,9 @@
 #include <stdatomic.h>
 
 #include "common/util/io.h"
+#include "common/util/parallel.h"
 #include "trace/scan/block.h"
 #include "trace/scan/count.h"
-#include "trace/scan/parallel.h"
 #include "trace/scan/scan.h"
 
 /* What a block keeps should still be cached when it is consumed. With a power of two, its pieces

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "daemon/worker/capture/stream_times.h"
 #include "common/util/array.h"
+#include "common/util/parallel.h"
 #include "trace/model/clock.h"
-#include "trace/scan/parallel.h"
 #include "trace/scan/scan.h"
 
 /* A cut reads on from the last bookmark before it. They are at least this many nibbles apart. */

@@ -3,7 +3,7 @@
 #include <sched.h>
 #include <stdatomic.h>
 
-#include "trace/scan/parallel.h"
+#include "common/util/parallel.h"
 
 #define MAX_THREADS 64
 
