@@ -44,7 +44,7 @@ _sqttctl() {
 			--budget --markdown --process"
 		[annotate]='--output --plain'
 		[export]="--output --format --table $window --names-from"
-		[view]="--output $window --names-from"
+		[view]="--output --pair $window --names-from"
 	)
 
 	for ((i = 2; i < COMP_CWORD; i++)); do

@@ -380,14 +380,20 @@ Convert a file for another program.
 
 Also *--from*, *--to*, *--frame*, *--process* and *--names-from*.
 
-## view [OPTIONS] FILE
+## view [OPTIONS] FILE [NEW]
 
-Write one page that works offline, and open it with *xdg-open*(1).
+Write one page that works offline, and open it with *xdg-open*(1). With two
+captures, the page shows the old one and the new one as *diff* pairs them. A
+regression does not change the exit code.
 
 *-o*, *--output* _page_
-	Where to write it. Default: _file_.html.
+	Where to write it. Default: _file_.html, or _new_.diff.html.
 
-Also *--from*, *--to*, *--frame*, *--process* and *--names-from*.
+*--pair* _old_=_new_
+	As for *diff*.
+
+Also *--process* and *--names-from* and, for one file, *--from*, *--to* and
+*--frame*.
 
 # NARROWING
 

@@ -1,14 +1,20 @@
 // SPDX-License-Identifier: MIT
-// Numbers as text, and elements. What comes from a capture enters the page only as text nodes.
+// Numbers as a report writes them, and elements. What comes from a capture enters the page only as
+// text nodes.
 
-const data = JSON.parse(document.getElementById("data").textContent);
 const $ = id => document.getElementById(id);
+
+addEventListener("error", ({message}) =>
+  Object.assign($("failure"), {hidden: false, textContent: `This page has failed: ${message}`}));
 
 function element(tag, properties, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
-  node.append(...children.filter(child => child != null));
+  node.append(...children.filter(child => child || child === 0));
   return node;
 }
+
+const note = (...children) => element("p", {className: "note"}, ...children);
+const link = (text, onclick, title = "") => element("button", {className: "link", onclick, title}, text);
 
 function swatch(colour) {
   const node = element("span", {className: "swatch"});
@@ -16,53 +22,105 @@ function swatch(colour) {
   return node;
 }
 
-const unknownOr = format => value => value == null || Number.isNaN(value) ? "–" : format(value);
-const threeDigits = value => String(Number(value.toPrecision(3)));
-const formatCount = unknownOr(d3.format(","));
-const formatPercent = unknownOr(value =>
-  value > 0 && value < 0.05 ? "<0.1%" : value.toFixed(1) + "%");
+function groupBy(items, key) {
+  const groups = new Map();
+  for (const item of items)
+    (groups.get(key(item)) ?? groups.set(key(item), []).get(key(item))).push(item);
+  return groups;
+}
+
+const clamp = (value, least, most) => Math.max(least, Math.min(most, value));
+const isKnown = value => value != null && !Number.isNaN(value);
+const unknownOr = format => value => isKnown(value) ? format(value) : "–";
+
+// As printf() does it: an exact half goes to the even digit.
+function fixed(value, decimals) {
+  const [, even] = value.toFixed(decimals + 30).match(/^(.*[02468])\.?50{29}$/) ?? [];
+  return even ?? value.toFixed(decimals);
+}
+
+const threeDigits = value => String(Number(fixed(value, value >= 100 ? 0 : value >= 10 ? 1 : value >= 1 ? 2 : 3)));
+const formatCount = unknownOr(d3.format(",.0f"));
+const formatPercent = unknownOr(value => value > 0 && value < 0.05 ? "<0.1%" : fixed(value, 1) + "%");
 const formatShare = unknownOr(share => formatPercent(100 * share));
+const formatChange = unknownOr(share => (share <= -0.0005 ? "-" : "+") + fixed(Math.abs(100 * share), 1) + "%");
 const formatAmount = unknownOr(value => value < 1000 ? threeDigits(value) : d3.format(".3~s")(value));
 const formatLarge = value => value < 1e5 ? formatCount(value) : formatAmount(value);
-const formatBytes = unknownOr(value => {
-  const power = Math.max(0, Math.min(3, Math.floor(Math.log2(value) / 10)));
-  return threeDigits(value / 1024 ** power) + " " + ["B", "KiB", "MiB", "GiB"][power];
-});
+const counted = (count, one, many = one + "s") => `${formatCount(count)} ${count === 1 ? one : many}`;
 
-function timeUnit(time) {
-  const units = [[1e9, "s"], [1e6, "ms"], [1e3, "µs"], [1, "ns"]];
-  return data.cycles ? [1, "cycles"] : units.find(([size]) => Math.abs(time) >= size) ?? units[3];
+const SIZE_UNITS = [[2 ** 30, "GiB"], [2 ** 20, "MiB"], [2 ** 10, "KiB"], [1, "B"]];
+const TIME_UNITS = [[1e9, "s"], [1e6, "ms"], [1e3, "us"], [1, "ns"]];
+const unitFor = (units, value) => units.find(([size]) => Math.abs(value) >= size) ?? units.at(-1);
+
+function formatQuantity(units, value) {
+  const [size, unit] = unitFor(units, Math.round(value));
+  return `${value <= -0.5 ? "-" : ""}${threeDigits(Math.abs(Math.round(value)) / size)} ${unit}`;
 }
 
-const formatDuration = unknownOr(time => {
-  const [size, unit] = timeUnit(time);
-  return (size === 1 ? formatCount(Math.round(time)) : threeDigits(time / size)) + " " + unit;
-});
+const formatBytes = unknownOr(value => formatQuantity(SIZE_UNITS, value));
 
-// In one unit for the whole trace, and exact to `step`.
-function formatMoment(time, step = Math.max(1, (data.end - data.start) / 1e6)) {
-  const [size, unit] = timeUnit(data.end);
-  const decimals = Math.max(0, Math.ceil(Math.log10(size / step) - 1e-9));
-  return d3.format(`,.${decimals}f`)(time / size) + " " + unit;
-}
+// A capture's times, which are nanoseconds or else cycles.
+class Clock {
+  constructor({cycles, duration, start, end}) {
+    this.cycles = cycles;
+    [this.size, this.unit] = cycles ? [1, "cycles"] : duration < 1e6 ? [1e3, "us"] : [1e6, "ms"];
+    this.step = Math.min(this.size / (this.unit === "us" ? 100 : 1000), (end - start) / 1000);
+  }
 
-function formatFigure(unit, value) {
-  const formats = {count: formatCount, bytes: formatBytes, duration: formatDuration, moment: formatMoment,
-                   percent: formatPercent, ratio: formatShare, size: size => size.join(" × ")};
-  return (formats[unit] ?? String)(value);
+  duration = unknownOr(time => this.cycles ? `${Math.round(time)} cycles` : formatQuantity(TIME_UNITS, time));
+  change = unknownOr(time => (time >= 0.5 ? "+" : "") + this.duration(time));
+
+  // In one unit for the whole capture, and exact to `step`.
+  moment = (time, step = this.step) => {
+    const decimals = Math.max(0, Math.ceil(Math.log10(this.size / Math.max(step, 1)) - 1e-9));
+    return `${this.cycles ? formatCount(time) : fixed(time / this.size, decimals)} ${this.unit}`;
+  };
+
+  // With every digit that it has, as --from takes it.
+  exact = time => `${Number((time / this.size).toFixed(6))} ${this.unit}`;
+
+  // NaN for anything else. A bare number is in the unit of the axis.
+  parse(text) {
+    const [, number, unit] = text.trim().toLowerCase().replace("µ", "u").match(/^(\d*\.?\d+)\s*([a-z]*)$/) ?? [];
+    const [size] = (this.cycles ? [[1, "cycles"]] : TIME_UNITS).find(([, name]) => name === (unit || this.unit)) ?? [];
+    return Math.round(number * size);
+  }
+
+  figure(unit, value) {
+    const formats = {count: formatCount, bytes: formatBytes, duration: this.duration, moment: this.moment,
+                     percent: formatPercent, ratio: formatShare, size: size => size.join(" × ")};
+    return (formats[unit] ?? String)(value);
+  }
+
+  // A point of a chart, where totals have become amounts for each unit of time.
+  level(series, value) {
+    if (series.kind === "occupancy")
+      return formatAmount(value);
+    if (series.kind === "ratio" || !isKnown(value))
+      return formatCounter(series, value);
+    if (this.cycles)
+      return formatAmount(value) + " /cycle";
+    return series.unit === "bytes" ? formatBytes(value * 1e9) + "/s" : formatAmount(value * 1e3) + " /us";
+  }
 }
 
 // A counter's total or quotient.
 function formatCounter(series, value) {
-  const format = {percent: formatPercent, bytes: formatBytes}[series.unit] ?? formatAmount;
-  return format(value);
+  return ({percent: formatPercent, bytes: formatBytes}[series.unit]
+    ?? (series.kind === "ratio" ? unknownOr(ratio => String(Number(ratio.toPrecision(4)))) : formatCount))(value);
 }
 
-// A point of its chart, where totals have become amounts per nanosecond.
-function formatLevel(series, value) {
-  if (series.kind !== "total" || Number.isNaN(value))
-    return formatCounter(series, value);
-  if (series.unit === "bytes" && !data.cycles)
-    return d3.format(".3~s")(Math.round(value * 1e9)).replace(/([a-zA-Z]?)$/, " $1B/s");
-  return data.cycles ? formatAmount(value) + " /cycle" : formatAmount(value * 1e3) + " /µs";
+const shellWord = word => /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+
+// For a spreadsheet, which would take a name that begins so for a formula.
+const spreadsheetText = text => /^[=+\-@"]/.test(text) ? "'" + text : text;
+
+// The clipboard's newer interface is missing on a page that is served without TLS.
+function copyText(button, text) {
+  document.addEventListener("copy", event => {
+    event.clipboardData.setData("text/plain", text);
+    event.preventDefault();
+  }, {once: true});
+  document.execCommand("copy");
+  button.animate({background: ["var(--chosen)", "transparent"]}, 800);
 }

@@ -1,145 +1,168 @@
 // SPDX-License-Identifier: MIT
-// The header, the tables, and the selection that links them to the timeline.
+// Connects the controls and the keys, and opens the page.
 
-function showHeader() {
-  const {verdict, faults = [], notes = []} = data.verdict, merged = d3.sum(mergedBars, bar => bar.count);
-  const counted = (count, noun) => count > 0 && `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
-  const shown = data.end - data.start;
-  const span = (shown < data.duration ? `${formatDuration(shown)} shown of ` : "") + formatDuration(data.duration);
-  document.title = `${data.title} – GPU trace`;
-  $("title").textContent = data.title;
-  Object.assign($("verdict"), {className: verdict, textContent: verdict});
-  $("summary").textContent = [data.target, data.gpu, data.generation,
-    span, counted(data.events, "event"), counted(data.waves, "wave"),
-    counted(data.jobs, "job")].filter(Boolean).join(" · ");
-  $("axis").append(document.createElementNS(d3.namespaces.svg, "title"));
-  $("axis").lastChild.textContent = data.clock;
+const openMenus = () => [...document.querySelectorAll(".menu[open]")];
 
-  const remarks = [...notes,
-    ...[...groupBy(data.absentCounters, counter => counter.reason)].map(([reason, counters]) =>
-      `No counts for ${counters.map(counter => counter.name).join(", ")}: ${reason}`),
-    merged > 0 && `The ${formatCount(merged)} shortest items are merged, and only the Shaders table `
-      + "counts them. Export a window with --from and --to to see each.",
-    data.omittedSeries > 0 && `${counted(data.omittedSeries, "more counter")} did not fit on this page.`,
-  ].filter(Boolean).map(text => element("p", {}, text));
-  $("remarks").append(
-    ...faults.map(fault => element("p", {className: "fault"},
-      [fault.where && `[${fault.where}]`, fault.message, fault.remedy].filter(Boolean).join(" "))),
-    ...remarks.length > 2 ? [element("details", {}, element("summary", {}, counted(remarks.length, "note")), ...remarks)]
-                          : remarks);
+function clearOne(timeline) {
+  if (timeline.selection || app.pair)
+    app.select(timeline, null);
+  else if (timeline.pin != null)
+    app.setPin(timeline, null);
+  else
+    app.mark(timeline, 0, 0);
 }
 
-const nameColumn = title => ({title, text: true, value: item => item.name, colour: item => item.colour});
-const timeColumns = [
-  {title: "Start", rising: true, value: item => item.start, format: formatMoment},
-  {title: "Duration", value: item => item.duration, format: formatDuration},
-];
-const shareColumn = {
-  title: "Share", help: "Of the time in which the GPU was busy; events that overlap share it",
-  value: item => item.share, format: formatShare,
-};
-const workColumns = [
-  {title: "Waves", value: item => item.waves, format: formatCount},
-  {title: "Occupancy", help: "Mean resident waves, of all wave slots", value: item => item.occupancy,
-   format: formatShare},
-];
-
-function makeTables(onSelect) {
-  const events = slicesOf("event");
-  const severalProcesses = new Set(events.map(event => event.process)).size > 1;
-  return [
-    {name: "Events", items: events, sortBy: "Duration", columns: [
-      {title: "#", rising: true, value: event => event.number, format: String},
-      nameColumn("Event"),
-      {title: "Shader", text: true, value: event => event.caption === event.name ? null : event.shader.name},
-      {title: "Label", text: true, value: event => event.label},
-      {title: "Process", text: true, value: event => severalProcesses ? event.process : null},
-      ...timeColumns,
-      {title: "In window", value: event => event.in_window, format: formatDuration},
-      ...workColumns]},
-    {name: "Shaders", items: groups, sortBy: "GPU time", columns: [
-      nameColumn("Shader"),
-      {title: "Events", value: group => group.events, format: formatCount},
-      {title: "GPU time", value: group => group.cost, format: formatDuration},
-      shareColumn, ...workColumns,
-      {title: "VGPRs", value: group => group.shader?.vgprs, format: formatCount},
-      {title: "LDS", value: group => group.shader?.lds_bytes, format: formatBytes}]},
-    {name: "Jobs", items: slicesOf("job", "unmatched job"), sortBy: "Duration", columns: [
-      {...nameColumn("Process"), value: job => job.process ?? job.name},
-      {title: "Ring", text: true, value: job => job.args.ring},
-      timeColumns[0],
-      {...timeColumns[1], value: job => job.kind === "job" ? job.duration : null},
-      {title: "Waited", help: "From its submit until it executed", value: job => job.wait, format: formatDuration}]},
-    {name: "Gaps", items: gaps, sortBy: "Duration", columns: [
-      {title: "Process", text: true, value: gap => gap.process},
-      nameColumn("Cause"),
-      {title: "In the way", text: true, value: gap => gap.other},
-      ...timeColumns]},
-  ].filter(({items}) => items.length > 0).map(({name, ...options}) =>
-    Object.assign(new Table({...options, onSelect}), {name}));
+// Arrows are left to whatever else has the focus.
+function keyActions() {
+  const timeline = app.active, {selection, stretch, capture} = timeline;
+  const hovered = app.timelines.find(other => other.pointerTime() != null) ?? timeline;
+  const here = timeline.pointerTime(), middle = Math.round((timeline.from + timeline.to) / 2);
+  const moment = end => selection?.[end] ?? timeline.pin ?? here ?? middle;
+  const zoom = factor => () => hovered.zoomBy(factor), pan = part => () => timeline.panBy(part * timeline.width);
+  const focused = app.timelines.find(other => other.plot === document.activeElement);
+  return {
+    w: zoom(1.5), "+": zoom(1.5), "=": zoom(1.5), s: zoom(1 / 1.5), "-": zoom(1 / 1.5), a: pan(-1 / 8), d: pan(1 / 8),
+    f: () => timeline.fit(), 0: () => app.showAll(), escape: () => clearOne(timeline), "/": () => $("filter").select(),
+    ",": () => app.stepFrame(timeline, -1), ".": () => app.stepFrame(timeline, 1),
+    m: () => app.mark(timeline, selection?.start ?? timeline.from, selection?.end ?? timeline.to),
+    "[": () => app.mark(timeline, moment("start"), stretch?.to > moment("start") ? stretch.to : capture.end),
+    "]": () => app.mark(timeline, stretch?.from < moment("end") ? stretch.from : capture.start, moment("end")),
+    p: () => app.setPin(hovered, hovered.pointerTime() ?? (hovered.pin == null ? selection?.start ?? middle : null)),
+    ...focused && {arrowleft: () => focused.step(-1, 0), arrowright: () => focused.step(1, 0),
+                   arrowup: () => focused.step(0, -1), arrowdown: () => focused.step(0, 1)},
+  };
 }
 
-function showPicker(timeline) {
-  const counters = data.series.filter(series => series.kind !== "occupancy");
-  $("picker").hidden = counters.length === 0;
-  $("picker").lastChild.append(...counters.map(series => element("label", {title: series.description},
-    element("input", {type: "checkbox", checked: series.shown, onchange(event) {
-      series.shown = event.target.checked;
-      timeline.layOut();
-    }}), series.name + (series.unmoved ? " (stayed 0)" : ""))));
+// Some keyboards need AltGr, which comes as Ctrl and Alt, for the brackets.
+function pressKey(event) {
+  const [menu] = openMenus();
+  if (event.key === "Escape" && menu) {
+    menu.open = false;
+    menu.firstChild.focus();
+    return;
+  }
+  const modified = (event.ctrlKey || event.altKey || event.metaKey) && !event.getModifierState("AltGraph");
+  const action = !modified && !event.target.matches?.("input:not([type=checkbox])") && keyActions()[event.key.toLowerCase()];
+  if (action) {
+    event.preventDefault();
+    action();
+  }
+}
+
+// An end that is left empty is the capture's.
+function markTyped(event) {
+  const {clock, start, end} = app.active.capture;
+  const [from, to] = [[$("from"), start], [$("to"), end]].map(([input, otherwise]) => {
+    const time = input.value.trim() ? clock.parse(input.value) : otherwise;
+    input.setCustomValidity(Number.isNaN(time) ? `Give a time such as ${clock.exact(end)}.` : "");
+    return time;
+  });
+  event.preventDefault();
+  if (Math.max(from, start) >= Math.min(to, end))
+    $("to").setCustomValidity(`A stretch ends after it begins, between ${clock.exact(start)} and ${clock.exact(end)}.`);
+  if (!$("marks").reportValidity())
+    return;
+  app.mark(app.active, from, to);
+  if (from < app.active.from || to > app.active.to)
+    app.active.showSpan(app.active.stretch.from, app.active.stretch.to, 0.04);
+}
+
+function connectDivider() {
+  const resize = height => Object.assign($("timelines").style,
+    {flex: "none", height: clamp(height, 90, innerHeight - $("timelines").offsetTop - Math.max(200, 0.34 * innerHeight) - 15) + "px"});
+  $("divider").onpointerdown = event => $("divider").setPointerCapture(event.pointerId);
+  $("divider").onpointermove = event => {
+    if ($("divider").hasPointerCapture(event.pointerId))
+      resize(event.pageY - $("timelines").offsetTop - 3);
+  };
+  $("divider").onkeydown = ({key}) => {
+    if (key === "ArrowUp" || key === "ArrowDown")
+      resize($("timelines").offsetHeight + (key === "ArrowUp" ? -40 : 40));
+  };
+}
+
+function connectPicker() {
+  const counters = new Map(app.timelines.flatMap(({capture}) => capture.counters).map(series => [series.name, series]));
+  $("picker").hidden = counters.size === 0;
+  $("picker").lastChild.append(...[...counters].map(([name, series]) => element("label", {title: series.description},
+    element("input", {type: "checkbox", name}), name + (series.unmoved ? " (stayed 0)" : ""))));
+  $("picker").onchange = () => {
+    app.setCounters([...$("picker").querySelectorAll(":checked")].map(box => box.name));
+    app.update();
+  };
+}
+
+function connectTheme() {
+  const root = document.documentElement.classList, dark = matchMedia("(prefers-color-scheme: dark)");
+  const setDark = on => {
+    root.toggle("dark", on);
+    app.redraw();
+  };
+  $("theme").onclick = () => setDark(!root.contains("dark"));
+  dark.onchange = () => setDark(dark.matches);
+  setDark(dark.matches);
+}
+
+function connectControls() {
+  const copies = {"copy-link": currentLink, "copy-table": () => app.table.toText(), "copy-details": paneText};
+  for (const [id, text] of Object.entries(copies))
+    $(id).onclick = () => copyText($(id), text());
+  $("zoom-in").onclick = () => app.active.zoomBy(2);
+  $("zoom-out").onclick = () => app.active.zoomBy(0.5);
+  $("zoom-all").onclick = () => app.showAll();
+  $("zoom-fit").onclick = () => app.active.fit();
+  $("unmark").onclick = () => app.mark(app.active, 0, 0);
+  Object.assign($("marks"), {noValidate: true, onsubmit: markTyped});
+  $("filter").oninput = () => app.set({filter: $("filter").value});
+  document.onkeydown = pressKey;
+
+  for (const type of ["pointerdown", "focusin"])
+    addEventListener(type, ({target}) => openMenus().forEach(menu => menu.open = menu.contains(target)), true);
+  for (const type of ["pointermove", "pointerup", "pointerleave"])
+    $("timelines").addEventListener(type, event => {
+      app.pointer = type === "pointerleave" ? null : event;
+      app.redraw();
+    });
+  addEventListener("resize", () => app.redraw());
+}
+
+// On the link's view, or else on the hitch or a typical frame. Of one kernel, its instructions tell most.
+function openView() {
+  if (!restoreLink()) {
+    const frames = app.timelines.map(({capture}) => capture.firstFrame());
+    app.showAll();
+    if (frames.every(Boolean))
+      app.showFrames(app.timelines, frames);
+    if (app.comparison)
+      app.setPair([...app.comparison.groups].sort((a, b) => Math.abs(b.extra) - Math.abs(a.extra))[0]);
+    else if (app.active.capture.groups.length === 1 && app.active.capture.data.listings[0]?.waves > 0)
+      app.tab = "Instructions";
+    if (app.pair)
+      Object.assign(app, {tab: "Shaders", pane: "Selection"});
+  }
+  app.contents = null;
+  app.update({reveal: true});
 }
 
 function start() {
-  const root = document.documentElement.classList, dark = matchMedia("(prefers-color-scheme: dark)");
-  const timeline = new Timeline(select);
-  const tables = makeTables(item => {
-    select(item);
-    if (item.kind !== "group")
-      timeline.reveal(item);
-  });
+  const data = JSON.parse($("data").textContent);
+  if (data.old)
+    shareColours(data);
+  const captures = [data.old, data].filter(Boolean).map(one => new Capture(one));
+  app.comparison = data.old && readComparison(data, captures);
+  app.timelines = captures.map((capture, side) => new Timeline(capture, data.old && SIDE_NAMES[side], captures));
+  app.active = app.timelines.at(-1);
+  $("timelines").classList.toggle("compared", Boolean(data.old));
+  $("timelines").append(...app.timelines.map(timeline => timeline.node));
 
-  function showTable(table) {
-    tables.forEach((other, i) => $("tabs").children[i].ariaPressed = other === table);
-    table.setFilter($("filter").value);
-    $("filter").oninput = () => table.setFilter($("filter").value);
-    if ($("table").firstChild !== table.node)
-      $("table").replaceChildren(table.node);
-  }
-
-  function select(item) {
-    const table = tables.find(table => table.items.includes(item));
-    if (table)
-      showTable(table);
-    tables.forEach(table => table.select(item));
-    timeline.select(item);
-    showDetails(item);
-    $("zoom-selection").disabled = !item;
-  }
-
-  function setDark(on) {
-    root.toggle("dark", on);
-    timeline.redraw();
-  }
-
-  $("tabs").append(...tables.map(table => element("button", {onclick: () => showTable(table)}, table.name)));
-  $("zoom-in").onclick = () => timeline.zoomBy(2);
-  $("zoom-out").onclick = () => timeline.zoomBy(0.5);
-  $("zoom-all").onclick = () => timeline.showAll();
-  $("zoom-selection").onclick = () => timeline.showSelection();
-  $("theme").onclick = () => setDark(!root.contains("dark"));
-  dark.onchange = () => setDark(dark.matches);
-  document.onkeydown = event => {
-    if (!event.ctrlKey && !event.altKey && !event.metaKey && event.target !== $("filter") && timeline.press(event.key))
-      event.preventDefault();
-  };
-
-  setDark(dark.matches);
   showHeader();
-  showPicker(timeline);
-  if (tables.length === 0)
-    $("table").append(note("There is no draw, dispatch or job here."));
-  root.toggle("listings", listings.size > 0);
-  select(tables[0]?.sorted.find(item => !flagsOf(item).some(flag => flag.key === "disturbed")));
+  connectPicker();
+  connectDivider();
+  connectControls();
+  connectTheme();
+  app.setCounters(app.usualCounters());
+  addEventListener("hashchange", openView);
+  openView();
 }
 
 start();

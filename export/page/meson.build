@@ -4,11 +4,15 @@ with_html = get_option('html').require(fs.exists(get_option('d3')),
 ).allowed()
 
 if with_html
-  export_sources += files('data.c', 'page.c', 'shaders.c', 'slices.c')
+  export_sources += files(
+    'choice.c', 'data.c', 'listings.c', 'page.c', 'pairs.c', 'series.c', 'shaders.c', 'slices.c',
+    'work.c',
+  )
   export_sources += custom_target('page text',
     input: [
-      'page.html', 'page.css', 'format.js', 'model.js', 'rows.js', 'timeline.js', 'table.js',
-      'details.js', 'main.js', get_option('d3'),
+      'page.html', 'page.css', 'format.js', 'capture.js', 'stretch.js', 'comparison.js', 'rows.js',
+      'strip.js', 'timeline.js', 'table.js', 'tabs.js', 'listing.js', 'details.js', 'header.js',
+      'link.js', 'app.js', 'main.js', get_option('d3'),
     ],
     output: 'page_text.c',
     command: [find_program('embed.py'), '@OUTPUT@', '@INPUT@'],

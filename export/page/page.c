@@ -2,12 +2,11 @@
 #include "export/page/page.h"
 #include "common/util/io.h"
 #include "export/page/data.h"
+#include "export/report/frames.h"
+#include "export/report/tables.h"
+#include "export/verdict.h"
 
-#define MAX_GAPS 1000
-#define MAX_SERIES 256
-/* In all series together, and in one. */
-#define MAX_POINTS 300000
-#define MAX_SERIES_POINTS 16384
+#define MAX_GAPS 10000
 
 /* page.html around its data; see embed.py. */
 extern const unsigned char page_head[], page_tail[];
@@ -22,7 +21,8 @@ static void emit_verdict(struct emitter *json, const struct model *model) {
 static void emit_header(struct page *page) {
 	const struct timeline *timeline = page->timeline;
 	const struct model *model = timeline->model;
-	struct emitter *json = &page->json;
+	struct emitter *json = page->json;
+	struct model_span window;
 
 	emit_string(json, "title", timeline->title);
 	emit_verdict(json, model);
@@ -34,11 +34,14 @@ static void emit_header(struct page *page) {
 						       : NULL);
 	emit_bool(json, "cycles", model->clock.basis == MODEL_CLOCK_CYCLES);
 	emit_string(json, "clock", model->clock.description);
+	emit_bool(json, "aligned", model->clock.aligned);
 	emit_u64(json, "waveSlots", model->gpu.wave_slots);
 	EMIT_IF(model->verdict.waves_known, emit_u64, json, "waves", timeline->summary.waves);
 	emit_u64(json, "events", timeline->selection.n_events + timeline->selection.n_disturbed);
 	emit_u64(json, "jobs", timeline->summary.jobs.total.jobs);
 	emit_u64(json, "duration", model->duration_ns);
+	emit_u64(json, "captured",
+		 capture_window(model, &window) ? window.duration_ns : model->duration_ns);
 	emit_i64(json, "start", timeline->start_ns);
 	emit_i64(json, "end", timeline->end_ns);
 
@@ -57,79 +60,71 @@ static void emit_header(struct page *page) {
 	for (size_t i = 0; i < timeline->n_tracks; i++)
 		emit_string(json, NULL, timeline->tracks[i].name);
 	emit_end(json);
-	emit_list(json, "eventSeries");
-	for (size_t i = 0; i < timeline->n_event_series; i++)
-		emit_u64(json, NULL, timeline->event_series[i] - timeline->series);
-	emit_end(json);
 }
 
-/* The page draws steps: each value holds between two edges. A counter's first sample has no edge
- * before it, and occupancy's last one none after. */
-static void emit_edges(struct emitter *json, const struct series *series, size_t stride) {
-	emit_list(json, "edges");
-	for (size_t sample = series->first; sample + 1 < series->end; sample += stride)
-		emit_i64(json, NULL, (int64_t)series->times_ns[sample]);
-	if (series->end > series->first)
-		emit_i64(json, NULL, (int64_t)series->times_ns[series->end - 1]);
-	emit_end(json);
-}
+/* A report calls a job's process as the kernel does, and an event's by its whole name. */
+static void emit_processes(struct page *page) {
+	const struct model *model = page->timeline->model;
+	const struct job_trace *trace = model->jobs;
 
-static void emit_series(struct page *page, const struct series *series, size_t max_points,
-			bool new_edges) {
-	const struct model_counter *counter = series->counter;
-	size_t stride = counter ? (series->end - series->first) / max_points + 1 : 1;
-	struct emitter *json = &page->json;
-
-	emit_row(json, NULL);
-	emit_string(json, "name", series->name);
-	page_emit_name(page, "group", series->group);
-	emit_string(json, "unit", series->unit);
-	emit_string(json, "description", series->description);
-	emit_string(json, "kind", !counter ? "occupancy" : counter->ratio ? "ratio" : "total");
-	emit_bool(json, "raw", counter && counter->raw);
-	emit_bool(json, "unmoved", counter && counter->unmoved);
-	if (new_edges)
-		emit_edges(json, series, stride);
-	emit_list(json, "values");
-	for (size_t sample = series->first; sample + 1 < series->end; sample += stride)
-		page_emit_number(
-			page, series_step(series, sample, MIN(sample + stride, series->end - 1)));
-	emit_end(json);
-	emit_end(json);
-}
-
-/* With the samples on both sides of the window, whose steps reach into it. */
-static struct series widen(const struct series *series) {
-	struct series wide = *series;
-
-	if (wide.counter) {
-		wide.first -= wide.first > 0;
-		wide.end += wide.end < wide.counter->n_samples;
+	emit_list(page->json, "processes");
+	for (size_t i = 0; i < model->n_processes; i++) {
+		emit_row(page->json, NULL);
+		emit_u64(page->json, "pid", model->processes[i].pid);
+		page_emit_name(page, "name", model->processes[i].name);
+		page_emit_name(page, "jobName",
+			       trace && i < trace->n_processes ? trace->processes[i].name
+							       : model->processes[i].name);
+		emit_end(page->json);
 	}
-	return wide;
+	emit_end(page->json);
 }
 
-static void emit_all_series(struct page *page) {
-	const struct timeline *timeline = page->timeline;
-	size_t count = MIN(timeline->n_series, MAX_SERIES);
+static void emit_frames(struct emitter *json, const struct frame_summary *frames) {
+	const struct model *model = frames->selection->model;
 
-	emit_u64(&page->json, "omittedSeries", timeline->n_series - count);
-	emit_list(&page->json, "series");
-	for (size_t i = 0, together = 0; i < count; i++, together--) {
-		bool new_edges = together == 0;
+	emit_row(json, "frames");
+	/* No next frame begins, so its duration is unknown. */
+	EMIT_IF(model->n_frames > 0 &&
+			model->frames[model->n_frames - 1].duration_ns == MODEL_NO_TIME,
+		emit_u64, json, "endless", model->n_frames - 1);
+	EMIT_IF(frames->typical != MODEL_NONE, emit_u64, json, "typical", frames->typical);
+	EMIT_IF(frames->median_ns != MODEL_NO_TIME, emit_u64, json, "median", frames->median_ns);
+	emit_list(json, "outliers");
+	FOREACH_ARRAY (outlier, frames->outliers, frames->n_outliers)
+		emit_u64(json, NULL, outlier->frame);
+	emit_end(json);
+	emit_end(json);
+}
 
-		if (new_edges)
-			together = series_sampled_together(timeline, i);
-		struct series series = widen(&timeline->series[i]);
-		emit_series(page, &series, MIN(MAX_POINTS / count, MAX_SERIES_POINTS), new_edges);
-	}
-	emit_end(&page->json);
+/* The report's own sentences on the frames, each as its heading and its text, and on why. */
+static int emit_findings(struct page *page) {
+	const struct summary *summary = &page->timeline->summary;
+	_cleanup_free_ char *text = NULL;
+	size_t size = 0;
+	FILE *out = open_memstream(&text, &size);
+
+	if (!out)
+		return -ENOMEM;
+	int r = frames_print_summary(out, summary, MAX_OUTLIERS);
+	if (summary->model->source != MODEL_JOBS)
+		report_print_why(out, summary);
+	if (fclose(out) != 0 || r < 0)
+		return -ENOMEM;
+
+	emit_u64(page->json, "margin", VERDICT_MARGIN);
+	emit_list(page->json, "findings");
+	for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
+		if (*line)
+			emit_string(page->json, NULL, line);
+	emit_end(page->json);
+	return 0;
 }
 
 static void emit_gaps(struct page *page) {
 	const struct model *model = page->timeline->model;
 	const struct job_summary *jobs = &page->timeline->summary.jobs;
-	struct emitter *json = &page->json;
+	struct emitter *json = page->json;
 
 	emit_list(json, "gaps");
 	FOREACH_ARRAY (gap, jobs->gaps,
@@ -165,37 +160,60 @@ static ssize_t write_escaped(void *out, const char *text, size_t size) {
 	return size;
 }
 
-static int write_data(struct page *page, FILE *out, struct error *error) {
-	_cleanup_(fclosep) FILE *escaped =
-		fopencookie(out, "w", (cookie_io_functions_t){.write = write_escaped});
-
-	if (!escaped)
-		return error_oom(error);
-	page->json.out = escaped;
-	emit_object(&page->json, NULL);
-	emit_header(page);
-	emit_all_series(page);
-	emit_gaps(page);
-	if (page_emit_slices(page) < 0)
-		return error_oom(error);
-
-	int r = page_emit_shaders(page, error);
-	if (r < 0)
-		return r;
-	emit_end(&page->json);
-	return 0;
-}
-
-int page_write(const struct timeline *timeline, FILE *out, struct error *error) {
+static int emit_capture(struct emitter *json, const struct timeline *timeline,
+			struct error *error) {
 	_cleanup_free_ bool *shaders = calloc(timeline->model->n_shaders + 1, sizeof(*shaders));
+	struct page page = {timeline, json, .shaders = shaders};
 
 	if (!shaders)
 		return error_oom(error);
+	emit_header(&page);
+	emit_processes(&page);
+	emit_frames(json, &timeline->summary.frames);
+	emit_gaps(&page);
+	if (emit_findings(&page) < 0 || page_emit_series(&page) < 0 || page_emit_work(&page) < 0 ||
+	    page_emit_slices(&page) < 0)
+		return error_oom(error);
+	page_emit_shaders(&page);
+	return page_emit_listings(&page, error);
+}
+
+static int write_data(const struct timeline *timeline, const struct timeline *old,
+		      const struct comparison *comparison, FILE *out, struct error *error) {
+	_cleanup_(fclosep) FILE *escaped =
+		fopencookie(out, "w", (cookie_io_functions_t){.write = write_escaped});
+	struct emitter json = {.out = escaped};
+
+	if (!escaped)
+		return error_oom(error);
+	emit_object(&json, NULL);
+
+	int r = emit_capture(&json, timeline, error);
+	if (r < 0)
+		return r;
+	if (comparison) {
+		page_emit_comparison(&json, comparison);
+		emit_object(&json, "old");
+		r = emit_capture(&json, old, error);
+		if (r < 0)
+			return r;
+		emit_end(&json);
+	}
+	emit_end(&json);
+	return 0;
+}
+
+int page_write_comparison(const struct timeline *old, const struct timeline *new,
+			  const struct comparison *comparison, FILE *out, struct error *error) {
 	(void)fputs((const char *)page_head, out);
 
-	int r = write_data(&(struct page){timeline, .shaders = shaders}, out, error);
+	int r = write_data(new, old, comparison, out, error);
 	if (r < 0)
 		return r;
 	(void)fputs((const char *)page_tail, out);
 	return 0;
+}
+
+int page_write(const struct timeline *timeline, FILE *out, struct error *error) {
+	return page_write_comparison(NULL, timeline, NULL, out, error);
 }

@@ -2,14 +2,13 @@
 // The timeline's rows. Each has a height, a label for the gutter, and draws itself on a canvas whose
 // origin is its top left corner.
 
-const SUBTRACK_HEIGHT = 20, WAIT_HEIGHT = 8, MAX_SUBTRACKS = 8, LEGEND_LINE = 15;
+const SUBTRACK_HEIGHT = 18, WAIT_HEIGHT = 8, MAX_SUBTRACKS = 8, LEGEND_LINE = 14;
 
-function groupBy(items, key) {
-  const groups = new Map();
-  for (const item of items)
-    (groups.get(key(item)) ?? groups.set(key(item), []).get(key(item))).push(item);
-  return groups;
-}
+const LINE_COLOURS = ["#3b82e6", "#e8801a", "#25a35a", "#e0495a", "#9268e0", "#15a0b0", "#b39700",
+                      "#d860b0"];
+// The hues that Radeon GPU Profiler's users know.
+const STAGE_COLOURS = {ls: "#55c5d1", hs: "#ee8089", es: "#a9c860", gs: "#3fae7c", vs: "#66c98d",
+                       ps: "#6ea8f0", cs: "#e9b93f", unknown: "#98a2b3"};
 
 function gutterLine(className, colour, name, value) {
   return element("p", {className, title: name}, colour && swatch(colour),
@@ -63,7 +62,7 @@ class SliceRow {
     for (const item of this.between(subtrack, ...x.domain())) {
       const left = Math.max(x(item.start), -2), width = Math.min(x(item.end), end) - left;
       const slice = item.job ?? item;
-      const strength = (item.job ? 0.6 : 1) * (view.emphasis(slice) === "off" ? 0.2 : 1);
+      const strength = (item.job ? 0.6 : 1) * (view.emphasis(slice) === "off" ? 0.28 : 1);
       if (slice === view.selection)
         view.outline(left, top, Math.max(width, 1), height);
       if (width >= 1) {
@@ -91,10 +90,10 @@ class SliceRow {
   drawItem(context, item, left, top, width, height, view) {
     context.fillStyle = item.colour || view.colour(width < 3 ? "dim" : "neutral");
     context.fillRect(left, top, width - (width > 3 ? 1 : 0), height);
-    if (width < 44 || !item.caption)
+    if (width < 44 || item.job)
       return;
     context.fillStyle = item.colour ? "#10151d" : view.colour("ink");
-    context.fillText(shorten(context, item.caption, width - 10), Math.max(left, 0) + 4,
+    context.fillText(shorten(context, captionOf(item), width - 10), Math.max(left, 0) + 4,
                      top + height / 2 + 1);
   }
 
@@ -109,40 +108,36 @@ class SliceRow {
 }
 
 class ChartRow {
-  constructor(name, series) {
-    this.series = series;
-    this.stacked = series[0].kind === "occupancy";
+  constructor(capture, name, series) {
+    Object.assign(this, {capture, series, stacked: series[0].kind === "occupancy"});
     this.colours = series.map((one, i) => this.stacked
       ? STAGE_COLOURS[one.name.match(/\((\w+)\)/)[1]] : LINE_COLOURS[i % LINE_COLOURS.length]);
-    this.height = Math.max(this.stacked ? 76 : 44, 24 + LEGEND_LINE * series.length);
+    this.height = Math.max(!this.stacked ? 0 : capture.counters.length > 0 ? 52 : 110, 24 + LEGEND_LINE * series.length);
     this.legend = series.map((one, i) => gutterLine("", this.colours[i], one.name, ""));
     this.legend.forEach((line, i) => line.title += "\n" + series[i].description);
     this.heading = gutterLine("heading", null, name, "");
     this.label = element("div", {}, this.heading, ...this.legend);
   }
 
-  // The visible steps as [left, right, mean], merged until each is wide enough to see.
-  steps({edges, values}, x) {
-    const steps = [], [from, to] = x.domain(), clamp = x.copy().clamp(true);
-    for (let i = Math.max(d3.bisectRight(edges, from) - 1, 0); i < values.length && edges[i] < to;) {
-      const left = clamp(edges[i]), until = x.invert(left + (this.stacked ? 1 : 3));
-      let sum = 0, known = 0;
-      do {
-        const span = Number.isNaN(values[i]) ? 0 : edges[i + 1] - edges[i];
-        sum += span && values[i] * span;
-        known += span;
-      } while (++i < values.length && edges[i] < until);
-      steps.push([left, clamp(edges[i]), sum / known]);
+  // The visible steps as [left, right, level], merged until each is wide enough to see.
+  steps(series, x) {
+    const {edges} = series, steps = [], [from, to] = x.domain(), within = x.copy().clamp(true);
+    for (let i = Math.max(d3.bisectRight(edges, from) - 1, 0); i < edges.length - 1 && edges[i] < to;) {
+      const left = within(edges[i]);
+      const next = d3.bisectLeft(edges, x.invert(left + (this.stacked ? 1 : 3)), i + 1, edges.length - 1);
+      steps.push([left, within(edges[next]), series.level(edges[i], edges[next])]);
+      i = next;
     }
     return steps;
   }
 
   // Percentages keep their scale, and occupancy does unless it would be too low to see.
   ceiling(peak) {
-    const limit = this.stacked ? data.waveSlots : this.series[0].unit === "percent" ? 100 : 0;
-    if (limit && peak <= limit && (!this.stacked || peak > limit / 5))
+    const limit = this.stacked ? this.capture.data.waveSlots : this.series[0].unit === "percent" ? 100 : 0;
+    if (limit && peak <= limit * 1.001 && (!this.stacked || peak > limit / 5))
       return limit;
-    return d3.scaleLinear().domain([0, peak || 1]).nice(4).domain()[1];
+    const unit = this.series[0].unit === "bytes" ? unitFor(SIZE_UNITS, peak * 1e9)[0] / 1e9 : 1;
+    return d3.scaleLinear().domain([0, peak / unit || 1]).nice(4).domain()[1] * unit;
   }
 
   draw(context, x, view) {
@@ -160,7 +155,7 @@ class ChartRow {
     curves.forEach((curve, n) => {
       const points = curve.flatMap(step => [[step[0], step], [step[1], step]]);
       context.fillStyle = context.strokeStyle = this.colours[n];
-      context.globalAlpha = this.stacked ? 1 : 0.2 / curves.length;
+      context.globalAlpha = this.stacked ? 1 : curves.length > 2 ? 0 : 0.2 / curves.length;
       context.beginPath();
       area(points);
       context.fill();
@@ -171,69 +166,84 @@ class ChartRow {
         context.stroke();
       }
     });
-    this.means = curves.map(curve => d3.sum(curve, ([left, right, mean]) => (right - left) * mean)
-      / (this.stacked ? x.range()[1] : d3.sum(curve, ([left, right]) => right - left)));
+    const slots = this.capture.data.waveSlots;
     this.heading.lastChild.textContent = this.stacked
-      ? `0 to ${formatCount(ceiling)}` + (data.waveSlots ? ` of ${formatCount(data.waveSlots)}` : "")
-      : `0 to ${formatLevel(this.series[0], ceiling).replace(".0%", "%")}`;
+      ? `0 to ${d3.format(",")(ceiling)}` + (slots ? ` of ${formatCount(slots)}` : "")
+      : `0 to ${this.capture.clock.level(this.series[0], ceiling).replace(".0%", "%")}`;
   }
 
-  // The values under the pointer, or without one the means over the view. A quotient's mean over
-  // time is not its total, so it has none.
-  showValues(time) {
+  showValues(levelOf) {
     this.series.forEach((series, i) => {
-      const value = time == null ? this.means[i] : series.values[d3.bisectRight(series.edges, time) - 1];
-      this.legend[i].lastChild.textContent =
-        time == null && series.kind === "ratio" ? "" : formatLevel(series, value ?? NaN);
+      const text = this.capture.clock.level(series, levelOf(series)), node = this.legend[i].lastChild;
+      // Writing it again would undo a selection of its text.
+      if (node.textContent !== text)
+        node.textContent = text;
     });
   }
 }
 
+// The rows of a track in their order, each with its heading and its most subtracks.
+const TRACK_ROWS = new Map([
+  ["frame", ["", 3]], ["pass", ["", 3]], ["vblank", ["", 1]], ["job", ["jobs", MAX_SUBTRACKS]],
+  ["unmatched job", ["unmatched", 1]], ["stray event", ["strays", 1]], ["queue event", ["submits", 4]],
+  ["command buffer", ["command buffers", 2]], ["label", ["labels", 2]], ["event", ["events", MAX_SUBTRACKS]],
+  ["merged", ["merged", 2]], ["barrier", ["barriers", 2]],
+]);
+// What concerns all tracks comes last.
+const DOUBTS = ["disturbed", "stall", "unknown"];
+
 function trackRows(name, items) {
-  const of = (...kinds) => items.filter(item => kinds.includes(item.kind));
-  const byDepth = [...groupBy(of("label"), label => label.depth)].sort(([a], [b]) => a - b);
-  return [
-    ["", pack(of("frame", "pass", "vblank"), 3)],
-    ["jobs", pack(of("job"), MAX_SUBTRACKS)],
-    ["unmatched", pack(of("unmatched job", "stray event"), 1)],
-    ["submits", pack(of("queue event"), 4)],
-    ["command buffers", pack(of("command buffer"), 4)],
-    ["labels", byDepth.slice(0, MAX_SUBTRACKS).flatMap(([, labels]) => pack(labels, 2))],
-    ["events", pack(of("event"), MAX_SUBTRACKS)],
-    ["merged", pack(of("merged"), 1)],
-    ["barriers", pack(of("barrier"), 2)],
-  ].filter(([, subtracks]) => subtracks.length > 0).map(([detail, subtracks], number) =>
-    new SliceRow(number === 0 ? name : "", detail, subtracks,
-                 subtracks.length > 4 && detail === "events" ? 15 : SUBTRACK_HEIGHT));
+  const byKind = groupBy(items, item => item.kind);
+  return [...new Set([...TRACK_ROWS.keys(), ...byKind.keys()])].filter(kind => byKind.has(kind)).map((kind, number) => {
+    const [detail, most] = TRACK_ROWS.get(kind) ?? ["", 4];
+    const subtracks = [...groupBy(byKind.get(kind), item => item.depth ?? 0)].sort(([a], [b]) => a - b)
+      .slice(0, MAX_SUBTRACKS).flatMap(([, level]) => pack(level, most));
+    return new SliceRow(number === 0 ? name : "", detail, subtracks, subtracks.length > 3 ? 14 : SUBTRACK_HEIGHT);
+  });
 }
 
 // For the processes that waited longest: each job from its submit until it began to execute.
-function waitingRows() {
-  const waited = slicesOf("job").filter(job => job.process && job.wait > 0);
+function waitingRows(capture) {
+  const waited = capture.all("job").filter(job => job.process && job.wait > 0);
   return [...groupBy(waited, job => job.process)]
     .sort(([, a], [, b]) => d3.sum(b, job => job.wait) - d3.sum(a, job => job.wait)).slice(0, 8)
-    .map(([process, jobs]) => new SliceRow(process, "waiting", pack(
+    .map(([, jobs]) => new SliceRow(jobs[0].name, "waiting", pack(
       jobs.map(job => ({job, start: job.start - job.wait, end: job.start, colour: job.colour}))
         .sort((a, b) => a.start - b.start), 4), WAIT_HEIGHT));
 }
 
-// Frames and passes come first, as they do in a report.
-function sliceRows() {
-  const rank = track => data.tracks[track] === "frames" ? 0 : data.tracks[track].startsWith("passes on ") ? 1 : 2;
-  return [...groupBy([...slices, ...mergedBars], slice => slice.track)].sort(([a], [b]) => rank(a) - rank(b) || a - b)
-    .flatMap(([track, items]) => trackRows(data.tracks[track], items));
-}
-
-function doubtRows() {
-  return [["Capture overhead", "disturbed"], ["Stalls", "stall"], ["Unknown", "unknown"]]
-    .map(([name, kind]) => [name, pack(slicesOf(kind), 2)])
-    .filter(([, subtracks]) => subtracks.length > 0).map(([name, subtracks]) => new SliceRow(name, "", subtracks));
+// The rows above the charts, with frames and passes first as in a report, and those below them.
+function sliceRows(capture) {
+  const {tracks} = capture.data;
+  const rank = ([{kind}]) => kind === "frame" ? 0 : kind === "pass" ? 1 : DOUBTS.includes(kind) ? 3 : 2;
+  const byTrack = [...groupBy([...capture.slices, ...capture.merged], slice => slice.track).values()]
+    .sort((a, b) => rank(a) - rank(b) || a[0].track - b[0].track);
+  const rows = some => some.flatMap(items => trackRows(tracks[items[0].track], items));
+  return [rows(byTrack.filter(items => rank(items) < 3)),
+          [...waitingRows(capture), ...rows(byTrack.filter(items => rank(items) === 3))]];
 }
 
 // Series share a chart if they share a group and a unit.
-function chartRows() {
-  const shown = data.series.filter(series => series.shown && series.values.length > 0);
+function chartRows(capture, counters) {
+  const shown = capture.series.filter(series =>
+    (series.kind === "occupancy" || counters.has(series.name)) && series.edges.length > 0);
   return [...groupBy(shown, series => [series.group, series.unit, series.kind].join()).values()]
     .flatMap(all => d3.range(0, all.length, LINE_COLOURS.length).map(first =>
-      new ChartRow(all[0].group, all.slice(first, first + LINE_COLOURS.length))));
+      new ChartRow(capture, all[0].group, all.slice(first, first + LINE_COLOURS.length))));
+}
+
+// Sizes a canvas for the screen and clears it. Gives its context, and the theme's colours by name.
+function prepareCanvas(canvas) {
+  const [width, height] = [canvas.clientWidth, canvas.clientHeight].map(size => Math.round(size * devicePixelRatio));
+  if (canvas.width !== width || canvas.height !== height)
+    Object.assign(canvas, {width, height});
+  const context = canvas.getContext("2d"), style = getComputedStyle(canvas), colours = {};
+  const colour = name => colours[name] ??= style.getPropertyValue("--" + name);
+  context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+  context.clearRect(0, 0, width, height);
+  Object.assign(context, {font: "11px system-ui, sans-serif", textBaseline: "middle", globalAlpha: 1});
+  return {context, colour, fill(name, ...box) {
+    context.fillStyle = colour(name);
+    context.fillRect(...box);
+  }};
 }

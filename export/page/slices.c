@@ -4,55 +4,36 @@
 #include "export/arguments.h"
 #include "export/page/data.h"
 
-/* Past this, the longest slices are kept and the others are merged. */
-#define MAX_SLICES 60000
 #define BARS_PER_TRACK 2048
+#define MAX_KINDS 32
 
-/* Slices that are not listed, and begin close together on one track. */
+/* Slices that are not listed, and begin close together on one track. All are of one kind. */
 struct merged_bar {
-	uint32_t track;
+	uint32_t kind, track;
 	int64_t start_ns, end_ns;
 	uint64_t count;
 };
 
-static uint64_t duration_of(const struct slice *slice) {
-	return slice->end_ns - slice->start_ns;
-}
+struct writer {
+	struct page *page;
+	/* Flags for the timeline's names and the model's labels that are used. */
+	bool *names, *labels;
+	/* By kind: its name, and the keys of its latest arguments. */
+	struct kind {
+		char name[32], keys[1024];
+	} kinds[MAX_KINDS];
 
-/* Frames and passes last longer than their events, but must not crowd those out. */
-static uint64_t rank_of(const struct timeline *timeline, const struct slice *slice) {
-	size_t alike = slice->kind == SLICE_FRAME  ? timeline->model->n_frames
-		       : slice->kind == SLICE_PASS ? timeline->model->n_passes
-						   : 0;
+	struct merged_bar *bars;
+	size_t n_bars, bars_capacity;
+	/* By track and kind: one more than the index of its latest bar. */
+	size_t *latest;
+};
 
-	return alike > MAX_SLICES / 4 ? 0 : duration_of(slice);
-}
-
-static size_t count_longer(const struct timeline *timeline, uint64_t duration_ns) {
-	size_t count = 0;
-
-	for (size_t i = 0; i < timeline->n_slices; i++)
-		count += rank_of(timeline, &timeline->slices[i]) > duration_ns;
-	return count;
-}
-
-/* The least duration that at most MAX_SLICES exceed. */
-static uint64_t find_threshold(const struct timeline *timeline) {
-	uint64_t low = 0, high = 0;
-
-	while (count_longer(timeline, high) > MAX_SLICES) {
-		low = high + 1;
-		high = high < UINT64_MAX / 32 ? low * 16 : UINT64_MAX;
-	}
-	while (low < high) {
-		uint64_t middle = low + (high - low) / 2;
-
-		if (count_longer(timeline, middle) > MAX_SLICES)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return high;
+static void writer_done(struct writer *writer) {
+	free(writer->names);
+	free(writer->labels);
+	free(writer->bars);
+	free(writer->latest);
 }
 
 static bool is_flag(const struct figure *figure) {
@@ -67,7 +48,7 @@ static void emit_event_figures(struct page *page) {
 		[UNIT_SHARE] = "ratio",      [UNIT_RATIO] = "ratio", [UNIT_PERCENT] = "percent",
 		[UNIT_MEAN_BYTES] = "bytes", [UNIT_SIZE] = "size",
 	};
-	struct emitter *json = &page->json;
+	struct emitter *json = page->json;
 
 	emit_list(json, "figures");
 	FOREACH_ARRAY (figure, page->event_figures.items, page->event_figures.count) {
@@ -82,22 +63,22 @@ static void emit_event_figures(struct page *page) {
 
 /* The one that stands for the event comes first. */
 static void emit_event_shaders(struct page *page, const struct model_event *event) {
-	emit_list(&page->json, NULL);
+	emit_list(page->json, NULL);
 	for (int stage = -1; stage < RGP_STAGE_COUNT; stage++) {
 		uint32_t shader = stage < 0 ? event->shader : event->shaders[stage];
 
 		if (shader == MODEL_NONE || (stage >= 0 && shader == event->shader))
 			continue;
 		page->shaders[shader] = true;
-		emit_u64(&page->json, NULL, shader);
+		emit_u64(page->json, NULL, shader);
 	}
-	emit_end(&page->json);
+	emit_end(page->json);
 }
 
 static void emit_event(struct page *page, uint32_t index, bool *labels) {
 	const struct timeline *timeline = page->timeline;
 	const struct model_event *event = &timeline->model->events[index];
-	struct emitter *json = &page->json;
+	struct emitter *json = page->json;
 	struct figure_row row;
 	uint64_t flags = 0, n_flags = 0;
 
@@ -122,27 +103,42 @@ static void emit_event(struct page *page, uint32_t index, bool *labels) {
 			emit_figure_value(json, NULL, figure->unit, value);
 	}
 	emit_u64(json, NULL, flags);
-	FOREACH_ARRAY (series, timeline->event_series, timeline->n_event_series)
-		page_emit_number(page, figure_counter(&row, (*series)->counter));
 }
 
-static void emit_arguments(struct page *page, const struct slice *slice) {
+static bool has_own_place(const char *argument) {
+	return streq(argument, "kind") || streq(argument, "pid") || streq(argument, "process") ||
+	       streq(argument, "start_ns") || streq(argument, "duration_ns");
+}
+
+/* The keys, or null if they are those of this kind's slice before, and then the values. */
+static void emit_arguments(struct writer *writer, const struct slice *slice) {
+	struct kind *kind = &writer->kinds[slice->kind];
+	struct emitter *json = writer->page->json;
+	char keys[sizeof(kind->keys)] = "", *end = keys;
 	struct arguments arguments;
 
-	slice_arguments(page->timeline, slice, &arguments);
-	emit_row(&page->json, NULL);
+	slice_arguments(writer->page->timeline, slice, &arguments);
+	copy_text(kind->name, sizeof(kind->name), arguments.items[0].value);
 	FOREACH_ARRAY (item, arguments.items, arguments.count)
-		if (!streq(item->name, "kind") && !streq(item->name, "pid") &&
-		    !streq(item->name, "process") && !streq(item->name, "start_ns") &&
-		    !streq(item->name, "duration_ns"))
-			emit_string(&page->json, item->name, item->value);
-	emit_end(&page->json);
+		if (has_own_place(item->name) ||
+		    strlen(item->name) + 2 > sizeof(keys) - (size_t)(end - keys))
+			*item->name = '\0';
+		else
+			end = stpcpy(stpcpy(end, ","), item->name);
+
+	emit_string(json, NULL, streq(keys, kind->keys) ? NULL : keys);
+	memcpy(kind->keys, keys, end - keys + 1);
+	FOREACH_ARRAY (item, arguments.items, arguments.count)
+		if (*item->name)
+			emit_string(json, NULL, item->value);
 }
 
-static void emit_slice(struct page *page, const struct slice *slice, bool *labels) {
-	struct model_process process = slice_process(page->timeline, slice);
-	struct emitter *json = &page->json;
+static void emit_slice(struct writer *writer, const struct slice *slice) {
+	const struct timeline *timeline = writer->page->timeline;
+	struct model_process process = slice_process(timeline, slice);
+	struct emitter *json = writer->page->json;
 
+	writer->names[slice->name] = true;
 	emit_list(json, NULL);
 	emit_u64(json, NULL, slice->kind);
 	emit_u64(json, NULL, slice->track);
@@ -150,51 +146,44 @@ static void emit_slice(struct page *page, const struct slice *slice, bool *label
 	emit_i64(json, NULL, slice->true_start_ns);
 	emit_u64(json, NULL, slice->true_end_ns - slice->true_start_ns);
 	emit_i64(json, NULL, process.name ? (int64_t)process.pid : -1);
-	if (slice->kind == SLICE_EVENT)
-		emit_event(page, slice->index, labels);
-	else if (slice->kind == SLICE_LABEL)
-		emit_u64(json, NULL, page->timeline->model->labels[slice->index].depth);
-	else
-		emit_arguments(page, slice);
+	if (slice->kind == SLICE_EVENT) {
+		emit_event(writer->page, slice->index, writer->labels);
+	} else {
+		emit_u64(json, NULL, slice->index);
+		emit_u64(json, NULL,
+			 slice->kind == SLICE_LABEL ? timeline->model->labels[slice->index].depth
+						    : 0);
+		emit_arguments(writer, slice);
+	}
 	emit_end(json);
 }
 
-struct merged_bars {
-	struct merged_bar *items;
-	size_t count, capacity;
-	/* By track: one more than the index of its latest bar. */
-	size_t *latest;
-};
-
-static void bars_done(struct merged_bars *bars) {
-	free(bars->items);
-	free(bars->latest);
-}
-
-static int merge_slice(const struct timeline *timeline, struct merged_bars *bars,
-		       const struct slice *slice) {
-	size_t *latest = &bars->latest[slice->track];
-	struct merged_bar *bar = *latest > 0 ? &bars->items[*latest - 1] : NULL;
+static int merge_slice(struct writer *writer, const struct slice *slice) {
+	const struct timeline *timeline = writer->page->timeline;
+	size_t *latest = &writer->latest[slice->track * MAX_KINDS + slice->kind];
+	struct merged_bar *bar = *latest > 0 ? &writer->bars[*latest - 1] : NULL;
 
 	if (!bar || slice->start_ns - bar->start_ns >
 			    (timeline->end_ns - timeline->start_ns) / BARS_PER_TRACK) {
-		bar = ARRAY_PUSH(bars->items, bars->count, bars->capacity);
+		bar = ARRAY_PUSH(writer->bars, writer->n_bars, writer->bars_capacity);
 		if (!bar)
 			return -ENOMEM;
-		*bar = (struct merged_bar){slice->track, slice->start_ns, slice->end_ns};
-		*latest = bars->count;
+		*bar = (struct merged_bar){slice->kind, slice->track, slice->start_ns,
+					   slice->end_ns};
+		*latest = writer->n_bars;
 	}
 	bar->end_ns = MAX(bar->end_ns, slice->end_ns);
 	bar->count++;
 	return 0;
 }
 
-static void emit_bars(struct emitter *json, const struct merged_bars *bars) {
-	emit_list(json, "merged");
-	for (size_t i = 0; i < bars->count; i++) {
-		const struct merged_bar *bar = &bars->items[i];
+static void emit_bars(const struct writer *writer) {
+	struct emitter *json = writer->page->json;
 
+	emit_list(json, "merged");
+	FOREACH_ARRAY (bar, writer->bars, writer->n_bars) {
 		emit_list(json, NULL);
+		emit_u64(json, NULL, bar->kind);
 		emit_u64(json, NULL, bar->track);
 		emit_i64(json, NULL, bar->start_ns);
 		emit_i64(json, NULL, bar->end_ns - bar->start_ns);
@@ -211,56 +200,52 @@ static void emit_numbered(struct page *page, size_t number, const char *name) {
 	page_emit_name(page, key, name);
 }
 
-static void emit_names(struct page *page, const bool *names, const bool *labels) {
+static void emit_names(const struct writer *writer) {
+	struct page *page = writer->page;
 	const struct timeline *timeline = page->timeline;
 
-	emit_row(&page->json, "names");
+	emit_list(page->json, "kinds");
+	for (size_t i = 0; i < MAX_KINDS; i++)
+		emit_string(page->json, NULL, i == SLICE_EVENT ? "event" : writer->kinds[i].name);
+	emit_end(page->json);
+
+	emit_row(page->json, "names");
 	for (size_t i = 0; i < timeline->n_names; i++)
-		if (names[i])
+		if (writer->names[i])
 			emit_numbered(page, i, timeline->names[i]);
-	emit_end(&page->json);
+	emit_end(page->json);
 
-	emit_row(&page->json, "labels");
+	emit_row(page->json, "labels");
 	for (size_t i = 0; i < timeline->model->n_labels; i++)
-		if (labels[i])
+		if (writer->labels[i])
 			emit_numbered(page, i, timeline->model->labels[i].name);
-	emit_end(&page->json);
-
-	emit_row(&page->json, "processes");
-	for (size_t i = 0; i < timeline->model->n_processes; i++)
-		emit_numbered(page, timeline->model->processes[i].pid,
-			      timeline->model->processes[i].name);
-	emit_end(&page->json);
+	emit_end(page->json);
 }
 
 int page_emit_slices(struct page *page) {
 	const struct timeline *timeline = page->timeline;
-	_cleanup_free_ bool *names = calloc(timeline->n_names + 1, sizeof(*names));
-	_cleanup_free_ bool *labels = calloc(timeline->model->n_labels + 1, sizeof(*labels));
-	_cleanup_(bars_done) struct merged_bars bars = {
-		.latest = calloc(timeline->n_tracks, sizeof(*bars.latest))};
-	uint64_t threshold_ns = find_threshold(timeline);
-	size_t room = MAX_SLICES - count_longer(timeline, threshold_ns);
+	_cleanup_free_ bool *chosen = page_choose_slices(timeline);
+	_cleanup_(writer_done) struct writer writer = {
+		.page = page,
+		.names = calloc(timeline->n_names + 1, sizeof(*writer.names)),
+		.labels = calloc(timeline->model->n_labels + 1, sizeof(*writer.labels)),
+		.latest = calloc(timeline->n_tracks * MAX_KINDS, sizeof(*writer.latest)),
+	};
 
-	if (!names || !labels || !bars.latest)
+	if (!chosen || !writer.names || !writer.labels || !writer.latest)
 		return -ENOMEM;
 	figure_list_init(&page->event_figures, EVENT_PAGE);
 	emit_event_figures(page);
-	emit_list(&page->json, "slices");
+	emit_list(page->json, "slices");
 	for (size_t i = 0; i < timeline->n_slices; i++) {
-		const struct slice *slice = &timeline->slices[i];
-		uint64_t rank = rank_of(timeline, slice);
-
-		if (rank > threshold_ns || (rank == threshold_ns && room > 0)) {
-			room -= rank == threshold_ns;
-			names[slice->name] = true;
-			emit_slice(page, slice, labels);
-		} else if (merge_slice(timeline, &bars, slice) < 0) {
+		assert(timeline->slices[i].kind < MAX_KINDS);
+		if (chosen[i])
+			emit_slice(&writer, &timeline->slices[i]);
+		else if (merge_slice(&writer, &timeline->slices[i]) < 0)
 			return -ENOMEM;
-		}
 	}
-	emit_end(&page->json);
-	emit_bars(&page->json, &bars);
-	emit_names(page, names, labels);
+	emit_end(page->json);
+	emit_bars(&writer);
+	emit_names(&writer);
 	return 0;
 }

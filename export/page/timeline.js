@@ -1,240 +1,295 @@
 // SPDX-License-Identifier: MIT
-// The rows on one axis, with zoom, pan and selection by pointer and by keyboard.
+// One capture's rows on an axis, with its view, its stretch, its pin and its selection.
+
+const SHORTEST_VIEW = 20, GRIP = 4;
 
 class Timeline {
-  constructor(onSelect) {
-    this.onSelect = onSelect;
-    this.canvas = $("plot");
-    this.sliceRows = sliceRows();
-    this.lastRows = [...waitingRows(), ...doubtRows()];
-    this.shaded = slicesOf("disturbed", "unknown");
-    this.whole = d3.scaleLinear().domain([data.start, Math.max(data.end, data.start + 1)]);
-    this.x = this.whole.copy();
-    this.zoom = d3.zoom()
-      .scaleExtent([1, Math.max(1, (data.end - data.start) / 20)])
-      .clickDistance(3)
-      .on("zoom", () => {
-        this.x = d3.event.transform.rescaleX(this.whole);
-        this.redraw();
-      });
-    this.target = d3.select(this.canvas).on("wheel.pan", () => this.panSideways(d3.event))
-      .call(this.zoom).on("dblclick.zoom", null);
+  constructor(capture, name, captures) {
+    Object.assign(this, {capture, name, from: capture.start, to: capture.end});
+    [this.sliceRows, this.lastRows] = sliceRows(capture);
+    this.shaded = capture.all("disturbed", "unknown");
+    this.strip = new Strip(this, captures);
+    this.readout = gutterLine("heading", null, name ?? "", "");
+    this.axis = element("canvas", {title: capture.data.clock});
+    this.plot = element("canvas", {className: "plot", tabIndex: 0, role: "application", ariaLabel: "Timeline"});
+    this.gutter = element("div", {className: "gutter"});
+    this.scroller = element("div", {className: "rows", onscroll: () => app.redraw()}, this.gutter, this.plot);
+    this.node = element("div", {className: "timeline"}, this.strip.node,
+      element("div", {className: "axis"}, element("div", {className: "gutter"}, this.readout), this.axis),
+      this.scroller);
 
-    this.canvas.onpointermove = event => this.hover(event);
-    this.canvas.onpointerleave = () => this.hover(null);
-    this.canvas.onclick = event => {
-      this.canvas.focus({preventScroll: true});
-      this.onSelect(this.find(event));
-    };
-    this.canvas.ondblclick = () => this.showSelection();
-    this.layOut();
-    new ResizeObserver(() => this.resize()).observe(this.canvas);
-  }
-
-  layOut() {
-    this.charts = chartRows();
-    this.rows = [...this.sliceRows, ...this.charts, ...this.lastRows];
-    this.height = 0;
-    for (const row of this.rows) {
-      row.top = this.height;
-      row.label.style.height = row.height + "px";
-      this.height += row.height;
+    for (const canvas of [this.axis, this.plot]) {
+      canvas.onpointerdown = event => this.grab(event);
+      canvas.addEventListener("wheel", event => this.turnWheel(event), {passive: false});
     }
-    $("gutter").replaceChildren(...this.rows.map(row => row.label));
-    this.canvas.style.height = this.height + "px";
-    this.resize();
+    this.plot.ondblclick = event => void (this.find(event) && this.fit());
+    new ResizeObserver(() => app.redraw()).observe(this.plot);
   }
 
-  resize() {
-    const [from, to] = this.x.domain();
-    this.width = Math.max(this.canvas.clientWidth, 1);
-    this.canvas.width = this.width * devicePixelRatio;
-    this.canvas.height = this.height * devicePixelRatio;
-    this.whole.range([0, this.width]);
-    const extent = [[0, 0], [this.width, this.height]];
-    this.zoom.extent(extent).translateExtent(extent);
-    this.show(from, to);
+  layOut(counters) {
+    this.charts = chartRows(this.capture, counters);
+    this.rows = [...this.sliceRows, ...this.charts, ...this.lastRows];
+    let height = 0;
+    for (const row of this.rows) {
+      row.top = height;
+      row.label.style.height = row.height + "px";
+      height += row.height;
+    }
+    this.gutter.replaceChildren(...this.rows.map(row => row.label));
+    this.plot.style.height = height + "px";
   }
 
+  get width() {
+    return Math.max(this.plot.clientWidth, 1);
+  }
+
+  get x() {
+    return d3.scaleLinear([this.from, this.to], [0, this.width]);
+  }
+
+  // A time that the pointer can tell from its neighbours, with no more digits than that takes.
+  timeAt(clientX) {
+    const step = 10 ** Math.max(0, Math.floor(Math.log10((this.to - this.from) / this.width)));
+    const time = this.x.invert(clientX - this.plot.getBoundingClientRect().left);
+    return clamp(Math.round(time / step) * step, this.capture.start, this.capture.end);
+  }
+
+  // Two captures keep one scale, and move together.
   show(from, to) {
-    const [least, most] = this.zoom.scaleExtent();
-    const scale = Math.max(least, Math.min(most, this.width / (this.whole(to) - this.whole(from))));
-    const left = this.whole((from + to) / 2) * scale - this.width / 2;
-    this.target.call(this.zoom.transform, d3.zoomIdentity
-      .translate(-Math.max(0, Math.min(left, this.width * (scale - 1))), 0).scale(scale));
+    const {start, end} = this.capture, longest = d3.max(app.timelines, ({capture}) => capture.end - capture.start);
+    const span = clamp(to - from, Math.min(SHORTEST_VIEW, longest), longest), slack = app.comparison ? span / 2 : 0;
+    const shift = clamp((from + to - span) / 2, start - slack, Math.max(start, end - span + slack)) - this.from;
+    for (const timeline of app.timelines) {
+      timeline.from += shift;
+      timeline.to = timeline.from + span;
+    }
+    app.redraw();
   }
 
-  showAll() {
-    this.show(...this.whole.domain());
+  showSpan(from, to, margin) {
+    const room = (to - from) * margin || (this.capture.end - this.capture.start) / 200;
+    this.show(from - room, to + room);
   }
 
-  showSelection() {
-    const chosen = slices.filter(slice => this.emphasis(slice) === "on");
-    if (["merged", "gap"].includes(this.selection?.kind))
-      chosen.push(this.selection);
-    if (chosen.length === 0)
-      return;
-    const from = d3.min(chosen, slice => slice.start), to = d3.max(chosen, slice => slice.end);
-    const margin = (to - from) / 4 || (data.end - data.start) / 200;
-    this.show(from - margin, to + margin);
+  fit() {
+    const chosen = this.selection?.start != null ? [this.selection]
+      : this.selection ? this.capture.slices.filter(slice => this.emphasis(slice) === "on") : [];
+    if (chosen.length > 0)
+      this.showSpan(d3.min(chosen, slice => slice.start), d3.max(chosen, slice => slice.end), 0.25);
+    else if (this.stretch)
+      this.showSpan(this.stretch.from, this.stretch.to, 0.04);
   }
 
   zoomBy(factor) {
-    const middle = this.selection && this.x((this.selection.start + this.selection.end) / 2);
-    const anchor = this.pointer ?? (middle >= 0 && middle <= this.width ? middle : this.width / 2);
-    this.target.call(this.zoom.scaleBy, factor, [anchor, 0]);
+    const visible = time => time >= this.from && time <= this.to;
+    const anchor = [this.pointerTime(), (this.selection?.start + this.selection?.end) / 2, this.pin,
+                    (this.from + this.to) / 2].find(time => time != null && visible(time));
+    factor = Math.min(factor, Math.max(1, (this.to - this.from) / SHORTEST_VIEW));
+    this.show(anchor - (anchor - this.from) / factor, anchor + (this.to - anchor) / factor);
   }
 
   panBy(pixels) {
-    this.target.call(this.zoom.translateBy, -pixels / d3.zoomTransform(this.canvas).k, 0);
+    const shift = pixels * (this.to - this.from) / this.width;
+    this.show(this.from + shift, this.to + shift);
   }
 
-  panSideways(event) {
-    if (!event.shiftKey && Math.abs(event.deltaX) <= Math.abs(event.deltaY))
-      return;
+  turnWheel(event) {
     event.preventDefault();
-    event.stopImmediatePropagation();
-    this.panBy(event.deltaX || event.deltaY);
+    const pixels = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 25;
+    app.pointer = event;
+    if (event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY))
+      this.panBy((event.deltaX || event.deltaY) * pixels);
+    else
+      this.zoomBy(2 ** (-event.deltaY * pixels / 400));
   }
 
   // Brings a slice into view, and zooms only if it would be too thin to see.
   reveal(slice) {
-    const [from, to] = this.x.domain(), middle = (slice.start + slice.end) / 2;
+    const middle = (slice.start + slice.end) / 2, row = this.rowOf(slice);
     const thin = slice.duration > 0 && this.x(slice.end) - this.x(slice.start) < 3;
-    const span = thin ? slice.duration * 40 : to - from;
-    if (thin || slice.end < from || slice.start > to)
+    const span = thin ? slice.duration * 40 : this.to - this.from;
+    if (thin || slice.end < this.from || slice.start > this.to)
       this.show(middle - span / 2, middle + span / 2);
-    this.rowOf(slice)?.label.scrollIntoView({block: "nearest"});
+    if (row)
+      this.scroller.scrollTop = clamp(this.scroller.scrollTop,
+        Math.min(row.top, row.top + row.height - this.scroller.clientHeight), row.top);
   }
 
-  select(selection) {
-    this.selection = selection;
-    this.redraw();
+  // Ends are whole numbers inside the capture. Nothing is marked if they meet.
+  mark(one, other) {
+    const [from, to] = [one, other].map(time => clamp(Math.round(time), this.capture.start, this.capture.end))
+      .sort(d3.ascending);
+    this.stretch = from < to ? new Stretch(this.capture, from, to) : null;
   }
 
-  // "on" for what is selected, and "off" for the other events while a shader is.
+  // The other end of the stretch, if the pointer is on one.
+  farEnd(clientX) {
+    const left = clientX - this.plot.getBoundingClientRect().left, {from, to} = this.stretch ?? {};
+    return Math.abs(this.x(to) - left) <= GRIP ? from : Math.abs(this.x(from) - left) <= GRIP ? to : null;
+  }
+
+  // A drag marks a stretch or, with Shift or the middle button, pans.
+  grab(down) {
+    if (down.button > 1)
+      return;
+    const canvas = down.target, pans = down.shiftKey || down.button === 1;
+    const anchor = this.farEnd(down.clientX) ?? this.timeAt(down.clientX);
+    let last;
+    down.preventDefault();
+    this.plot.focus({preventScroll: true});
+    canvas.setPointerCapture(down.pointerId);
+    canvas.onpointermove = event => {
+      if (!last && Math.abs(event.clientX - down.clientX) <= GRIP)
+        return;
+      if (pans)
+        this.panBy((last ?? down).clientX - event.clientX);
+      else
+        app.mark(this, anchor, this.timeAt(event.clientX), {dragging: true});
+      last = event;
+    };
+    canvas.onpointerup = canvas.onpointercancel = event => {
+      canvas.onpointermove = canvas.onpointerup = canvas.onpointercancel = null;
+      if (last)
+        app.update();
+      else if (event.type === "pointerup" && !pans)
+        this.click(event);
+    };
+  }
+
+  // A chart has nothing to select, so there the selection stays and the time is pinned.
+  click(event) {
+    const time = this.timeAt(event.clientX);
+    if (event.target === this.plot && this.rowAt(event) instanceof SliceRow)
+      app.select(this, this.find(event));
+    else
+      app.setPin(this, this.pin != null && Math.abs(this.x(this.pin) - this.x(time)) <= GRIP ? null : time);
+  }
+
+  // "on" for what is selected. While a shader or a role of passes is, the others are "off".
   emphasis(slice) {
-    if (this.selection?.kind === "group" && slice.kind === "event")
-      return isInGroup(slice, this.selection) ? "on" : "off";
-    return slice === this.selection ? "on" : null;
+    const {selection} = this;
+    if (selection?.kind === "shader" && slice.kind === "event")
+      return slice.group?.number === selection.number
+        && (selection.under == null || selection.under === labelShape(slice.label)) ? "on" : "off";
+    if (selection?.kind === "role" && slice.kind === "pass")
+      return slice.args.role === selection.role ? "on" : "off";
+    return slice === selection ? "on" : null;
   }
 
   rowOf(slice) {
-    return this.sliceRows.find(row => row.subtracks.some(subtrack => subtrack.items.includes(slice)));
+    return this.rows.find(row => row.subtracks?.some(subtrack => subtrack.items.includes(slice)));
   }
 
   // Moves the selection along its row, or to the nearest slice of another row.
   step(along, across) {
-    const rows = this.sliceRows;
-    const here = rows.indexOf(this.rowOf(this.selection));
+    const rows = this.sliceRows, here = rows.indexOf(this.rowOf(this.selection));
     const row = here < 0 ? rows.find(row => row.subtracks[0].items[0].kind === "event") ?? rows[0]
                          : rows[here + across];
     if (!row)
       return;
     const items = row.subtracks.flatMap(subtrack => subtrack.items).sort((a, b) => a.start - b.start);
-    const time = here < 0 ? this.x.domain()[0] : this.selection.start;
+    const time = here < 0 ? Math.max(this.from, this.stretch?.from ?? 0) : this.selection.start;
     const next = here >= 0 && along ? items[items.indexOf(this.selection) + along]
                                     : items.find(item => item.end > time) ?? items.at(-1);
-    if (next) {
-      this.onSelect(next);
-      this.reveal(next);
-    }
+    if (next)
+      app.select(this, next, {reveal: true});
   }
 
-  // Whether the key meant something. Arrows are left to whatever else has the focus.
-  press(key) {
-    const arrows = document.activeElement === this.canvas && {
-      arrowleft: () => this.step(-1, 0), arrowright: () => this.step(1, 0),
-      arrowup: () => this.step(0, -1), arrowdown: () => this.step(0, 1),
+  rowAt({clientY}) {
+    const top = clientY - this.plot.getBoundingClientRect().top;
+    return this.rows.find(row => top < row.top + row.height);
+  }
+
+  find(point) {
+    const {left, top} = this.plot.getBoundingClientRect(), row = this.rowAt(point);
+    return row?.find?.(this.x, point.clientX - left, point.clientY - top - row.top);
+  }
+
+  pointerTime() {
+    return [this.plot, this.axis].includes(app.underPointer()) ? this.timeAt(app.pointer.clientX) : null;
+  }
+
+  // The tooltip for what is under the pointer now.
+  describe(canvas) {
+    const {clock, findings} = this.capture;
+    const item = canvas === this.plot ? this.find(app.pointer)
+      : canvas === this.strip.canvas && this.strip.find(app.pointer.clientX);
+    return item && [
+      captionOf(item), item.label, item.args?.reason ?? item.args?.cause,
+      item.duration > 0 && clock.duration(item.duration)
+        + (item.kind === "frame" ? `, on the GPU ${clock.duration(Number(item.args.gpu_ns))}` : ""),
+      item.wait > 0 && "after waiting " + clock.duration(item.wait),
+      ...findingsOn(findings, item).map(finding => finding.text),
+    ].filter(Boolean).join("\n");
+  }
+
+  drawAxis(x, pointer) {
+    this.axis.style.width = this.width + "px";
+    const {context, colour, fill} = prepareCanvas(this.axis), {clock, start, end} = this.capture;
+    const count = Math.max(2, this.width / 130), step = Math.max(1, d3.tickStep(this.from, this.to, count));
+    const ticks = x.ticks(count).filter(tick => Number.isInteger(tick) && tick >= start && tick <= end);
+    const write = (name, text, left) => {
+      context.fillStyle = colour(name);
+      context.fillText(text, left, 10);
     };
-    const action = {
-      w: () => this.zoomBy(1.5), "+": () => this.zoomBy(1.5), "=": () => this.zoomBy(1.5),
-      s: () => this.zoomBy(1 / 1.5), "-": () => this.zoomBy(1 / 1.5),
-      a: () => this.panBy(-this.width / 8), d: () => this.panBy(this.width / 8),
-      f: () => this.showSelection(), 0: () => this.showAll(), escape: () => this.onSelect(null),
-      ...arrows,
-    }[key.toLowerCase()];
-    action?.();
-    return Boolean(action);
-  }
-
-  find({offsetX, offsetY}) {
-    const row = this.rows.find(row => offsetY < row.top + row.height);
-    return row?.find?.(this.x, offsetX, offsetY - row.top);
-  }
-
-  hover(event) {
-    const slice = event && this.find(event), tooltip = $("tooltip");
-    this.pointer = event?.offsetX;
-    tooltip.hidden = !slice;
-    if (slice) {
-      tooltip.textContent = [slice.caption, slice.label, slice.args?.reason ?? slice.args?.cause,
-        slice.duration > 0 && formatDuration(slice.duration),
-        slice.wait > 0 && "after waiting " + formatDuration(slice.wait)].filter(Boolean).join("\n");
-      tooltip.style.left = Math.min(event.clientX + 12, innerWidth - tooltip.offsetWidth - 4) + "px";
-      tooltip.style.top = event.clientY + 16 + "px";
+    if (this.stretch)
+      fill("chosen", x(this.stretch.from), 0, x(this.stretch.to) - x(this.stretch.from), 20);
+    for (const tick of ticks) {
+      const text = clock.moment(tick, step);
+      fill("dim", Math.round(x(tick)), 4, 1, 16);
+      if (x(tick) + 4 + context.measureText(text).width < this.width)
+        write("dim", text, x(tick) + 4);
     }
-    this.redraw();
-  }
-
-  redraw() {
-    const [from, to] = this.x.domain();
-    const moment = time => formatMoment(time, Math.max(1, (to - from) / 100));
-    $("range").value = `${moment(from)} to ${moment(to)} (${formatDuration(to - from)})`;
-    this.frame ??= requestAnimationFrame(() => {
-      this.frame = null;
-      this.draw();
-    });
-  }
-
-  drawAxis() {
-    const count = Math.max(2, this.width / 130), step = Math.max(1, d3.tickStep(...this.x.domain(), count));
-    const ticks = this.x.ticks(count).filter(tick => Number.isInteger(tick) && this.x(tick) < this.width - 24);
-    d3.select("#axis g").attr("transform", `translate(${$("gutter").offsetWidth},22)`)
-      .call(d3.axisTop(this.x).tickValues(ticks).tickSize(4).tickFormat(time => formatMoment(time, step)));
+    for (const [name, time] of [["pin", this.pin], ["ink", pointer]])
+      if (time != null && time >= this.from && time <= this.to) {
+        const text = clock.exact(time), width = context.measureText(text).width + 10;
+        const left = clamp(x(time) - width / 2, 0, this.width - width);
+        fill(name, left, 1, width, 18);
+        write("panel", text, left + 5);
+      }
     return ticks;
   }
 
+  // The figures beside the charts, and what they are of.
+  showValues(pointer) {
+    const time = pointer ?? this.pin, {from, to} = this.stretch ?? this;
+    this.readout.lastChild.textContent = time != null
+      ? `${pointer != null ? "at" : "pinned at"} ${this.capture.clock.exact(time)}`
+      : this.charts.length > 0 ? `values over the ${this.stretch ? "stretch" : "view"}` : "";
+    for (const chart of this.charts)
+      chart.showValues(series => time != null ? series.levelAt(time) : series.level(from, to));
+  }
+
   draw() {
-    const context = this.canvas.getContext("2d"), style = getComputedStyle(this.canvas);
-    const colours = {}, colour = name => colours[name] ??= style.getPropertyValue("--" + name);
-    const fill = (name, ...box) => {
-      context.fillStyle = colour(name);
-      context.fillRect(...box);
-    };
-    const moveTo = top => context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0,
-                                               top * devicePixelRatio);
-    const clamp = this.x.copy().clamp(true);
+    const {x, width} = this, within = x.copy().clamp(true), height = this.plot.clientHeight;
+    const {context, colour, fill} = prepareCanvas(this.plot), pointer = this.pointerTime();
+    const line = (name, time) => time != null && fill(name, Math.round(x(time)), 0, 1, height);
 
-    moveTo(0);
-    context.clearRect(0, 0, this.width, this.height);
-    context.font = "11px system-ui, sans-serif";
-    context.textBaseline = "middle";
-    for (const tick of this.drawAxis())
-      fill("line", Math.round(this.x(tick)), 0, 1, this.height);
-
+    this.strip.draw();
+    this.drawAxis(x, pointer).forEach(tick => line("line", tick));
     for (const row of this.rows) {
       const outlines = [];
-      moveTo(row.top);
-      context.lineWidth = 1;
-      row.draw(context, this.x, {colour, selection: this.selection,
+      context.save();
+      context.translate(0, row.top);
+      row.draw(context, x, {colour, selection: this.selection,
         emphasis: slice => this.emphasis(slice), outline: (...box) => outlines.push(box)});
-      context.lineWidth = 2;
-      context.strokeStyle = colour("ink");
+      Object.assign(context, {lineWidth: 2, strokeStyle: colour("ink")});
       outlines.forEach(box => context.strokeRect(...box));
-      fill("line", 0, row.height - 1, this.width, 1);
+      fill("line", 0, row.height - 1, width, 1);
+      context.restore();
     }
 
-    moveTo(0);
     for (const {kind, start, end} of this.shaded)
-      fill(kind, clamp(start), 0, clamp(end) - clamp(start), this.height);
-    context.globalAlpha = 0.5;
-    for (const time of [this.selection?.start, this.selection?.end].filter(time => time != null))
-      fill("accent", Math.round(this.x(time)), 0, 1, this.height);
-    if (this.pointer != null)
-      fill("dim", this.pointer, 0, 1, this.height);
-    context.globalAlpha = 1;
-    for (const chart of this.charts)
-      chart.showValues(this.pointer == null ? null : this.x.invert(this.pointer));
+      fill(kind, within(start), 0, within(end) - within(start), height);
+    if (this.stretch) {
+      fill("unmarked", 0, 0, within(this.stretch.from), height);
+      fill("unmarked", within(this.stretch.to), 0, width, height);
+      [this.stretch.from, this.stretch.to].forEach(time => line("accent", time));
+    }
+    line("pin", this.pin);
+    context.globalAlpha = 0.45;
+    [this.selection?.start, this.selection?.end, pointer].forEach(time => line("dim", time));
+    this.plot.style.cursor = pointer != null && this.farEnd(app.pointer.clientX) != null ? "ew-resize" : "";
+    this.showValues(pointer);
   }
 }

@@ -455,18 +455,6 @@ int timeline_build(const struct model *model, const struct filter *filter, const
 	return 0;
 }
 
-double series_step(const struct series *series, size_t from, size_t to) {
-	struct model_counter_sum sum = {0};
-
-	if (!series->counter)
-		return series->waves[from];
-	if (to == from + 1)
-		return model_counter_sample(series->counter, to);
-	model_counter_add(series->counter, series->times_ns[from],
-			  series->times_ns[to] - series->times_ns[from], &sum);
-	return model_counter_value(series->counter, &sum);
-}
-
 struct model_process slice_process(const struct timeline *timeline, const struct slice *slice) {
 	const struct model *model = timeline->model;
 	uint32_t process = model->target;

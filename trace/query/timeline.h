@@ -104,8 +104,6 @@ size_t series_sampled_together(const struct timeline *timeline, size_t first);
 /* NAN for a quotient over zero. */
 double series_value(const struct timeline *timeline, const struct series *series, size_t sample);
 
-/* The value that holds from one sample to a later one; NAN if it is unknown. */
-double series_step(const struct series *series, size_t from, size_t to);
 
 /* The name is NULL if the process is unknown, and the pid is 0 if it is unknown or hidden. */
 struct model_process slice_process(const struct timeline *timeline, const struct slice *slice);
