@@ -132,7 +132,7 @@ def test_a_stretch_of_kernel_jobs_leaves_out_what_was_lost(visit, shared, folder
     path.write_text("\n".join([*lines[:1999], "CPU:1 [LOST 900 EVENTS]", *lines[2900:]]) + "\n")
     page, (lost,) = visit(path), report(path, code=3)["unknown"]
     assert page.colours() > 5 and page.text("#verdict") == "lossy"
-    for start, end in ((0, "9s"), ("2966ms", "2968ms"),
+    for start, end in ((0, "9s"), ("2000ms", "2020ms"),
                        (f"{lost['start_ns'] + 10**8}ns", f"{lost['start_ns'] + 10**9}ns")):
         page.mark(start, end)
         assert assert_as_reported(page, path)[2] > 0
@@ -458,7 +458,7 @@ def test_a_window_keeps_true_times_and_tells_what_is_unknown(visit, folder):
 
 
 def test_inputs_without_a_clock_or_without_waves(visit, shared, folder):
-    path = shared / "data/captures/gfx950/plus_run0/se0.sqtt"
+    path = shared / "data/captures/gfx950/gemm_run0/se0.sqtt"
     page = visit(path)
     assert "cycles" in page.view()
     page.keys("m")

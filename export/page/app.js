@@ -152,7 +152,7 @@ const app = {
     const sides = (this.pair ? this.timelines : [this.active]).map(timeline => {
       const {capture, selection} = timeline, shader = this.shaderOf(timeline);
       const data = shader && capture.listings.get(sameCode(shader));
-      const listing = data && new Listing(data, {
+      const listing = data && new Listing(data, capture.data.sourceFiles, {
         filter: this.filter, sort: this.sorts.get(this.tab), withSource: !this.pair,
         onSelect: line => (this.address = line.address, saveLink()),
         onSort: sort => this.sorts.set(this.tab, sort) && saveLink(),

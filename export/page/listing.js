@@ -3,76 +3,105 @@
 
 const formatAddress = d3.format("04x");
 
-function readListing(listing) {
-  const source = (listing.source ?? []).map(([file, line, text, latency, stall]) =>
-    ({file: listing.files[file], line, text, latency, stall}));
-  const lines = listing.lines.map(([address, text, hits, latency, stall, place, waits = []]) =>
-    ({address, text, hits, latency, stall, source: source[place], waits}));
+const CONTEXT_LINES = 4;
+const inTwos = values => d3.range(0, values.length, 2).map(i => values.slice(i, i + 2));
+const placeOf = source => source && `${source.file.name}:${source.number}`;
+
+// An instruction's `places` are its line of source and those that it was inlined at. It counts
+// toward each of them. The kernel's own file comes first.
+function readListing(listing, sourceFiles) {
+  const files = new Map();
+  const fileOf = index => {
+    const file = sourceFiles.find(file => file.index === index);
+    return files.set(index, {...file, name: file.path.replace(/.*\//, ""), texts: new Map(file.lines), rows: new Map()}).get(index);
+  };
+  const rowOf = (file, number) => file.rows.get(number)
+    ?? file.rows.set(number, {file, number, text: file.texts.get(number), latency: 0, exposed: 0}).get(number);
+
+  const lines = listing.lines.map(([address, text, hits, latency, stall, exposed, waits, places]) => ({
+    address, text, hits, latency, stall, exposed, waits: inTwos(waits),
+    places: inTwos(places).reverse().map(([index, number]) => rowOf(files.get(index) ?? fileOf(index), number)).reverse(),
+  }));
   const byAddress = new Map(lines.map(line => [line.address, line]));
-  for (const line of lines)
+  for (const line of lines) {
     line.waits = line.waits.map(([address, stall]) => ({load: byAddress.get(address), stall})).filter(wait => wait.load);
-  return {lines, source, total: d3.sum(lines, line => line.latency)};
+    line.source = line.places.find(row => row.text != null) ?? line.places[0];
+    for (const row of new Set(line.places)) {
+      row.latency += line.latency;
+      row.exposed += line.exposed;
+    }
+  }
+  for (const file of files.values())
+    for (const number of [...file.rows.keys()])
+      d3.range(number - CONTEXT_LINES, number + CONTEXT_LINES + 1).filter(near => file.texts.has(near))
+        .forEach(near => rowOf(file, near));
+  return {
+    lines, files: [...files.values()], total: d3.sum(lines, line => line.exposed),
+    source: [...files.values()].flatMap(file => [...file.rows.values()].sort((a, b) => a.number - b.number)),
+  };
 }
 
-const placeOf = source => source && `${source.file.replace(/.*\//, "")}:${source.line}`;
-
-// Rows are redder the longer waves stalled on them.
+// Rows are redder the more time they cost.
 function heat(rows) {
-  const worst = d3.max(rows, row => row.stall);
+  const worst = d3.max(rows, row => row.exposed);
   return (node, row) => node.style.background =
-    row.stall > 0 ? `rgba(var(--heat), ${0.5 * Math.sqrt(row.stall / worst)})` : "";
+    row.exposed > worst / 200 ? `rgba(var(--heat), ${0.5 * Math.sqrt(row.exposed / worst)})` : "";
 }
 
 class Listing {
-  constructor(listing, {filter, sort, withSource, onSelect, onSort}) {
-    const {lines, source, total} = listing.read ??= readListing(listing);
+  constructor(listing, sourceFiles, {filter, sort, withSource, onSelect, onSort}) {
+    const {lines, source, files, total} = listing.read ??= readListing(listing, sourceFiles);
+    const beside = withSource && source.some(row => row.text != null);
     const cost = (title, help, value, format = formatLarge) => ({
       title, help, value: row => row.hits || row.latency ? value(row) : null,
-      format: figure => figure == null ? "" : format(figure),
+      format: figure => isKnown(figure) ? format(figure) : "",
     });
-    const share = cost("Share", "Of the shader's latency", row => 100 * row.latency / total, formatPercent);
+    const share = help => cost("Share", "Of the shader's latency that no other work hid" + help,
+                               row => 100 * row.exposed / total, formatPercent);
     const choose = line => {
       this.select(line, true);
       onSelect(line);
     };
-    const waitsFor = textColumn("Waits for", line => line.waits.map(({load}) => formatAddress(load.address)).join("  ") || null, {
-      code: true, content: line => line.waits.map(({load, stall}) => link(formatAddress(load.address), () => choose(load),
-        [load.text, placeOf(load.source), line.stall > 0 && `${formatShare(stall / line.stall)} of the stall`].filter(Boolean).join("\n")))});
-    const lineColumn = textColumn("Line", line => placeOf(line.source));
+    const waitLink = (line, {load, stall}) => link(formatAddress(load.address), () => choose(load),
+      [load.text, placeOf(load.source), line.stall > 0 && `${formatShare(stall / line.stall)} of the stall`].filter(Boolean).join("\n"));
     const columns = [
       {title: "PC", code: true, rising: true, value: line => line.address, format: formatAddress},
-      textColumn("Instruction", line => line.text, {code: true}), waitsFor,
+      textColumn("Instruction", line => line.text, {code: true}),
+      textColumn("Waits for", line => line.waits.map(({load}) => formatAddress(load.address)).join(" ") || null,
+                 {code: true, most: 110, content: line => line.waits.map(wait => waitLink(line, wait))}),
       cost("Hits", "Executions on the traced units", line => line.hits),
       cost("Latency", "Cycles from ready to issued, over all hits", line => line.latency),
-      cost("Stall", "The cycles of the latency in which the wave waited", line => line.stall), share];
-    const shade = heat(lines), beside = withSource && source.length > 0;
+      cost("Stall", "The cycles of the latency in which the wave waited", line => line.stall),
+      withSource && !beside && cost("Exposed", "The cycles of the latency that no other work hid", line => line.exposed),
+      share(""),
+      !beside && textColumn("Line", line => placeOf(line.source)),
+    ].filter(Boolean);
+    const decorate = shade => (node, row) => {
+      shade(node, row);
+      node.classList.toggle("unreached", total > 0 && !row.hits && !row.latency);
+      node.classList.toggle("related", this.related.has(row));
+    };
 
-    this.lines = lines;
+    Object.assign(this, {lines, related: new Set()});
     this.table = new Table({
-      columns: beside ? columns : [...columns, lineColumn], sort: sort ?? "PC", onSelect: choose, onSort,
-      items: matching({all: lines, columns: [...columns, lineColumn], words: line => [formatAddress(line.address)]}, filter),
-      decorate: (row, line) => {
-        shade(row, line);
-        row.classList.toggle("unreached", total > 0 && !line.hits && !line.latency);
-        row.classList.toggle("related", Boolean(this.related?.has(line)));
-      },
+      columns, sort: sort ?? "PC", onSelect: choose, onSort, decorate: decorate(heat(lines)),
+      items: matching({all: lines, columns, words: line => [formatAddress(line.address), ...line.places.map(placeOf)]}, filter),
     });
     this.table.node.classList.add("instructions");
     this.sourceTable = beside && new Table({
-      items: source, decorate: heat(source), onSelect: row => this.selectSource(row),
+      items: source, decorate: decorate(heat(source)), onSelect: row => this.selectSource(row),
       columns: [
-        {title: "Line", rising: true, value: row => row.line,
-         format: (line, row) => listing.files.length > 1 ? placeOf(row) : String(line)},
-        textColumn(listing.files.length > 1 ? "Source" : listing.files[0].replace(/.*\//, ""), row => row.text,
-                   {code: true, help: listing.files.join("\n")}),
-        share],
+        {title: "Line", rising: true, code: true, value: row => row.number, help: files.map(file => file.path).join("\n"),
+         format: (number, row) => row.file === files[0] ? String(number) : placeOf(row)},
+        textColumn(files[0].name, row => row.text, {code: true, help: files[0].path}),
+        share(", with what is inlined there")],
     });
     this.tables = [this.sourceTable, this.table].filter(Boolean);
   }
 
-  // Picks out an instruction's line of source and what it waits for.
+  // Picks out an instruction's lines of source, and what it waits for with their lines.
   select(line, reveal) {
-    this.related = new Set(line?.waits.map(wait => wait.load));
+    this.related = new Set([...line?.places ?? [], ...line?.waits.flatMap(({load}) => [load, load.source]) ?? []]);
     this.table.select(line, reveal, true);
     if (this.sourceTable)
       this.sourceTable.select(line?.source, reveal, true);
@@ -80,16 +109,16 @@ class Listing {
 
   // Picks out a line's instructions, and shows the costliest of them.
   selectSource(row) {
-    const own = this.lines.filter(line => line.source === row);
+    const own = this.lines.filter(line => line.places.includes(row));
     this.related = new Set(own);
     this.sourceTable.select(row);
     this.table.select(null);
-    this.table.reveal(own[d3.scan(own, (a, b) => b.latency - a.latency)], true);
+    this.table.reveal(own[d3.scan(own, (a, b) => b.exposed - a.exposed)], true);
   }
 
   costliest() {
-    const line = this.lines[d3.scan(this.lines, (a, b) => b.latency - a.latency)];
-    return line?.latency > 0 ? line : null;
+    const line = this.lines[d3.scan(this.lines, (a, b) => b.exposed - a.exposed)];
+    return line?.exposed > 0 ? line : null;
   }
 }
 
@@ -112,6 +141,8 @@ function listingCaption(capture, shader, event) {
     listing.lines.length < listing.length && `${formatCount(listing.lines.length)} of ${formatCount(listing.length)} `
       + "instructions fit on this page; sqttctl isa has them all.",
     profiledShare < 1 && `They cover the first ${Math.round(100 * profiledShare)}% of the trace; sqttctl isa covers all.`,
-    ...listing.notes ?? [], ...listingNotes,
+    ...(listing.read?.files ?? []).filter(file => file.withheld).map(file =>
+      `The text of ${file.name} is left out, since it is not named like source code.`),
+    ...listingNotes,
   ].filter(Boolean).join(" ");
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "export/page/data.h"
+#include "export/page/sources.h"
 #include "trace/isa/disasm/disasm.h"
 
 /* In all listings together. A shader that does not fit keeps only the lines that were reached. */
@@ -18,37 +18,84 @@ static size_t choose_lines(struct page *page, const struct isa_profile *profile,
 		if (shader->shader == MODEL_NONE || !page->shaders[shader->shader])
 			continue;
 		for (size_t j = 0; j < shader->n_instructions && count < MAX_LINES; j++)
-			if (whole || shader->instructions[j].cost.hits > 0)
+			if (whole || isa_reached(&shader->instructions[j].cost, 0))
 				lines[count++] =
 					(struct disasm_line){shader, &shader->instructions[j]};
 	}
 	return count;
 }
 
-/* Of the first line's shader. Gives the number of lines. */
-static size_t emit_listing(struct emitter *json, const struct disasm_line *lines, size_t count) {
-	const struct isa_shader *shader = lines->shader;
-	size_t i = 0;
+/* What a wait waited for in its own shader: each address, with its part of the stall. */
+static void emit_causes(struct emitter *json, const struct disasm_line *line) {
+	emit_list(json, NULL);
+	FOREACH_ARRAY (cause, line->instruction->causes, line->instruction->n_causes)
+		if (cause->shader == line->shader) {
+			emit_u64(json, NULL,
+				 line->shader->code->elf_address + cause->instruction->offset);
+			emit_u64(json, NULL, cause->stall);
+		}
+	emit_end(json);
+}
 
-	emit_row(json, NULL);
-	emit_u64(json, "shader", shader->shader);
-	emit_u64(json, "waves", shader->waves);
-	emit_u64(json, "length", shader->n_instructions);
-	emit_list(json, "lines");
-	for (; i < count && lines[i].shader == shader; i++) {
-		const struct isa_instruction *instruction = lines[i].instruction;
+static int emit_line(struct emitter *json, const struct disasm_line *line,
+		     struct page_sources *sources) {
+	const struct isa_instruction *instruction = line->instruction;
 
-		emit_list(json, NULL);
-		emit_u64(json, NULL, shader->code->elf_address + instruction->offset);
-		emit_string(json, NULL, lines[i].text);
-		emit_u64(json, NULL, instruction->cost.hits);
-		emit_u64(json, NULL, instruction->cost.latency);
-		emit_u64(json, NULL, instruction->cost.stall);
+	emit_list(json, NULL);
+	emit_u64(json, NULL, line->shader->code->elf_address + instruction->offset);
+	emit_string(json, NULL, line->text);
+	emit_u64(json, NULL, instruction->cost.hits);
+	emit_u64(json, NULL, instruction->cost.latency);
+	emit_u64(json, NULL, instruction->cost.stall);
+	emit_u64(json, NULL, isa_exposed(&instruction->cost));
+	emit_causes(json, line);
+	if (page_emit_places(json, sources, line->shader->code, instruction->offset) < 0)
+		return -ENOMEM;
+	emit_end(json);
+	return 0;
+}
+
+static int emit_listings(struct emitter *json, const struct disasm_line *lines, size_t count,
+			 struct page_sources *sources) {
+	emit_list(json, "listings");
+	for (size_t i = 0; i < count;) {
+		const struct isa_shader *shader = lines[i].shader;
+
+		emit_row(json, NULL);
+		emit_u64(json, "shader", shader->shader);
+		emit_u64(json, "waves", shader->waves);
+		emit_u64(json, "length", shader->n_instructions);
+		emit_list(json, "lines");
+		for (; i < count && lines[i].shader == shader; i++)
+			if (emit_line(json, &lines[i], sources) < 0)
+				return -ENOMEM;
+		emit_end(json);
 		emit_end(json);
 	}
 	emit_end(json);
+	return 0;
+}
+
+static void emit_notes(struct emitter *json, const struct model *model,
+		       const struct isa_profile *profile, const struct disasm *disasm,
+		       const struct sources *sources) {
+	bool calls = false;
+
+	FOREACH_ARRAY (shader, profile->shaders, profile->n_shaders)
+		calls |= shader->shader == MODEL_NONE && shader->cost.hits > 0;
+	emit_list(json, "listingNotes");
+	if (!model->has_instructions)
+		emit_string(json, NULL,
+			    "This capture has no instruction timing; sqttctl isa says why.");
+	else if (model->n_engines > 0 && profile->status != ISA_TRACED)
+		emit_string(json, NULL, profile->reason);
+	if (calls)
+		emit_string(json, NULL, "Functions that shaders call are only in sqttctl isa.");
+	for (size_t i = 0; disasm && i < disasm->n_reasons; i++)
+		emit_string(json, NULL, disasm->reasons[i]);
+	FOREACH_ARRAY (note, sources->notes, sources->n_notes)
+		emit_string(json, NULL, *note);
 	emit_end(json);
-	return i;
 }
 
 /* Following waves through their code is many times slower than all the rest. So of a large capture
@@ -77,8 +124,9 @@ int page_emit_listings(struct page *page, struct error *error) {
 	_cleanup_free_ struct disasm_line *lines = calloc(MAX_LINES, sizeof(*lines));
 	_cleanup_(isa_profile_freep) struct isa_profile *profile = NULL;
 	_cleanup_(disasm_freep) struct disasm *disasm = NULL;
+	_cleanup_(page_sources_done) struct page_sources sources = {sources_new(selection->model)};
 
-	if (!engines || !lines)
+	if (!engines || !lines || !sources.sources)
 		return error_oom(error);
 	for (size_t i = 0; i < model.n_engines; i++)
 		engines[i] = model.engines[i];
@@ -92,22 +140,10 @@ int page_emit_listings(struct page *page, struct error *error) {
 		return r;
 
 	size_t count = choose_lines(page, profile, lines);
-	if (count > 0 && disasm_lines(lines, count, &disasm) < 0)
+	if ((count > 0 && disasm_lines(lines, count, &disasm) < 0) ||
+	    emit_listings(page->json, lines, count, &sources) < 0 ||
+	    page_emit_sources(page, &sources) < 0)
 		return error_oom(error);
-
-	emit_list(page->json, "listingNotes");
-	if (!model.has_instructions)
-		emit_string(page->json, NULL,
-			    "This capture has no instruction timing; sqttctl isa says why.");
-	else if (model.n_engines > 0 && profile->status != ISA_TRACED)
-		emit_string(page->json, NULL, profile->reason);
-	for (size_t i = 0; disasm && i < disasm->n_reasons; i++)
-		emit_string(page->json, NULL, disasm->reasons[i]);
-	emit_end(page->json);
-
-	emit_list(page->json, "listings");
-	for (size_t i = 0; i < count;)
-		i += emit_listing(page->json, &lines[i], count - i);
-	emit_end(page->json);
+	emit_notes(page->json, &model, profile, disasm, sources.sources);
 	return 0;
 }

@@ -61,7 +61,7 @@ class Table {
         column.code ? "11px ui-monospace, monospace" : "12px system-ui, sans-serif",
         sample.map(item => this.text(column, item)))));
     const room = this.node.offsetWidth - 12;
-    const capped = cap => wanted.map((width, i) => this.columns[i].text ? Math.min(width, cap) : width);
+    const capped = cap => wanted.map((width, i) => this.columns[i].text ? Math.min(width, cap, this.columns[i].most ?? cap) : width);
     let cap = room;
     while (cap > NARROWEST_TEXT && d3.sum(capped(cap)) > room)
       cap -= 2;
