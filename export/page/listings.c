@@ -4,10 +4,44 @@
 
 /* In all listings together. A shader that does not fit keeps only the lines that were reached. */
 #define MAX_LINES 50000
+/* Few instructions are longer, so this much code about fills the listings. */
+#define MAX_CODE_BYTES (MAX_LINES * UINT64_C(6))
 #define PROFILED_BYTES (32 * MIB)
 #define LEAST_PROFILED_SHARE 0.1
 
-static size_t choose_lines(struct page *page, const struct isa_profile *profile,
+static void want_shader(const struct model *model, uint32_t index, bool *codes, uint64_t *bytes) {
+	const struct rgp_shader *code = index != MODEL_NONE ? model->shaders[index].code : NULL;
+
+	if (code && !TAKE(codes[code - model->code->shaders], true))
+		*bytes += code->size;
+}
+
+/* A game has far more code than a page holds. So only the costliest shaders are followed, with the
+ * other stages of their draws. Gives a malloc'ed flag for each of the model's shaders. */
+static bool *choose_shaders(const struct summary *summary) {
+	const struct model *model = summary->model;
+	_cleanup_free_ bool *codes =
+		calloc(model->code ? model->code->n_shaders + 1 : 1, sizeof(*codes));
+	uint64_t bytes = 0;
+
+	if (!codes)
+		return NULL;
+	for (size_t i = 0; i < summary->shaders.n_groups && bytes < MAX_CODE_BYTES; i++) {
+		const struct group *group = &summary->shaders.groups[i];
+
+		FOREACH_ARRAY (event, group->events, group->n_events)
+			FOREACH_ARRAY (shader, model->events[*event].shaders, RGP_STAGE_COUNT)
+				want_shader(model, *shader, codes, &bytes);
+	}
+
+	bool *shaders = calloc(model->n_shaders + 1, sizeof(*shaders));
+	for (size_t i = 0; shaders && i < model->n_shaders; i++)
+		shaders[i] = model->shaders[i].code &&
+			     codes[model->shaders[i].code - model->code->shaders];
+	return shaders;
+}
+
+static size_t choose_lines(const bool *shaders, const struct isa_profile *profile,
 			   struct disasm_line *lines) {
 	size_t count = 0;
 
@@ -15,7 +49,7 @@ static size_t choose_lines(struct page *page, const struct isa_profile *profile,
 		const struct isa_shader *shader = &profile->shaders[i];
 		bool whole = shader->n_instructions <= MAX_LINES - count;
 
-		if (shader->shader == MODEL_NONE || !page->shaders[shader->shader])
+		if (shader->shader == MODEL_NONE || !shaders[shader->shader])
 			continue;
 		for (size_t j = 0; j < shader->n_instructions && count < MAX_LINES; j++)
 			if (whole || isa_reached(&shader->instructions[j].cost, 0))
@@ -118,28 +152,31 @@ static double limit_streams(struct model *model, const struct filter *filter) {
 }
 
 int page_emit_listings(struct page *page, struct error *error) {
-	const struct selection *selection = &page->timeline->selection;
-	struct model model = *selection->model;
+	struct selection selection = page->timeline->selection;
+	struct model model = *selection.model;
+	_cleanup_free_ bool *shaders = choose_shaders(&page->timeline->summary);
 	_cleanup_free_ struct model_engine *engines = calloc(model.n_engines + 1, sizeof(*engines));
 	_cleanup_free_ struct disasm_line *lines = calloc(MAX_LINES, sizeof(*lines));
 	_cleanup_(isa_profile_freep) struct isa_profile *profile = NULL;
 	_cleanup_(disasm_freep) struct disasm *disasm = NULL;
-	_cleanup_(page_sources_done) struct page_sources sources = {sources_new(selection->model)};
+	_cleanup_(page_sources_done) struct page_sources sources = {sources_new(selection.model)};
 
-	if (!engines || !lines || !sources.sources)
+	if (!shaders || !engines || !lines || !sources.sources)
 		return error_oom(error);
 	for (size_t i = 0; i < model.n_engines; i++)
 		engines[i] = model.engines[i];
 	model.engines = engines;
-	emit_double(page->json, "profiledShare", limit_streams(&model, &selection->asked));
+	emit_double(page->json, "profiledShare", limit_streams(&model, &selection.asked));
+	selection.filter.shader = "";
+	selection.shaders = shaders;
 
 	int r = isa_profile_build(&model,
-				  &(struct isa_options){selection, .untraced_shaders = true},
+				  &(struct isa_options){&selection, .untraced_shaders = true},
 				  &profile, error);
 	if (r < 0)
 		return r;
 
-	size_t count = choose_lines(page, profile, lines);
+	size_t count = choose_lines(shaders, profile, lines);
 	if ((count > 0 && disasm_lines(lines, count, &disasm) < 0) ||
 	    emit_listings(page->json, lines, count, &sources) < 0 ||
 	    page_emit_sources(page, &sources) < 0)
