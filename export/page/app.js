@@ -56,21 +56,26 @@ const app = {
     this.set({active: timeline});
   },
 
-  // Marks the frame and shows it. Two captures are shown from the starts of their stretches.
-  showFrames(timelines, frames) {
+  // One for each capture, which are shown from their starts.
+  showSpans(spans) {
+    const length = d3.max(spans, ({start, end}) => end - start);
+    this.timelines.forEach((timeline, side) => {
+      timeline.from = spans[side].start - length * 0.04;
+      timeline.to = timeline.from + length * 1.08;
+    });
+    this.active.show(this.active.from, this.active.to);
+  },
+
+  // Marks each frame, and shows it beside the other capture's stretch.
+  showStretches(timelines, frames) {
     timelines.forEach((timeline, i) => timeline.mark(frames[i].start, frames[i].end));
-    const span = d3.max(this.timelines, ({stretch}) => stretch && stretch.to - stretch.from);
-    for (const timeline of span ? this.timelines : []) {
-      timeline.from = (timeline.stretch?.from ?? timeline.from) - span * 0.04;
-      timeline.to = timeline.from + span * 1.08;
-    }
-    timelines[0].show(timelines[0].from, timelines[0].to);
+    this.showSpans(this.timelines.map(({stretch, from}) => ({start: stretch?.from ?? from, end: stretch?.to ?? from})));
   },
 
   chooseFrame(timeline, frame) {
     if (!frame)
       return;
-    this.showFrames([timeline], [frame]);
+    this.showStretches([timeline], [frame]);
     if (timeline.selection?.start != null && !timeline.stretch?.has(timeline.selection))
       timeline.selection = null;
     Object.assign(this, {active: timeline, pane: "Stretch"});
@@ -203,13 +208,13 @@ const app = {
     if (!Object.keys(PANES).includes(this.pane))
       this.pane = "Stretch";
     showButtons($("panes"), Object.keys(PANES), this.pane, pane => this.set({pane}));
-    const focused = [...$("details").querySelectorAll("button")].indexOf(document.activeElement);
+    const focused = [...$("details").querySelectorAll("button, a")].indexOf(document.activeElement);
     const before = $("details").firstChild?.textContent;
     $("details").replaceChildren(...PANES[this.pane](this.active).filter(Boolean));
     if ($("details").firstChild.textContent !== before)
       $("details").scrollTop = 0;
     else
-      $("details").querySelectorAll("button")[focused]?.focus();
+      $("details").querySelectorAll("button, a")[focused]?.focus();
   },
 
   update({dragging, reveal} = {}) {

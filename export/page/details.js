@@ -5,7 +5,7 @@ const LIMITERS = {slots: "", vgprs: " VGPRs", sgprs: " SGPRs", lds: " LDS", work
 const TOP_SHADERS = 4;
 
 const formatLimit = shader => shader?.limiter && formatShare(shader.occupancy_limit) + LIMITERS[shader.limiter];
-const heading = (title, detail) => element("h2", {}, title, " ", element("small", {}, detail));
+const heading = (title, detail) => element("h2", {title}, brief(title, 100), " ", element("small", {}, detail));
 const paragraphs = (title, texts) => texts.length > 0 ? [heading(title), ...texts.map(text => element("p", {}, text))] : [];
 
 function figureList(figures) {

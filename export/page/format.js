@@ -14,7 +14,13 @@ function element(tag, properties, ...children) {
 }
 
 const note = (...children) => element("p", {className: "note"}, ...children);
-const link = (text, onclick, title = "") => element("button", {className: "link", onclick, title}, text);
+
+function link(text, action, title = "") {
+  return element("a", {href: "#", title, draggable: false, onclick(event) {
+    event.preventDefault();
+    action();
+  }}, text);
+}
 
 function swatch(colour) {
   const node = element("span", {className: "swatch"});
@@ -109,6 +115,9 @@ function formatCounter(series, value) {
   return ({percent: formatPercent, bytes: formatBytes}[series.unit]
     ?? (series.kind === "ratio" ? unknownOr(ratio => String(Number(ratio.toPrecision(4)))) : formatCount))(value);
 }
+
+// A template's instance can have a name of hundreds of letters.
+const brief = (name, most = 60) => name.length > most ? [...name].slice(0, most - 1).join("") + "…" : name;
 
 const shellWord = word => /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 

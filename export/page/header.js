@@ -40,12 +40,11 @@ function findingNode(timeline, {heading, text}) {
 }
 
 function captureRemarks(timeline) {
-  const {findings} = timeline.capture, notes = notesOf(timeline.capture).length;
+  const {findings} = timeline.capture;
   const nodes = some => some.map(finding => findingNode(timeline, finding));
   return [
     nodes(findings.filter(({heading}) => !GENERAL_FINDINGS.includes(heading)).slice(0, 1)),
-    [...nodes(findings.filter(({heading}) => ["Frame time", "Bound"].includes(heading))),
-     ...notes > 0 ? [link(counted(notes, "note"), () => app.set({pane: "Findings"}))] : []],
+    nodes(findings.filter(({heading}) => ["Frame time", "Bound"].includes(heading))),
   ];
 }
 
@@ -72,6 +71,9 @@ function showHeader() {
   Object.assign($("title"), {title, textContent: title});
   Object.assign($("verdict"), {className: verdict, textContent: verdict});
   Object.assign($("summary"), {title: summary, textContent: summary});
+  for (const timeline of timelines.filter(({capture}) => notesOf(capture).length > 0))
+    $("notes").append(link([timeline.name, counted(notesOf(timeline.capture).length, "note")].filter(Boolean).join(": "),
+                           () => app.set({active: timeline, pane: "Findings"})), " ");
   $("remarks").append(
     ...timelines.flatMap(({name, capture}) => (capture.data.verdict.faults ?? []).map(fault => element("p", {className: "fault"},
       [name && name + ":", fault.where && `[${fault.where}]`, fault.message, fault.remedy].filter(Boolean).join(" ")))),

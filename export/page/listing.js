@@ -125,18 +125,19 @@ class Listing {
 // Whose figures a listing has, and what it lacks.
 function listingCaption(capture, shader, event) {
   const {listingNotes, profiledShare} = capture.data, listing = capture.listings.get(sameCode(shader));
+  const name = brief(shader.name);
   if (!listing)
-    return [shader.shader_id ? `This page has no listing of ${shader.name}; try sqttctl isa.`
-                             : `The capture does not hold the code of ${shader.name}.`, ...listingNotes].join(" ");
+    return [shader.shader_id ? `This page has no listing of ${name}; try sqttctl isa --shader ${shader.shader_id}.`
+      : `The capture does not hold the code of ${name}. Without it, sqttctl isa sums instructions by class.`, ...listingNotes].join(" ");
 
   const events = capture.all("event").filter(other =>
     other.group && other.shaders.some(stage => sameCode(stage) === sameCode(shader)));
   const whole = profiledShare === 1 && capture.merged.every(bar => bar.of !== "event");
   const waves = counted(listing.waves, "traced wave");
   return [
-    listing.waves === 0 ? `${shader.name} has no figures` + (listingNotes.length > 0 ? "." : ", since no wave of it ran on a traced unit.")
-    : whole && events.length === 1 ? `The figures are those of event ${events[0].number}, the only one of ${shader.name}: ${waves}.`
-    : `The figures are the shader's: ${waves} of ${shader.name} in ${whole ? `all its ${counted(events.length, "event")}` : "many events"}`
+    listing.waves === 0 ? `${name} has no figures` + (listingNotes.length > 0 ? "." : ", since no wave of it ran on a traced unit.")
+    : whole && events.length === 1 ? `The figures are those of event ${events[0].number}, the only one of ${name}: ${waves}.`
+    : `The figures are the shader's: ${waves} of ${name} in ${whole ? `all its ${counted(events.length, "event")}` : "many events"}`
       + (event ? `, not in event ${event.number} alone.` : ", whatever the stretch."),
     listing.lines.length < listing.length && `${formatCount(listing.lines.length)} of ${formatCount(listing.length)} `
       + "instructions fit on this page; sqttctl isa has them all.",

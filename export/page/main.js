@@ -126,20 +126,32 @@ function connectControls() {
   addEventListener("resize", () => app.redraw());
 }
 
-// On the link's view, or else on the hitch or a typical frame. Of one kernel, its instructions tell most.
-function openView() {
-  if (!restoreLink()) {
-    const frames = app.timelines.map(({capture}) => capture.firstFrame());
-    app.showAll();
-    if (frames.every(Boolean))
-      app.showFrames(app.timelines, frames);
-    if (app.comparison)
-      app.setPair([...app.comparison.groups].sort((a, b) => Math.abs(b.extra) - Math.abs(a.extra))[0]);
-    else if (app.active.capture.groups.length === 1 && app.active.capture.data.listings[0]?.waves > 0)
-      app.tab = "Instructions";
-    if (app.pair)
-      Object.assign(app, {tab: "Shaders", pane: "Selection"});
+// On the hitch or a typical frame, and of two captures on the pair that changed most. Where a
+// profiler traced a few dispatches far apart, each would be a hairline, so the longest is shown.
+function openUnasked() {
+  const frames = app.timelines.map(({capture}) => capture.firstFrame()), {capture} = app.active;
+  const longest = app.timelines.map(({capture}) => {
+    const events = capture.all("event");
+    return events[d3.scan(events, (a, b) => b.duration - a.duration)];
+  });
+  const sparse = d3.sum(capture.groups, group => group.cost) < 0.05 * (capture.end - capture.start);
+  app.showAll();
+  if (frames.every(Boolean))
+    app.showStretches(app.timelines, frames);
+  else if (sparse && longest.every(event => event?.duration > 0))
+    app.showSpans(longest);
+
+  if (app.comparison) {
+    app.setPair([...app.comparison.groups].sort((a, b) => Math.abs(b.extra) - Math.abs(a.extra))[0]);
+    Object.assign(app, {tab: "Shaders", pane: app.pair ? "Selection" : "Stretch"});
+  } else if (capture.groups.length === 1 && capture.data.listings[0]?.waves > 0) {
+    app.tab = "Instructions";
   }
+}
+
+function openView() {
+  if (!restoreLink())
+    openUnasked();
   app.contents = null;
   app.update({reveal: true});
 }

@@ -87,7 +87,7 @@ class Table {
       this.first = clamp(top - SPARE_ROWS, 0, end);
       this.table.style.margin = `${this.first * ROW_HEIGHT}px 0 ${(count - end) * ROW_HEIGHT}px`;
       this.body.replaceChildren(...this.sorted.slice(this.first, end).map(item =>
-        element("tr", {item, onclick: event => void (event.target.closest("button") ?? this.onSelect?.(item)),
+        element("tr", {item, onclick: event => void (event.target.closest("a") ?? this.onSelect?.(item)),
                        ondblclick: () => this.onOpen?.(item)},
                 ...this.columns.map(column => this.cell(column, item)))));
     }

@@ -13,7 +13,7 @@ class Timeline {
     this.axis = element("canvas", {title: capture.data.clock});
     this.plot = element("canvas", {className: "plot", tabIndex: 0, role: "application", ariaLabel: "Timeline"});
     this.gutter = element("div", {className: "gutter"});
-    this.scroller = element("div", {className: "rows", onscroll: () => app.redraw()}, this.gutter, this.plot);
+    this.scroller = element("div", {className: "rows", onscroll: () => this.followScroll()}, this.gutter, this.plot);
     this.node = element("div", {className: "timeline"}, this.strip.node,
       element("div", {className: "axis"}, element("div", {className: "gutter"}, this.readout), this.axis),
       this.scroller);
@@ -37,6 +37,13 @@ class Timeline {
     }
     this.gutter.replaceChildren(...this.rows.map(row => row.label));
     this.plot.style.height = height + "px";
+  }
+
+  // The rows of two captures stay beside their likes.
+  followScroll() {
+    if (this.node.matches(":hover"))
+      app.timelines.filter(other => other !== this).forEach(other => other.scroller.scrollTop = this.scroller.scrollTop);
+    app.redraw();
   }
 
   get width() {

@@ -76,7 +76,7 @@ class Page:
         self.click_at(self.middle(selector, text))
 
     def press(self, label, within=""):
-        self.click(f"{within} button", label)
+        self.click(f"{within} :is(button, a)", label)
 
     def keys(self, *texts):
         """A modifier is held until the end."""
