@@ -335,8 +335,8 @@ def test_values_are_copied_and_text_stays_text(visit, folder):
 
 @pytest.fixture(scope="module")
 def crowded(folder):
-    """90,000 events, each under a label that lasts longer, and more samples than the page holds."""
-    made_up = MadeUpCapture(repeats=900)
+    """110,000 events, each under a label that lasts longer, and more samples than the page holds."""
+    made_up = MadeUpCapture(repeats=1100)
     for index in range(100):
         made_up.push(100 * index, b"label")
         made_up.dispatch(100 * index, 100 * index + (90 if index == 98 else 10 + index % 7),
@@ -359,7 +359,7 @@ def test_many_labels_and_events_cost_no_table_and_no_figure(visit, crowded):
     page.press("Events")
     assert page.column("Duration")[0] == "90 ns"
     page.press("Findings")
-    assert re.search(r"70,000 short labels.*merged", page.text("#details"))
+    assert re.search(r"95,000 short labels.*merged", page.text("#details"))
     assert "10,000 short events" in page.text("#details")
 
 

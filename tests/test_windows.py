@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 from made_up import BYTES, MONOTONIC_START_NS, WAVE_SLOTS, MadeUpCapture, random_capture
-from reports import csv_rows, job_lines, line_of, page_data, pick, report, words
+from reports import csv_rows, job_lines, line_of, page_data, page_events, pick, report, words
 
 STEAMVR = "data/jobs/steamvr-4.11.report.txt"
 
@@ -182,9 +182,7 @@ def test_the_views_agree(tmp_path, seed):
     assert [[float(row[key]) for key in (*keys, "fetch_bytes")] for row in csv_rows(*arguments)] \
         == [[event[key] for key in keys] + [event["counters"]["fetch_bytes"]] for event in events]
 
-    figures = [figure["key"] for figure in page["figures"] if figure["unit"] != "flag"]
-    bars = {bar[6]: {"start": bar[3], "duration": bar[4], **dict(zip(figures, bar[10:]))}
-            for bar in page["slices"] if page["names"][str(bar[2])] == "vkCmdDispatch"}
+    bars = page_events(page)
     assert len(bars) == len(events) == page["events"]
     lines = words("--by=event", *arguments)
     for event in events:

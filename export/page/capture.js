@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 // The data that page.c wrote of one capture, as objects.
 
-const EVENT_KINDS = ["draw", "dispatch", "command"];
-
 const PALETTE = ["#6ea8f0", "#f5a452", "#66c98d", "#ee8089", "#b69af0", "#55c5d1", "#dcc64f",
                  "#ec96cf", "#a9c860", "#c9a183"];
 // Two captures share these, so that a name has one colour in both. So has what diff pairs with it.
@@ -40,14 +38,21 @@ const readColumns = (source, ...keys) => Object.fromEntries(keys.map(key => [key
 const sameCode = shader => shader.shader_id ?? `${shader.stage} ${shader.address}`;
 const processTitle = (name, pid) => pid > 0 ? `${name} (pid ${pid})` : name;
 
+// See pack_value().
+function figureOf({columns, divisor}, {row}) {
+  if (!columns[0][row])
+    return null;
+  return columns.length > 1 ? columns.map(column => column[row] - 1) : (columns[0][row] - 1) / divisor;
+}
+
 class Capture {
   constructor(data) {
     Object.assign(this, {data, start: data.start, end: Math.max(data.end, data.start + 1)});
     this.extent = data.end - data.start < data.captured ? "window" : "capture";
     this.clock = new Clock(data);
-    // An event has a number for each figure, but all its flags are the bits of one.
-    this.figures = data.figures.filter(figure => figure.unit !== "flag");
-    this.flags = data.figures.filter(figure => figure.unit === "flag");
+    const figures = data.eventBars.figures.map(figure => ({...figure, columns: figure.columns.map(readColumn)}));
+    this.figures = figures.filter(figure => figure.unit !== "flag");
+    this.flags = figures.filter(figure => figure.unit === "flag");
     this.processes = new Map(data.processes.map(process => [process.pid, process]));
     this.shaders = new Map(data.shaders.map(shader => [shader.index, shader]));
     this.listings = new Map([...data.listings].reverse().map(listing =>
@@ -60,7 +65,7 @@ class Capture {
       shader: this.shaders.has(shader) ? {...this.shaders.get(shader), ...group} : null,
     }));
     this.latestKeys = [];
-    this.slices = data.slices.map(row => this.readSlice(row));
+    this.slices = [...data.slices.map(row => this.readSlice(row)), ...this.readEvents(data.eventBars)];
     this.merged = data.merged.map(([kind, track, start, duration, count], number) => ({
       kind: "merged", of: data.kinds[kind], number, track, start, duration, end: start + duration, count,
       name: `${formatCount(count)} short`,
@@ -90,7 +95,7 @@ class Capture {
   }
 
   flagsOf(event) {
-    return this.flags.filter((_, bit) => event.flags >> bit & 1);
+    return this.flags.filter(flag => figureOf(flag, event));
   }
 
   processName(pid, key) {
@@ -102,17 +107,12 @@ class Capture {
     return this.groups[this.work.group[d3.bisectLeft(this.work.number, number)]];
   }
 
-  readSlice(row) {
-    const [kindNumber, track, name, start, duration, pid, number] = row, kind = this.data.kinds[kindNumber];
-    const slice = {kind, number, track, name: this.data.names[name], start, duration, end: start + duration,
+  readSlice([kindNumber, track, name, start, duration, pid, number, depth, keys, ...values]) {
+    const kind = this.data.kinds[kindNumber];
+    const slice = {kind, number, track, name: this.data.names[name], start, duration, end: start + duration, depth,
                    process: this.processName(pid, kind.endsWith("job") ? "jobName" : "name")};
-    if (kind === "event")
-      return this.readEvent(slice, row.slice(7));
-
-    const [depth, keys, ...values] = row.slice(7);
     if (keys != null)
       this.latestKeys[kindNumber] = keys.split(",").slice(1);
-    slice.depth = depth;
     slice.args = Object.fromEntries(values.map((value, i) => [this.latestKeys[kindNumber][i], value]));
     if (kind === "frame")
       slice.name = `frame ${number}`;
@@ -126,17 +126,27 @@ class Capture {
     return slice;
   }
 
-  readEvent(event, [type, label, shaders, ...values]) {
-    this.figures.forEach(({key}, i) => event[key] = values[i]);
-    event.flags = values.at(-1);
-    event.type = EVENT_KINDS[type];
-    event.label = this.data.labels[label];
-    event.shaders = shaders.map(index => this.shaders.get(index));
-    event.shader = event.shaders[0];
-    event.group = this.groupOfEvent(event.number);
-    event.colour = event.group?.colour ?? shaderColour(event.shader?.name ?? event.name);
-    event.shaders.forEach(shader => event.group?.stages.add(shader));
-    return event;
+  readEvents(bars) {
+    const {number, track, name, pid, label, shaders} = readColumns(bars, "number", "track", "name", "pid", "label", "shaders");
+    const {work, data} = this;
+    let next = 0;
+    return Array.from(number, (_, row) => {
+      const at = d3.bisectLeft(work.number, number[row]), group = this.groups[work.group[at]];
+      const stages = Array.from({length: shaders[next++]}, () => this.shaders.get(shaders[next++]));
+      stages.forEach(shader => group?.stages.add(shader));
+      return {
+        kind: "event", row, number: number[row], track: track[row], name: data.names[name[row]], start: work.start[at],
+        duration: work.duration[at], end: work.start[at] + work.duration[at], process: this.processName(pid[row], "name"),
+        label: data.labels[label[row]], shaders: stages, shader: stages[0], group,
+        colour: group?.colour ?? shaderColour(stages[0]?.name ?? data.names[name[row]]),
+      };
+    });
+  }
+
+  // Gives the function that reads this figure of an event.
+  figure(key) {
+    const figure = this.figures.find(figure => figure.key === key);
+    return event => figureOf(figure, event);
   }
 
   // The report's lines. One without a heading goes on from the line before.

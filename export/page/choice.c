@@ -4,9 +4,9 @@
 
 #include "export/page/data.h"
 
-#define MAX_EVENTS 80000
+#define MAX_EVENTS 100000
 #define MAX_JOBS 60000
-#define MAX_OF_A_KIND 20000
+#define MAX_OF_A_KIND 15000
 
 /* Above that of any duration. */
 #define NOTABLE (UINT64_C(1) << 63)

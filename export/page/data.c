@@ -1,12 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 #include "export/page/data.h"
 
-void page_emit_number(struct page *page, double value) {
-	double scale = 1;
+int64_t page_slice_pid(const struct page *page, const struct slice *slice) {
+	struct model_process process = slice_process(page->timeline, slice);
 
-	while (scale < 1e6 && fabs(value) * scale < 1e4)
-		scale *= 10;
-	emit_double(page->json, NULL, rint(value * scale) / scale);
+	return process.name ? (int64_t)process.pid : -1;
 }
 
 /* So that a browser can still tell the differences exactly. */

@@ -14,15 +14,21 @@
 struct page {
 	const struct timeline *timeline;
 	struct emitter *json;
-	struct figure_list event_figures;
 	/* One flag for each of the model's shaders: something on the page refers to it. */
 	bool *shaders;
 };
 
-/* A number to five significant digits, which is more than a table shows. */
-void page_emit_number(struct page *page, double value);
 /* Many numbers, none of them rounded to fewer than six decimals. */
 void page_emit_column(struct page *page, const char *key, const double *values, size_t count);
+/* The same for the caller's `page`, `column` and `count`. The expression gives the `i`th value. */
+#define PAGE_EMIT_COLUMN(key, value)                                                               \
+	do {                                                                                       \
+		for (size_t i = 0; i < count; i++)                                                 \
+			column[i] = (double)(value);                                               \
+		page_emit_column(page, key, column, count);                                        \
+	} while (false)
+/* -1 if its process is unknown. */
+int64_t page_slice_pid(const struct page *page, const struct slice *slice);
 /* Cut to a length that a page can show. */
 void page_emit_name(struct page *page, const char *key, const char *name);
 /* Members of an open object, under the figures' keys. */
@@ -35,7 +41,9 @@ bool *page_choose_slices(const struct timeline *timeline);
 int page_emit_series(struct page *page);
 /* "work" and "jobWork": the little of every event and job that a stretch's figures need. */
 int page_emit_work(struct page *page);
-/* "figures", "slices", "merged", "kinds", "names" and "labels". */
+/* "eventBars". Their times are in "work". */
+int page_emit_events(struct page *page, const struct slice *const *slices, size_t count);
+/* That, and "slices", "merged", "kinds", "names" and "labels". */
 int page_emit_slices(struct page *page);
 /* "groups" and "shaders"; after the slices. */
 void page_emit_shaders(struct page *page);

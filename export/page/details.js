@@ -80,8 +80,8 @@ function figuresOf(capture, item, shader) {
             ["Median", clock.duration(item.median)], ["Waves", formatCount(item.waves)],
             ["Occupancy", formatShare(item.occupancy)], ...shaderFigures(shader)];
   const own = item.kind === "event"
-    ? [["Label", item.label], ...capture.figures.map(({key, unit, heading}) =>
-        [heading, item[key] == null ? null : clock.figure(unit, item[key])]), ...shaderFigures(shader)]
+    ? [["Label", item.label], ...capture.figures.map(figure =>
+        [figure.heading, unknownOr(value => clock.figure(figure.unit, value))(figureOf(figure, item))]), ...shaderFigures(shader)]
     : Object.entries(item.args ?? {}).filter(([key]) => !["index", "role", "queue"].includes(key))
       .map(entry => argumentFigure(clock, entry));
   return [["Start", clock.moment(item.start)], ["Duration", clock.duration(item.duration)],

@@ -5,8 +5,8 @@ with_html = get_option('html').require(fs.exists(get_option('d3')),
 
 if with_html
   export_sources += files(
-    'choice.c', 'data.c', 'listings.c', 'page.c', 'pairs.c', 'series.c', 'shaders.c', 'slices.c',
-    'sources.c', 'work.c',
+    'choice.c', 'data.c', 'events.c', 'listings.c', 'page.c', 'pairs.c', 'series.c', 'shaders.c',
+    'slices.c', 'sources.c', 'work.c',
   )
   export_sources += custom_target('page text',
     input: [

@@ -23,6 +23,9 @@ struct writer {
 		char name[32], keys[1024];
 	} kinds[MAX_KINDS];
 
+	const struct slice **events;
+	size_t n_events;
+
 	struct merged_bar *bars;
 	size_t n_bars, bars_capacity;
 	/* By track and kind: one more than the index of its latest bar. */
@@ -32,77 +35,9 @@ struct writer {
 static void writer_done(struct writer *writer) {
 	free(writer->names);
 	free(writer->labels);
+	free(writer->events);
 	free(writer->bars);
 	free(writer->latest);
-}
-
-static bool is_flag(const struct figure *figure) {
-	return figure->unit == UNIT_FLAG || figure->unit == UNIT_BOOL;
-}
-
-/* What the numbers of an event mean. */
-static void emit_event_figures(struct page *page) {
-	static const char *const units[UNIT_COUNTERS] = {
-		[UNIT_COUNT] = "count",      [UNIT_BYTES] = "bytes", [UNIT_DURATION] = "duration",
-		[UNIT_MOMENT] = "moment",    [UNIT_BOOL] = "flag",   [UNIT_FLAG] = "flag",
-		[UNIT_SHARE] = "ratio",      [UNIT_RATIO] = "ratio", [UNIT_PERCENT] = "percent",
-		[UNIT_MEAN_BYTES] = "bytes", [UNIT_SIZE] = "size",
-	};
-	struct emitter *json = page->json;
-
-	emit_list(json, "figures");
-	FOREACH_ARRAY (figure, page->event_figures.items, page->event_figures.count) {
-		emit_row(json, NULL);
-		emit_string(json, "key", figure->key);
-		emit_string(json, "unit", units[figure->unit]);
-		emit_string(json, "heading", figure->heading);
-		emit_end(json);
-	}
-	emit_end(json);
-}
-
-/* The one that stands for the event comes first. */
-static void emit_event_shaders(struct page *page, const struct model_event *event) {
-	emit_list(page->json, NULL);
-	for (int stage = -1; stage < RGP_STAGE_COUNT; stage++) {
-		uint32_t shader = stage < 0 ? event->shader : event->shaders[stage];
-
-		if (shader == MODEL_NONE || (stage >= 0 && shader == event->shader))
-			continue;
-		page->shaders[shader] = true;
-		emit_u64(page->json, NULL, shader);
-	}
-	emit_end(page->json);
-}
-
-static void emit_event(struct page *page, uint32_t index, bool *labels) {
-	const struct timeline *timeline = page->timeline;
-	const struct model_event *event = &timeline->model->events[index];
-	struct emitter *json = page->json;
-	struct figure_row row;
-	uint64_t flags = 0, n_flags = 0;
-
-	if (event->label != MODEL_NONE)
-		labels[event->label] = true;
-	emit_u64(json, NULL, index);
-	emit_u64(json, NULL, event->kind);
-	emit_i64(json, NULL, (int32_t)event->label);
-	emit_event_shaders(page, event);
-
-	figure_row_of_event(&row, &timeline->summary, index);
-	FOREACH_ARRAY (figure, page->event_figures.items, page->event_figures.count) {
-		struct figure_value value = figure->get(&row);
-
-		if (is_flag(figure))
-			flags |= (uint64_t)(value.known && value.number) << n_flags++;
-		else if (value.usual)
-			emit_null(json, NULL);
-		else if (value.known && unit_is_real(figure->unit))
-			page_emit_number(page, value.real);
-		else
-			emit_figure_value(json, NULL, figure->unit, value);
-	}
-	emit_u64(json, NULL, flags);
 }
 
 static bool has_own_place(const char *argument) {
@@ -133,28 +68,28 @@ static void emit_arguments(struct writer *writer, const struct slice *slice) {
 			emit_string(json, NULL, item->value);
 }
 
+static void add_event(struct writer *writer, const struct slice *slice) {
+	uint32_t label = writer->page->timeline->model->events[slice->index].label;
+
+	if (label != MODEL_NONE)
+		writer->labels[label] = true;
+	writer->events[writer->n_events++] = slice;
+}
+
 static void emit_slice(struct writer *writer, const struct slice *slice) {
-	const struct timeline *timeline = writer->page->timeline;
-	struct model_process process = slice_process(timeline, slice);
+	const struct model *model = writer->page->timeline->model;
 	struct emitter *json = writer->page->json;
 
-	writer->names[slice->name] = true;
 	emit_list(json, NULL);
 	emit_u64(json, NULL, slice->kind);
 	emit_u64(json, NULL, slice->track);
 	emit_u64(json, NULL, slice->name);
 	emit_i64(json, NULL, slice->true_start_ns);
 	emit_u64(json, NULL, slice->true_end_ns - slice->true_start_ns);
-	emit_i64(json, NULL, process.name ? (int64_t)process.pid : -1);
-	if (slice->kind == SLICE_EVENT) {
-		emit_event(writer->page, slice->index, writer->labels);
-	} else {
-		emit_u64(json, NULL, slice->index);
-		emit_u64(json, NULL,
-			 slice->kind == SLICE_LABEL ? timeline->model->labels[slice->index].depth
-						    : 0);
-		emit_arguments(writer, slice);
-	}
+	emit_i64(json, NULL, page_slice_pid(writer->page, slice));
+	emit_u64(json, NULL, slice->index);
+	emit_u64(json, NULL, slice->kind == SLICE_LABEL ? model->labels[slice->index].depth : 0);
+	emit_arguments(writer, slice);
 	emit_end(json);
 }
 
@@ -229,23 +164,25 @@ int page_emit_slices(struct page *page) {
 		.page = page,
 		.names = calloc(timeline->n_names + 1, sizeof(*writer.names)),
 		.labels = calloc(timeline->model->n_labels + 1, sizeof(*writer.labels)),
+		.events = calloc(timeline->model->n_events + 1, sizeof(const struct slice *)),
 		.latest = calloc(timeline->n_tracks * MAX_KINDS, sizeof(*writer.latest)),
 	};
 
-	if (!chosen || !writer.names || !writer.labels || !writer.latest)
+	if (!chosen || !writer.names || !writer.labels || !writer.events || !writer.latest)
 		return -ENOMEM;
-	figure_list_init(&page->event_figures, EVENT_PAGE);
-	emit_event_figures(page);
 	emit_list(page->json, "slices");
 	for (size_t i = 0; i < timeline->n_slices; i++) {
-		assert(timeline->slices[i].kind < MAX_KINDS);
+		const struct slice *slice = &timeline->slices[i];
+
+		assert(slice->kind < MAX_KINDS);
+		writer.names[slice->name] |= chosen[i];
 		if (chosen[i])
-			emit_slice(&writer, &timeline->slices[i]);
-		else if (merge_slice(&writer, &timeline->slices[i]) < 0)
+			(slice->kind == SLICE_EVENT ? add_event : emit_slice)(&writer, slice);
+		else if (merge_slice(&writer, slice) < 0)
 			return -ENOMEM;
 	}
 	emit_end(page->json);
 	emit_bars(&writer);
 	emit_names(&writer);
-	return 0;
+	return page_emit_events(page, writer.events, writer.n_events);
 }

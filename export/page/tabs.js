@@ -69,8 +69,8 @@ function captureTabs(capture, stretch) {
       textColumn("Shader", event => captionOf(event) === event.name ? null : event.shader.name),
       textColumn("Label", event => event.label),
       textColumn("Process", event => severalProcesses ? event.process : null),
-      start, duration, timeColumn("In window", event => event.in_window), countColumn("Waves", event => event.waves),
-      shareColumn("Occupancy", event => event.occupancy, OCCUPANCY_HELP)]},
+      start, duration, timeColumn("In window", capture.figure("in_window")), countColumn("Waves", capture.figure("waves")),
+      shareColumn("Occupancy", capture.figure("occupancy"), OCCUPANCY_HELP)]},
     {name: "Jobs", all: capture.all("job", "unmatched job"), sort: "-Executed",
      words: job => [`${job.args.fence_context}:${job.args.fence_seqno}`], columns: [
       nameColumn("Process", job => job.process ?? job.name), textColumn("Ring", job => job.args.ring), start,

@@ -2,14 +2,6 @@
 #include "export/page/data.h"
 #include "trace/query/cost.h"
 
-/* Writes one column of `count` values, of which the expression gives the `i`th. */
-#define EMIT_COLUMN(key, value)                                                                    \
-	do {                                                                                       \
-		for (size_t i = 0; i < count; i++)                                                 \
-			column[i] = (double)(value);                                               \
-		page_emit_column(page, key, column, count);                                        \
-	} while (false)
-
 /* A disturbed event is in no group, but takes its part of the time that it shares with others. */
 static int emit_events(struct page *page) {
 	const struct timeline *timeline = page->timeline;
@@ -31,13 +23,14 @@ static int emit_events(struct page *page) {
 			indices[count++] = i;
 
 	emit_row(page->json, "work");
-	EMIT_COLUMN("number", indices[i]);
-	EMIT_COLUMN("start", events[indices[i]].start_ns);
-	EMIT_COLUMN("duration", events[indices[i]].duration_ns);
-	EMIT_COLUMN("weight",
-		    events[indices[i]].duration_ns > 0 ? event_weight(&events[indices[i]]) : 0);
-	EMIT_COLUMN("group", (int64_t)groups[indices[i]] - 1);
-	EMIT_COLUMN("pass", (int32_t)events[indices[i]].pass);
+	PAGE_EMIT_COLUMN("number", indices[i]);
+	PAGE_EMIT_COLUMN("start", events[indices[i]].start_ns);
+	PAGE_EMIT_COLUMN("duration", events[indices[i]].duration_ns);
+	PAGE_EMIT_COLUMN("weight", events[indices[i]].duration_ns > 0
+					   ? event_weight(&events[indices[i]])
+					   : 0);
+	PAGE_EMIT_COLUMN("group", (int64_t)groups[indices[i]] - 1);
+	PAGE_EMIT_COLUMN("pass", (int32_t)events[indices[i]].pass);
 	emit_end(page->json);
 	return 0;
 }
@@ -85,10 +78,11 @@ static int emit_jobs(struct page *page) {
 #define START ((int64_t)starts[i].time)
 	emit_row(page->json, "jobWork");
 	emit_recorded(page->json, &timeline->summary.jobs);
-	EMIT_COLUMN("process", JOB->process);
-	EMIT_COLUMN("start", START);
-	EMIT_COLUMN("waited", START - time_of(model, job_first_seen(JOB)));
-	EMIT_COLUMN("executed", job_is_paired(JOB) ? time_of(model, JOB->done_ns) - START : -1);
+	PAGE_EMIT_COLUMN("process", JOB->process);
+	PAGE_EMIT_COLUMN("start", START);
+	PAGE_EMIT_COLUMN("waited", START - time_of(model, job_first_seen(JOB)));
+	PAGE_EMIT_COLUMN("executed",
+			 job_is_paired(JOB) ? time_of(model, JOB->done_ns) - START : -1);
 	emit_end(page->json);
 	return 0;
 }

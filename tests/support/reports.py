@@ -3,9 +3,11 @@
 
 import csv
 import io
+import itertools
 import json
 import lzma
 import re
+import string
 
 from helpers import sqttctl, sqttctl_json
 
@@ -40,6 +42,25 @@ def csv_rows(*arguments, **options):
 def page_data(*arguments, **options):
     page = exported("html", *arguments, **options)
     return json.loads(re.search(r'id="data"[^>]*>(.*?)</script>', page, re.DOTALL)[1])
+
+
+def page_column(column):
+    """Undoes page_emit_column() for whole numbers."""
+    digits = string.ascii_uppercase + string.ascii_lowercase + string.digits + "+/"
+    numbers = [sum(digits.index(digit) % 32 << 5 * place for place, digit in enumerate(word))
+               for word in re.findall("[g-z0-9+/]*[A-Za-f]", column[0])]
+    return list(itertools.accumulate(-(bits >> 1) if bits & 1 else bits >> 1 for bits in numbers))
+
+
+def page_events(page):
+    """By their numbers, the times and the known figures of the events that have bars."""
+    work = zip(*(page_column(page["work"][key]) for key in ("number", "start", "duration")))
+    times = {number: {"start": start, "duration": duration} for number, start, duration in work}
+    events = {number: times[number] for number in page_column(page["eventBars"]["number"])}
+    for figure in page["eventBars"]["figures"]:
+        for event, value in zip(events.values(), page_column(figure["columns"][0])):
+            event[figure["key"]] = (value - 1) / figure["divisor"] if value else None
+    return events
 
 
 def unpacked(path, directory):
