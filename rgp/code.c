@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "common/util/array.h"
+#include "common/util/parallel.h"
 #include "common/util/text.h"
 #include "rgp/object.h"
 #include "rgp/read.h"
@@ -15,6 +16,16 @@ struct hash_index {
 	size_t count;
 };
 
+/* So many code objects are parsed at a time, on all processors. */
+#define BATCH 512
+#define PARALLEL_OBJECTS 16
+
+struct parsed {
+	int result;
+	struct elf_object object;
+	struct error why;
+};
+
 struct loader {
 	const struct rgp_capture *capture;
 	struct rgp_code *code;
@@ -23,12 +34,18 @@ struct loader {
 	/* The loader events that have found their code object. */
 	bool *matched;
 	size_t shaders_capacity, strings_capacity;
+	/* The code objects from `first` on. */
+	struct parsed *parsed;
+	size_t first, n_parsed;
 };
 
 static void loader_done(struct loader *loader) {
 	free(loader->loads.items);
 	free(loader->correlations.items);
 	free(loader->matched);
+	FOREACH_ARRAY (parsed, loader->parsed, loader->n_parsed)
+		elf_object_done(&parsed->object);
+	free(loader->parsed);
 }
 
 static int compare_keyed(const void *left, const void *right) {
@@ -184,27 +201,58 @@ static enum gfx_level capture_level(const struct rgp_capture *capture) {
 	return tokens == GFX_UNKNOWN || tokens == family ? level : tokens;
 }
 
+static int parse_object(void *userdata, size_t index) {
+	struct loader *loader = userdata;
+	const struct rgp_code_object *object =
+		&loader->capture->code_objects[loader->first + index];
+	struct parsed *parsed = &loader->parsed[index];
+
+	parsed->result =
+		elf_object_parse((struct span){object->data, object->size},
+				 capture_level(loader->capture), &parsed->object, &parsed->why);
+	return 0;
+}
+
 static int load_object(struct loader *loader, size_t index) {
 	const struct rgp_capture *capture = loader->capture;
-	struct span file = {capture->code_objects[index].data, capture->code_objects[index].size};
-	_cleanup_(elf_object_done) struct elf_object object = {0};
-	struct error why;
+	struct parsed *parsed = &loader->parsed[index - loader->first];
+	_cleanup_(elf_object_done) struct elf_object object =
+		TAKE(parsed->object, (struct elf_object){0});
+	int r = parsed->result;
 
-	int r = elf_object_parse(file, capture_level(capture), &object, &why);
 	if (r == -EBADMSG) {
 		if (loader->code->n_unreadable++ == 0)
 			error_format(&loader->code->unreadable, "code object %zu: %s", index + 1,
-				     why.message);
+				     parsed->why.message);
 		return 0;
 	}
 	if (r < 0)
-		return error_set(loader->error, r, "%s", why.message);
+		return error_set(loader->error, r, "%s", parsed->why.message);
 
 	struct rgp_hash hash = object_hash(capture, index, &object);
 	r = label_shaders(loader, index, hash, &object);
 	if (r < 0)
 		return r;
 	return place_shaders(loader, index, hash, &object);
+}
+
+static int load_objects(struct loader *loader) {
+	size_t count = loader->capture->n_code_objects;
+
+	loader->parsed = calloc(MIN(count, BATCH) + 1, sizeof(*loader->parsed));
+	if (!loader->parsed)
+		return error_oom(loader->error);
+	for (; loader->first < count; loader->first += BATCH) {
+		loader->n_parsed = MIN(count - loader->first, BATCH);
+		(void)parallel_for(loader->n_parsed, count < PARALLEL_OBJECTS ? 1 : 0, parse_object,
+				   loader);
+		for (size_t i = 0; i < loader->n_parsed; i++) {
+			int r = load_object(loader, loader->first + i);
+			if (r < 0)
+				return r;
+		}
+	}
+	return 0;
 }
 
 static int compare_shaders(const void *left, const void *right) {
@@ -267,12 +315,9 @@ int rgp_code_load(const struct rgp_capture *capture, struct rgp_code **ret, stru
 	int r = build_indices(&loader);
 	if (r < 0)
 		return r;
-	for (size_t i = 0; i < capture->n_code_objects; i++) {
-		r = load_object(&loader, i);
-		if (r < 0)
-			return r;
-	}
-
+	r = load_objects(&loader);
+	if (r < 0)
+		return r;
 	ARRAY_SORT(code->shaders, code->n_shaders, compare_shaders);
 	r = index_pipelines(&loader);
 	if (r < 0)

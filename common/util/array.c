@@ -4,8 +4,6 @@
 #include "common/util/array.h"
 
 int array_grow(void **array, size_t *capacity, size_t needed, size_t item_size) {
-	if (*array && *capacity >= needed)
-		return 0;
 	if (needed > SIZE_MAX / 2 / item_size)
 		return -ENOMEM;
 
@@ -16,10 +14,4 @@ int array_grow(void **array, size_t *capacity, size_t needed, size_t item_size) 
 	*array = grown;
 	*capacity = room;
 	return 0;
-}
-
-void *array_push(void **array, size_t *count, size_t *capacity, size_t item_size) {
-	if (array_grow(array, capacity, *count + 1, item_size) < 0)
-		return NULL;
-	return memset((char *)*array + (*count)++ * item_size, 0, item_size);
 }

@@ -1,17 +1,28 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
+#include <string.h>
+
 #include "common/util/macro.h"
 
 int array_grow(void **array, size_t *capacity, size_t needed, size_t item_size);
+
+static inline bool array_reserve(void **array, size_t *capacity, size_t needed, size_t item_size) {
+	return likely(*array && *capacity >= needed) ||
+	       array_grow(array, capacity, needed, item_size) >= 0;
+}
 
 /* Makes room for `needed` items in a malloc'ed array that has room for `capacity`, a size_t, in
  * amortised constant time. A NULL array has a capacity of 0. False when out of memory, and then the
  * array is as it was. New items are not zeroed. */
 #define ARRAY_GROW(array, capacity, needed)                                                        \
-	(array_grow((void **)&(array), &(capacity), (needed), sizeof(*(array))) >= 0)
+	array_reserve((void **)&(array), &(capacity), (needed), sizeof(*(array)))
 
-void *array_push(void **array, size_t *count, size_t *capacity, size_t item_size);
+static inline void *array_push(void **array, size_t *count, size_t *capacity, size_t item_size) {
+	if (!array_reserve(array, capacity, *count + 1, item_size))
+		return NULL;
+	return memset((char *)*array + (*count)++ * item_size, 0, item_size);
+}
 
 /* Appends a zeroed item and gives its address, or NULL when out of memory. */
 #define ARRAY_PUSH(array, count, capacity)                                                         \

@@ -6,6 +6,8 @@
 /* The value that this share of the values lies below, interpolated; NAN without values. It sorts
  * them. */
 double quantile(double *values, size_t count, double share);
+/* The same in linear time. It leaves them in no order. */
+double quantile_by_selection(double *values, size_t count, double share);
 
 /* Zeroed, it has no values. */
 struct moments {

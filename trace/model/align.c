@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "common/util/array.h"
+#include "common/util/parallel.h"
 #include "trace/model/build.h"
 
 /* What all GPUs with realtime tokens count at. */
@@ -90,23 +91,33 @@ static double choose_clock(struct build *build) {
 	return hz;
 }
 
-static int start_clocks(struct build *build) {
-	double hz = choose_clock(build);
+struct aligner {
+	struct build *build;
+	double shader_hz;
+	/* When the primary engine's launches were issued; NAN where that is not known. */
+	double *times;
+};
+
+static int for_each_engine(struct aligner *aligner, int (*work)(void *aligner, size_t engine)) {
+	const struct build *build = aligner->build;
+	size_t items =
+		build->primary ? build->primary->n_launches + build->primary->clock.n_samples : 0;
+
+	return parallel_for(build->model->n_engines, parallel_threads_for(items), work, aligner);
+}
+
+static int start_clock(void *userdata, size_t engine) {
+	const struct aligner *aligner = userdata;
+	const struct build *build = aligner->build;
 	const struct engine_clock *first = build->first_sampled;
+	struct engine_clock *clock = &build->passes[engine].clock;
+	int64_t ticks =
+		first ? clock_difference(clock->first_reading, first->first_reading, first->width)
+		      : 0;
 
-	build->model->clock.shader_hz = clock_round(hz);
-	for (size_t i = 0; i < build->model->n_engines; i++) {
-		struct engine_clock *clock = &build->passes[i].clock;
-		int64_t ticks = first ? clock_difference(clock->first_reading, first->first_reading,
-							 first->width)
-				      : 0;
-
-		int r = engine_clock_start(clock, (double)ticks * build->ns_per_tick,
-					   first ? build->ns_per_tick : 0, hz > 0 ? 1e9 / hz : 1);
-		if (r < 0)
-			return r;
-	}
-	return 0;
+	return engine_clock_start(clock, (double)ticks * build->ns_per_tick,
+				  first ? build->ns_per_tick : 0,
+				  aligner->shader_hz > 0 ? 1e9 / aligner->shader_hz : 1);
 }
 
 static size_t next_in_queue(const struct engine_pass *pass, unsigned queue, size_t from) {
@@ -175,7 +186,9 @@ static void count_by_queue(const struct engine_pass *pass, size_t counts[TOKEN_Q
 
 /* Gives each launch of an engine the number of the primary engine's, or MODEL_NONE. Engines differ
  * where one filled its buffer or lost packets, and at the edges of the trace. */
-static void match_launches(const struct build *build, size_t index, uint32_t *matches) {
+static int match_launches(void *aligner, size_t index) {
+	const struct build *build = ((const struct aligner *)aligner)->build;
+	uint32_t *matches = build->model->engines[index].event_of_launch;
 	const struct engine_pass *pass = &build->passes[index], *primary = build->primary;
 	const struct model_engine *engines = build->model->engines;
 	bool lossy = engines[index].summary.losses > 0 ||
@@ -214,6 +227,7 @@ static void match_launches(const struct build *build, size_t index, uint32_t *ma
 		if (found < matcher->count)
 			matcher->next = found + 1;
 	}
+	return 0;
 }
 
 static bool is_sampled_throughout(const struct engine_pass *pass) {
@@ -262,11 +276,29 @@ static int learn_times(struct engine_pass *pass, const uint32_t *matches, const 
 	return engine_clock_build(clock);
 }
 
-static int share_times(struct build *build) {
+static int learn_from_primary(void *userdata, size_t engine) {
+	const struct aligner *aligner = userdata;
+	struct engine_pass *pass = &aligner->build->passes[engine];
+
+	if (pass == aligner->build->primary)
+		return 0;
+	return learn_times(pass, aligner->build->model->engines[engine].event_of_launch,
+			   aligner->times);
+}
+
+static bool are_all_sampled(const struct build *build) {
+	FOREACH_ARRAY (pass, build->passes, build->model->n_engines)
+		if (!is_sampled_throughout(pass))
+			return false;
+	return true;
+}
+
+static int share_times(struct aligner *aligner) {
+	struct build *build = aligner->build;
 	struct model *model = build->model;
 	const uint32_t *identity = model->engines[build->primary - build->passes].event_of_launch;
 	size_t count = engine_pass_listed(build->primary);
-	_cleanup_free_ double *times = malloc((count + 1) * sizeof(*times));
+	_cleanup_free_ double *times = aligner->times = malloc((count + 1) * sizeof(*times));
 
 	if (!times)
 		return -ENOMEM;
@@ -274,21 +306,18 @@ static int share_times(struct build *build) {
 		times[i] = NAN;
 	for (size_t i = 0; i < model->n_engines; i++)
 		tell_times(&build->passes[i], model->engines[i].event_of_launch, true, times);
-
 	if (learn_times(build->primary, identity, times) < 0)
 		return -ENOMEM;
 	tell_times(build->primary, identity, false, times);
-	for (size_t i = 0; i < model->n_engines; i++)
-		if (&build->passes[i] != build->primary &&
-		    learn_times(&build->passes[i], model->engines[i].event_of_launch, times) < 0)
-			return -ENOMEM;
-	return 0;
+	return for_each_engine(aligner, learn_from_primary);
 }
 
 int build_align_engines(struct build *build) {
+	struct aligner aligner = {build, choose_clock(build)};
 	struct model *model = build->model;
-	int r = start_clocks(build);
 
+	model->clock.shader_hz = clock_round(aligner.shader_hz);
+	int r = for_each_engine(&aligner, start_clock);
 	if (r < 0 || !build->primary)
 		return r;
 	for (size_t i = 0; i < model->n_engines; i++) {
@@ -299,17 +328,13 @@ int build_align_engines(struct build *build) {
 			model_allocate(model, engine->n_launches, sizeof(uint32_t));
 		if (!engine->event_of_launch)
 			return -ENOMEM;
-		match_launches(build, i, engine->event_of_launch);
 	}
-
-	if (model->n_engines > 1 && share_times(build) < 0)
+	(void)for_each_engine(&aligner, match_launches);
+	if (model->n_engines > 1 && !are_all_sampled(build) && share_times(&aligner) < 0)
 		return -ENOMEM;
-	for (size_t i = 0; i < model->n_engines; i++)
-		for (size_t j = 0; j < model->engines[i].n_launches; j++) {
-			uint32_t *entry = &model->engines[i].event_of_launch[j];
-
+	FOREACH_ARRAY (engine, model->engines, model->n_engines)
+		FOREACH_ARRAY (entry, engine->event_of_launch, engine->n_launches)
 			if (*entry != MODEL_NONE)
 				*entry = event_builder_event(build->events, *entry);
-		}
 	return 0;
 }

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include <inttypes.h>
 
+#include "common/util/parallel.h"
 #include "common/util/text.h"
 #include "trace/model/build.h"
 
@@ -223,6 +224,11 @@ static void build_done(struct build *build) {
 	event_builder_free(build->events);
 }
 
+/* Timing the events takes nothing from the model's storage, so the two can run side by side. */
+static int time_events_or_counters(void *build, size_t which) {
+	return which == 0 ? build_times(build) : build_counters(build);
+}
+
 int build_model(struct model *model, const struct rgp_stream *sources, size_t count,
 		const struct model_options *options) {
 	_cleanup_(build_done) struct build build = {.model = model};
@@ -238,7 +244,9 @@ int build_model(struct model *model, const struct rgp_stream *sources, size_t co
 		return -ENOMEM;
 	count_wave_slots(model);
 	build_place_clocks(&build);
-	if (build_activity(&build) < 0 || build_times(&build) < 0 || build_counters(&build) < 0 ||
+	if (build_activity(&build) < 0 ||
+	    parallel_for(2, parallel_threads_for(model->n_events), time_events_or_counters,
+			 &build) < 0 ||
 	    build_context(&build) < 0)
 		return -ENOMEM;
 	keep_clocks(&build);

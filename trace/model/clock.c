@@ -118,6 +118,7 @@ int engine_clock_start(struct engine_clock *clock, double first_ns, double ns_pe
 		if (engine_clock_anchor(clock, anchor) < 0)
 			return -ENOMEM;
 	}
+	free(TAKE_PTR(clock->samples));
 	return engine_clock_build(clock);
 }
 
@@ -132,6 +133,29 @@ static int compare_points(const void *left, const void *right) {
 	const struct clock_point *a = left, *b = right;
 
 	return CMP(a->cycles, b->cycles) ?: CMP(a->ns, b->ns);
+}
+
+/* Those from samples are in order, and so are those from another engine that follow them. */
+static int sort_anchors(struct engine_clock *clock) {
+	struct clock_point *anchors = clock->anchors;
+	size_t sorted = 1;
+
+	while (sorted < clock->n_anchors &&
+	       compare_points(&anchors[sorted - 1], &anchors[sorted]) <= 0)
+		sorted++;
+
+	size_t rest = clock->n_anchors - sorted;
+	_cleanup_free_ struct clock_point *later = calloc(rest + 1, sizeof(*later));
+	if (!later)
+		return -ENOMEM;
+	memcpy(later, anchors + sorted, rest * sizeof(*later));
+	ARRAY_SORT(later, rest, compare_points);
+	for (size_t at = clock->n_anchors; rest > 0;)
+		anchors[--at] =
+			sorted > 0 && compare_points(&anchors[sorted - 1], &later[rest - 1]) > 0
+				? anchors[--sorted]
+				: later[--rest];
+	return 0;
 }
 
 static int extend(struct engine_clock *clock, struct clock_point point) {
@@ -172,7 +196,8 @@ int engine_clock_build(struct engine_clock *clock) {
 	if (clock->n_anchors == 0)
 		return extend(clock, (struct clock_point){});
 
-	ARRAY_SORT(clock->anchors, clock->n_anchors, compare_points);
+	if (sort_anchors(clock) < 0)
+		return -ENOMEM;
 	if (extend_back(clock, clock->anchors, 0) < 0)
 		return -ENOMEM;
 	FOREACH_ARRAY (anchor, clock->anchors, clock->n_anchors) {

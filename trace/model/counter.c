@@ -10,9 +10,18 @@
 /* Far more than any GPU can sample at once. */
 #define MAX_COUNTERS 512
 
+/* Doubles that need not be aligned. Without those, the instances of a hardware event, which are
+ * put together when they are read: as doubles, they would be the largest part of the model. */
+struct values {
+	const uint8_t *doubles;
+	const struct spm_series *series;
+	size_t n_series;
+	bool take_maximum;
+};
+
 struct column {
-	/* Doubles that need not be aligned. */
-	const uint8_t *values;
+	struct values values;
+	/* NULL if there is no such column. */
 	double *totals;
 };
 
@@ -22,7 +31,7 @@ struct counter_data {
 	double scale;
 	/* A ratio whose parts are not known: the mean of its samples has to serve. */
 	bool mean;
-	const uint8_t *values;
+	struct values values;
 	/* The samples that are no number, in order. A mean does without them, but no sum can. */
 	size_t *unknown, n_unknown;
 };
@@ -34,8 +43,25 @@ struct sampling {
 	uint64_t *times_ns, start_ns;
 };
 
-static double value_at(const uint8_t *values, size_t sample) {
-	double value = rgp_load_f64(values + sample * sizeof(double));
+static double combine_instances(const struct values *values, size_t sample) {
+	uint64_t sum = 0, maximum = 0;
+
+	FOREACH_ARRAY (series, values->series, values->n_series) {
+		uint64_t value = spm_series_value(series, sample);
+
+		sum += value;
+		maximum = MAX(maximum, value);
+	}
+	return (double)(int64_t)(values->take_maximum ? maximum : sum);
+}
+
+static _always_inline_ double stored_at(const struct values *values, size_t sample) {
+	return values->doubles ? rgp_load_f64(values->doubles + sample * sizeof(double))
+			       : combine_instances(values, sample);
+}
+
+static _always_inline_ double value_at(const struct values *values, size_t sample) {
+	double value = stored_at(values, sample);
 
 	return isfinite(value) ? value : 0;
 }
@@ -46,9 +72,9 @@ static double total_before(const struct column *column, double position) {
 	double total = column->totals[whole / TOTAL_STEP];
 
 	for (size_t i = whole - whole % TOTAL_STEP; i < whole; i++)
-		total += value_at(column->values, i);
+		total += value_at(&column->values, i);
 	return position > (double)whole
-		       ? total + (position - (double)whole) * value_at(column->values, whole)
+		       ? total + (position - (double)whole) * value_at(&column->values, whole)
 		       : total;
 }
 
@@ -97,7 +123,7 @@ static void add_positions(const struct counter_data *data, double from, double t
 	if (data->mean)
 		sum->denominator +=
 			to - from - (unknown_before(data, to) - unknown_before(data, from));
-	else if (data->denominator.values)
+	else if (data->denominator.totals)
 		sum->denominator += total_before(&data->denominator, to) -
 				    total_before(&data->denominator, from);
 }
@@ -110,7 +136,7 @@ void model_counter_add(const struct model_counter *counter, uint64_t start_ns, u
 }
 
 static bool is_unknown(const struct counter_data *data, size_t sample) {
-	return !isfinite(rgp_load_f64(data->values + sample * sizeof(double)));
+	return !isfinite(stored_at(&data->values, sample));
 }
 
 void model_counter_add_samples(const struct model_counter *counter, size_t first, size_t end,
@@ -122,11 +148,11 @@ void model_counter_add_samples(const struct model_counter *counter, size_t first
 
 		sum->covered = true;
 		sum->numerator +=
-			unknown && !data->mean ? NAN : value_at(data->numerator.values, i);
+			unknown && !data->mean ? NAN : value_at(&data->numerator.values, i);
 		if (data->mean)
 			sum->denominator += !unknown;
-		else if (data->denominator.values)
-			sum->denominator += value_at(data->denominator.values, i);
+		else if (data->denominator.totals)
+			sum->denominator += value_at(&data->denominator.values, i);
 	}
 }
 
@@ -147,9 +173,9 @@ double model_counter_total(const struct model_counter *counter) {
 
 double model_counter_sample(const struct model_counter *counter, size_t sample) {
 	const struct counter_data *data = counter->data;
-	double value = rgp_load_f64(data->values + sample * sizeof(double));
+	double value = stored_at(&data->values, sample);
 
-	if (data->denominator.values && value_at(data->denominator.values, sample) == 0)
+	if (data->denominator.totals && value_at(&data->denominator.values, sample) == 0)
 		return NAN;
 	return isfinite(value) ? value : NAN;
 }
@@ -173,7 +199,8 @@ static int sampling_init(struct sampling *sampling, const struct build *build,
 	return 0;
 }
 
-static int column_init(struct column *column, const struct sampling *sampling, const void *values) {
+static int column_init(struct column *column, const struct sampling *sampling,
+		       struct values values) {
 	double total = 0;
 
 	column->values = values;
@@ -182,7 +209,7 @@ static int column_init(struct column *column, const struct sampling *sampling, c
 	if (!column->totals)
 		return -ENOMEM;
 	for (size_t i = 0; i < sampling->count; i++) {
-		total += value_at(values, i);
+		total += value_at(&values, i);
 		if ((i + 1) % TOTAL_STEP == 0)
 			column->totals[(i + 1) / TOTAL_STEP] = total;
 	}
@@ -192,7 +219,7 @@ static int column_init(struct column *column, const struct sampling *sampling, c
 static int find_unknown(struct counter_data *data, const struct sampling *sampling) {
 	size_t count = 0;
 
-	for (size_t i = 0; i < sampling->count; i++)
+	for (size_t i = 0; data->values.doubles && i < sampling->count; i++)
 		count += is_unknown(data, i);
 	data->unknown = model_allocate(sampling->model, count, sizeof(*data->unknown));
 	if (!data->unknown)
@@ -203,7 +230,7 @@ static int find_unknown(struct counter_data *data, const struct sampling *sampli
 	return 0;
 }
 
-static bool has_moved(const uint8_t *values, size_t count) {
+static bool has_moved(const struct values *values, size_t count) {
 	for (size_t i = 0; i < count; i++)
 		if (value_at(values, i) != 0)
 			return true;
@@ -212,7 +239,7 @@ static bool has_moved(const uint8_t *values, size_t count) {
 
 /* `parts` are a percentage's denominator and numerator, or NULL. */
 static int add_counter(const struct sampling *sampling, struct model_counter counter, unsigned unit,
-		       const void *values, const void *const parts[2]) {
+		       struct values values, const void *const parts[2]) {
 	struct model *model = sampling->model;
 
 	if (model->n_counters == MAX_COUNTERS)
@@ -224,7 +251,7 @@ static int add_counter(const struct sampling *sampling, struct model_counter cou
 		return -ENOMEM;
 	counter.unit = spm_unit_name(unit);
 	counter.ratio = unit == SPM_UNIT_PERCENT || unit == SPM_UNIT_RATIO;
-	counter.unmoved = !has_moved(values, sampling->count);
+	counter.unmoved = !has_moved(&values, sampling->count);
 	counter.n_samples = sampling->count;
 	counter.times_ns = sampling->times_ns;
 	counter.start_ns = sampling->start_ns;
@@ -239,9 +266,9 @@ static int add_counter(const struct sampling *sampling, struct model_counter cou
 		return column_init(&data->numerator, sampling, values);
 	}
 	data->scale = 100;
-	if (column_init(&data->denominator, sampling, parts[0]) < 0)
+	if (column_init(&data->denominator, sampling, (struct values){parts[0]}) < 0)
 		return -ENOMEM;
-	return column_init(&data->numerator, sampling, parts[1]);
+	return column_init(&data->numerator, sampling, (struct values){parts[1]});
 }
 
 static spm_set stored_counters(const struct rgp_capture *capture) {
@@ -274,7 +301,7 @@ static int add_stored_curves(const struct sampling *sampling,
 								     model->capture->asic.level,
 								     stored),
 					       series->description},
-			series->unit, series->values, parts[0] ? parts : NULL);
+			series->unit, (struct values){series->values}, parts[0] ? parts : NULL);
 		if (r < 0)
 			return r;
 	}
@@ -308,7 +335,7 @@ static int add_stored_components(const struct sampling *sampling,
 					model_internf(model, "%s: %s", model->counters[i].name,
 						      series->name),
 					series->description, model->counters[i].group, .raw = true},
-				series->unit, series->values, NULL);
+				series->unit, (struct values){series->values}, NULL);
 			if (r < 0)
 				return r;
 		}
@@ -335,7 +362,8 @@ static int add_computed_curves(const struct sampling *sampling, const struct spm
 			int r = add_counter(sampling,
 					    (struct model_counter){curve->name, curve->description,
 								   group->title},
-					    curve->unit, curve->values,
+					    curve->unit,
+					    (struct values){(const uint8_t *)curve->values},
 					    curve->n_components >= 2 ? parts : NULL);
 			if (r < 0)
 				return r;
@@ -343,17 +371,29 @@ static int add_computed_curves(const struct sampling *sampling, const struct spm
 	return 0;
 }
 
+/* The series are sorted. This gives one of them, and those after it of the same event. */
+static struct values instances_from(const struct spm_data *data, const struct spm_series *first) {
+	const struct spm_series *next = first + 1;
+
+	while (next < data->series + data->n_series && first->event != RGP_EVENT_UNKNOWN &&
+	       next->block == first->block && next->event == first->event)
+		next++;
+	return (struct values){.series = first, .n_series = next - first};
+}
+
 static int add_named_events(const struct sampling *sampling, const struct spm_data *data) {
 	spm_set present = spm_data_counters(data);
 
 	SPM_FOREACH (id, present) {
 		const struct spm_counter *known = spm_counter_get(id);
-		double *values = model_allocate(sampling->model, sampling->count, sizeof(*values));
+		const struct spm_series *first = data->series;
 
-		if (!values)
-			return -ENOMEM;
-		spm_data_combine(data, id, values);
+		while (spm_counter_find_event(data->level, first->block, first->event) != (int)id)
+			first++;
 
+		struct values values = instances_from(data, first);
+
+		values.take_maximum = known->take_maximum;
 		int r = add_counter(
 			sampling,
 			(struct model_counter){known->name, known->description, .raw = true},
@@ -381,27 +421,18 @@ static const char *unnamed_event(struct model *model, const struct spm_series *s
 	return model_internf(model, "%s event %#x", block, series->event);
 }
 
-/* Events that the catalogue lacks, each summed over its instances. The series are sorted. */
+/* Events that the catalogue lacks, each summed over its instances. */
 static int add_other_events(const struct sampling *sampling, const struct spm_data *data) {
 	struct model *model = sampling->model;
 
-	for (size_t first = 0, next = 1; first < data->n_series && model->n_counters < MAX_COUNTERS;
-	     first = next++) {
-		const struct spm_series *series = &data->series[first];
+	for (size_t next = 0; next < data->n_series && model->n_counters < MAX_COUNTERS;) {
+		const struct spm_series *series = &data->series[next];
+		struct values values = instances_from(data, series);
 
-		while (next < data->n_series && series->event != RGP_EVENT_UNKNOWN &&
-		       data->series[next].block == series->block &&
-		       data->series[next].event == series->event)
-			next++;
+		next += values.n_series;
 		if (spm_counter_find_event(data->level, series->block, series->event) >= 0)
 			continue;
 
-		double *values = model_allocate(model, sampling->count, sizeof(*values));
-		if (!values)
-			return -ENOMEM;
-		for (size_t i = first; i < next; i++)
-			for (size_t sample = 0; sample < sampling->count; sample++)
-				values[sample] += spm_series_value(&data->series[i], sample);
 		int r = add_counter(
 			sampling, (struct model_counter){unnamed_event(model, series), .raw = true},
 			SPM_UNIT_ITEMS, values, NULL);
@@ -413,11 +444,11 @@ static int add_other_events(const struct sampling *sampling, const struct spm_da
 
 static int add_raw(struct build *build, const struct rgp_raw_counters *raw) {
 	struct model *model = build->model;
-	_cleanup_(spm_data_done) struct spm_data data = {
+	struct spm_data data = {
 		.level = model->capture->asic.level,
 		.interval = raw->samples.interval_cycles,
 		.n_samples = raw->samples.count,
-		.series = calloc(raw->n_counters, sizeof(struct spm_series)),
+		.series = model_allocate(model, raw->n_counters, sizeof(struct spm_series)),
 		.n_series = raw->n_counters,
 	};
 	struct sampling sampling;

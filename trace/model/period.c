@@ -6,6 +6,7 @@
 
 #include "common/util/array.h"
 #include "common/util/index_map.h"
+#include "common/util/parallel.h"
 #include "trace/model/period_rule.h"
 
 #define MAX_SAMPLE 65536
@@ -43,35 +44,53 @@ void period_done(struct period *period) {
 	*period = (struct period){0};
 }
 
-static int evaluate(struct search *search, struct candidate *candidate) {
-	rule_apply(&candidate->rule, &search->sample, &search->cuts);
-	return period_score(&search->sample, search->cuts, &candidate->score);
+static int evaluate(const struct search *search, struct candidate *candidate) {
+	_cleanup_free_ uint32_t *at = reallocarray(NULL, search->sample.count + 1, sizeof(*at));
+	struct cuts cuts = {at};
+
+	if (!at)
+		return -ENOMEM;
+	rule_apply(&candidate->rule, &search->sample, &cuts);
+	return period_score(&search->sample, cuts, &candidate->score);
 }
 
-/* Keeps the rule if it fits. */
-static int try_rule(struct search *search, struct rule rule) {
-	struct candidate candidate = {rule, .number = search->n_candidates};
-
+static void add_rule(struct search *search, struct rule rule) {
 	assert(search->n_candidates < MAX_RULES);
-	if (evaluate(search, &candidate) < 0)
+	search->candidates[search->n_candidates] =
+		(struct candidate){rule, .number = search->n_candidates};
+	search->n_candidates++;
+}
+
+static int try_candidate(void *userdata, size_t index) {
+	struct search *search = userdata;
+
+	return evaluate(search, &search->candidates[index]);
+}
+
+/* Keeps the rules that fit. */
+static int try_candidates(struct search *search) {
+	size_t count = TAKE(search->n_candidates, 0);
+
+	if (parallel_for(count, parallel_threads_for(search->sample.count), try_candidate, search) <
+	    0)
 		return -ENOMEM;
-	if (candidate.score.significant)
-		search->candidates[search->n_candidates++] = candidate;
+	FOREACH_ARRAY (candidate, search->candidates, count)
+		if (candidate->score.significant)
+			search->candidates[search->n_candidates++] = *candidate;
 	return 0;
 }
 
-static int try_anchors(struct search *search) {
+static int add_anchors(struct search *search) {
 	struct rule rules[MAX_ANCHORED_RULES];
 
 	int count = rules_find_even(&search->sample, rules, ELEMENTSOF(rules));
 	FOREACH_ARRAY (rule, rules, MAX(count, 0))
-		if (try_rule(search, *rule) < 0)
-			return -ENOMEM;
+		add_rule(search, *rule);
 	return MIN(count, 0);
 }
 
 /* Cuts at all pauses above a length that few pauses have. */
-static int try_pauses(struct search *search) {
+static void add_pauses(struct search *search) {
 	size_t octaves[65] = {0}, above = 0, tried = 0, n_tried = 0;
 
 	FOREACH_ARRAY (item, search->sample.items, search->sample.count)
@@ -83,10 +102,8 @@ static int try_pauses(struct search *search) {
 			continue;
 		tried = above;
 		n_tried++;
-		if (try_rule(search, (struct rule){CUT_AT_PAUSES, UINT64_C(1) << (octave - 1)}) < 0)
-			return -ENOMEM;
+		add_rule(search, (struct rule){CUT_AT_PAUSES, UINT64_C(1) << (octave - 1)});
 	}
-	return 0;
 }
 
 static int compare_phases(const struct score *a, const struct score *b) {
@@ -273,11 +290,13 @@ static int search_kinds(struct search *search, struct period *ret) {
 	search->sample.kinds += skipped;
 	search->sample.count -= 2 * skipped;
 	search->n_candidates = 0;
-	if (try_anchors(search) < 0 || try_pauses(search) < 0 ||
-	    try_rule(search, (struct rule){CUT_AT_SUBMITS}) < 0 ||
-	    (search->all.n_kinds == 1 && try_rule(search, (struct rule){CUT_AT_PAUSES, 0}) < 0))
+	if (add_anchors(search) < 0)
 		return -ENOMEM;
-	if (choose_candidate(search, &best) < 0)
+	add_pauses(search);
+	add_rule(search, (struct rule){CUT_AT_SUBMITS});
+	if (search->all.n_kinds == 1)
+		add_rule(search, (struct rule){CUT_AT_PAUSES, 0});
+	if (try_candidates(search) < 0 || choose_candidate(search, &best) < 0)
 		return -ENOMEM;
 	return best ? cut_all(search, &best->rule, ret) : 0;
 }

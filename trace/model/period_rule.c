@@ -7,7 +7,8 @@
 #define MAX_ALIKE_RULES 2
 
 /* The kind by which an anchored rule would cut before an item, or -1. */
-static int64_t anchor_at(const struct sequence *sequence, enum rule_type type, size_t index) {
+static _always_inline_ int64_t anchor_at(const struct sequence *sequence, enum rule_type type,
+					 size_t index) {
 	bool after = type == CUT_AFTER_RUN || type == CUT_AFTER_SUBMIT;
 	const uint32_t *kinds = sequence->kinds;
 
@@ -19,7 +20,8 @@ static int64_t anchor_at(const struct sequence *sequence, enum rule_type type, s
 	return kinds[index - after];
 }
 
-static bool cuts_before(const struct rule *rule, const struct sequence *sequence, size_t index) {
+static _always_inline_ bool cuts_before(const struct rule *rule, const struct sequence *sequence,
+					size_t index) {
 	const struct period_item *item = &sequence->items[index];
 
 	if (rule->type == CUT_AT_PAUSES)
@@ -55,10 +57,19 @@ static void snap(const struct rule *rule, const struct sequence *sequence, struc
 }
 
 void rule_apply(const struct rule *rule, const struct sequence *sequence, struct cuts *cuts) {
-	cuts->count = 0;
-	for (size_t i = 0; i < sequence->count; i++)
-		if (cuts_before(rule, sequence, i))
-			cuts->at[cuts->count++] = i;
+	const struct rule own = *rule;
+	const struct sequence items = *sequence;
+	size_t count = 0;
+
+	for (size_t i = 0; i < items.count; i++) {
+		/* Of most kinds, that alone rules it out. */
+		if (own.type < ANCHORED_TYPES && items.kinds[i] != own.value &&
+		    items.kinds[i - (i > 0)] != own.value)
+			continue;
+		cuts->at[count] = i;
+		count += cuts_before(&own, &items, i);
+	}
+	cuts->count = count;
 	if (rule->snaps)
 		snap(rule, sequence, cuts);
 }
@@ -81,8 +92,9 @@ static struct rule rule_of(const struct anchor *anchor) {
 }
 
 /* NULL if that type of rule does not cut before the item. */
-static struct anchor *find_anchor(struct anchor *anchors, const struct sequence *sequence,
-				  enum rule_type type, size_t index) {
+static _always_inline_ struct anchor *find_anchor(struct anchor *anchors,
+						  const struct sequence *sequence,
+						  enum rule_type type, size_t index) {
 	int64_t kind = anchor_at(sequence, type, index);
 
 	if (kind < 0)
@@ -159,7 +171,8 @@ static void add_phase_cut(struct anchor *anchor, const struct sequence *sequence
 	anchor->unfit |= !item->may_begin_round || anchor->earliest > anchor->latest;
 	anchor->submits += item->begins_submit || index == 0;
 	anchor->turns += item->previous_target != sequence->items[anchor->last].previous_target;
-	anchor->log_pauses += log1p((double)item->pause_ns);
+	if (!anchor->unfit && item->pause_ns > 0)
+		anchor->log_pauses += log1p((double)item->pause_ns);
 	anchor->last = index;
 }
 
@@ -186,7 +199,7 @@ int rules_find_phase(const struct sequence *sequence, struct cuts rounds, struct
 		for (enum rule_type type = 0; type < ANCHORED_TYPES; type++) {
 			struct anchor *anchor = find_anchor(anchors, sequence, type, i);
 
-			if (anchor)
+			if (anchor && !anchor->unfit)
 				add_phase_cut(anchor, sequence, i, round, between);
 		}
 	}

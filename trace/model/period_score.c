@@ -34,6 +34,8 @@ struct scorer {
 		/* `most` is 0 for a kind that no round has. */
 		uint32_t agreements, most, in_end;
 	} * kinds;
+	/* The runs of the last even and the last odd round. */
+	size_t runs[2];
 	size_t n_exact, longest;
 	/* Has room for a number for each cut. */
 	double *numbers;
@@ -46,23 +48,20 @@ static void scorer_done(struct scorer *scorer) {
 
 static void count_round(struct scorer *scorer, size_t round) {
 	const uint32_t *kinds = scorer->sequence->kinds, *at = scorer->cuts.at + round;
-
-	for (size_t i = at[0]; i < at[1]; i++) {
-		struct kind *kind = &scorer->kinds[kinds[i]];
-
-		kind->rounds[round % 2].items++;
-		kind->rounds[round % 2].runs += i == at[0] || kinds[i] != kinds[i - 1];
-		kind->most = MAX(kind->most, kind->rounds[round % 2].items);
-	}
-	scorer->longest = MAX(scorer->longest, at[1] - at[0]);
-}
-
-static size_t count_runs(const uint32_t *kinds, size_t first, size_t end) {
+	uint32_t before = UINT32_MAX;
 	size_t runs = 0;
 
-	for (size_t i = first; i < end; i++)
-		runs += i == first || kinds[i] != kinds[i - 1];
-	return runs;
+	for (size_t i = at[0], end = at[1]; i < end; i++) {
+		struct kind *kind = &scorer->kinds[kinds[i]];
+		bool begins_run = TAKE(before, kinds[i]) != kinds[i];
+
+		kind->rounds[round % 2].items++;
+		kind->rounds[round % 2].runs += begins_run;
+		runs += begins_run;
+		kind->most = MAX(kind->most, kind->rounds[round % 2].items);
+	}
+	scorer->runs[round % 2] = runs;
+	scorer->longest = MAX(scorer->longest, at[1] - at[0]);
 }
 
 /* Gives the distance from a round to the next, and clears the round's tallies. */
@@ -73,21 +72,20 @@ static double compare_with_next(struct scorer *scorer, size_t round) {
 	bool exact = at[1] - at[0] == at[2] - at[1];
 	size_t shared = 0;
 
-	for (size_t i = at[0]; i < at[1]; i++) {
+	/* Only the first item of a kind finds its tally. A branch on that could not be predicted.
+	 */
+	for (size_t i = at[0], end = at[1]; i < end; i++) {
 		struct kind *kind = &scorer->kinds[kinds[i]];
 		struct tally own = TAKE(kind->rounds[round % 2], (struct tally){0});
 		struct tally next = kind->rounds[(round + 1) % 2];
+		bool first = own.items > 0, same = own.items == next.items;
 
-		if (own.items == 0)
-			continue;
 		shared += MIN(own.runs, next.runs);
-		exact &= own.items == next.items;
-		kind->agreements += own.items == next.items || (runs_tell && own.runs == next.runs);
+		exact &= same | !first;
+		kind->agreements += first & (same | (runs_tell & (own.runs == next.runs)));
 	}
 	scorer->n_exact += exact;
-	return 1 -
-	       2 * (double)shared /
-		       (double)(count_runs(kinds, at[0], at[1]) + count_runs(kinds, at[1], at[2]));
+	return 1 - 2 * (double)shared / (double)(scorer->runs[0] + scorer->runs[1]);
 }
 
 static bool is_landmark(const struct scorer *scorer, const struct kind *kind) {
@@ -207,7 +205,7 @@ static double weigh_times(const struct scorer *scorer, struct score *score) {
 
 		bits += longer < 1.1 * shorter ? 2.5 : longer < 1.3 * shorter ? 1 : -1.5;
 	}
-	score->duration_ns = quantile(durations, score->n_rounds, 0.5);
+	score->duration_ns = quantile_by_selection(durations, score->n_rounds, 0.5);
 	return bits;
 }
 
@@ -224,15 +222,17 @@ static void measure_pauses(const struct scorer *scorer, struct score *score) {
 		pauses[count++] = (double)items[at[i]].pause_ns;
 		submits += items[at[i]].begins_submit;
 	}
-	score->pause_ns = quantile(pauses, count, 0.25);
+	score->pause_ns = quantile_by_selection(pauses, count, 0.25);
 	score->at_submits = 10 * submits >= 9 * count;
 
 	for (size_t round = 0; round < score->n_rounds; round++) {
-		pauses[round] = 0;
+		uint64_t longest = 0;
+
 		for (size_t i = at[round] + 1; i < at[round + 1]; i++)
-			pauses[round] = MAX(pauses[round], (double)items[i].pause_ns);
+			longest = MAX(longest, items[i].pause_ns);
+		pauses[round] = (double)longest;
 	}
-	score->inner_pause_ns = quantile(pauses, score->n_rounds, 0.5);
+	score->inner_pause_ns = quantile_by_selection(pauses, score->n_rounds, 0.5);
 	score->marked = score->pause_ns > PAUSE_CONTRAST * score->inner_pause_ns;
 }
 

@@ -1,18 +1,17 @@
 /* SPDX-License-Identifier: MIT */
-#include <search.h>
 
+#include "trace/model/shaders.h"
 #include "common/util/array.h"
+#include "common/util/index_map.h"
 #include "common/util/text.h"
 #include "trace/model/limiter.h"
-#include "trace/model/shaders.h"
 #include "trace/model/storage.h"
 
 #define RSRC1_WGP_MODE (1U << 29)
 
-/* A node in a tree of tsearch(3). What is not part of a key is 0. */
-struct node {
-	uint64_t key[RGP_STAGE_COUNT + 1];
-	uint32_t index;
+/* What the launches with one key run. */
+struct binding {
+	uint32_t pipeline, shader;
 	const uint32_t *shaders;
 };
 
@@ -20,7 +19,9 @@ struct shader_table {
 	struct model *model;
 	const struct token_stream *stream;
 	/* By what a launch shows; by code and address; by API hash. */
-	void *bindings, *shaders, *pipelines;
+	struct index_map by_launch, shaders, pipelines;
+	struct binding *bindings;
+	size_t bindings_capacity;
 	/* The values that bits 40 to 47 have among the addresses of the capture's code. */
 	uint8_t regions[256];
 	size_t n_regions;
@@ -30,26 +31,6 @@ struct shader_table {
 
 const uint32_t no_shaders[RGP_STAGE_COUNT] = {MODEL_NONE, MODEL_NONE, MODEL_NONE, MODEL_NONE,
 					      MODEL_NONE, MODEL_NONE, MODEL_NONE};
-
-static int compare_nodes(const void *left, const void *right) {
-	const struct node *a = left, *b = right;
-
-	return memcmp(a->key, b->key, sizeof(a->key));
-}
-
-/* A new node has the index MODEL_NONE. NULL when out of memory. */
-static struct node *find_node(void **tree, const struct node *key) {
-	struct node **found = tfind(key, tree, compare_nodes);
-	if (found)
-		return *found;
-
-	_cleanup_free_ struct node *node = malloc(sizeof(*node));
-	if (!node)
-		return NULL;
-	*node = *key;
-	node->index = MODEL_NONE;
-	return tsearch(node, tree, compare_nodes) ? TAKE_PTR(node) : NULL;
-}
 
 struct shader_table *shader_table_new(struct model *model, const struct token_stream *stream) {
 	struct shader_table *table = calloc(1, sizeof(*table));
@@ -70,9 +51,10 @@ struct shader_table *shader_table_new(struct model *model, const struct token_st
 void shader_table_free(struct shader_table *table) {
 	if (!table)
 		return;
-	tdestroy(table->bindings, free);
-	tdestroy(table->shaders, free);
-	tdestroy(table->pipelines, free);
+	index_map_done(&table->by_launch);
+	index_map_done(&table->shaders);
+	index_map_done(&table->pipelines);
+	free(table->bindings);
 	free(table);
 }
 
@@ -193,14 +175,15 @@ static void describe_shader(const struct shader_table *table, struct model_shade
 }
 
 /* A dispatch chooses its workgroup size and LDS, so the same code can be several shaders. */
-static struct node shader_key(const struct model_shader *shader) {
+static uint64_t shader_key(const struct model_shader *shader) {
 	const struct rgp_resources *resources = &shader->resources;
+	uint64_t key = hash_add(hash_add(hash_add(0, shader->stage), (uintptr_t)shader->code),
+				shader->address);
 
 	if (shader->stage != RGP_STAGE_CS)
-		return (struct node){{shader->stage, (uintptr_t)shader->code, shader->address}};
-	return (struct node){{shader->stage, (uintptr_t)shader->code, shader->address,
-			      shader->workgroup_threads, resources->lds_bytes, resources->wave_size,
-			      resources->vgprs}};
+		return key;
+	key = hash_add(hash_add(key, shader->workgroup_threads), resources->lds_bytes);
+	return hash_add(key, (uint64_t)resources->wave_size << 32 | resources->vgprs);
 }
 
 static int find_shader(struct shader_table *table, const struct launch *launch,
@@ -224,93 +207,95 @@ static int find_shader(struct shader_table *table, const struct launch *launch,
 	}
 	describe_shader(table, &shader, launch);
 
-	struct node key = shader_key(&shader), *node = find_node(&table->shaders, &key);
-	if (!node)
+	int index = index_map_number(&table->shaders, shader_key(&shader));
+	if (index < 0 || !ARRAY_GROW(model->shaders, table->shaders_capacity, model->n_shaders + 1))
 		return -ENOMEM;
-	if (node->index == MODEL_NONE) {
-		if (!ARRAY_GROW(model->shaders, table->shaders_capacity, model->n_shaders + 1))
-			return -ENOMEM;
-		node->index = model->n_shaders;
+	if ((size_t)index == model->n_shaders)
 		model->shaders[model->n_shaders++] = shader;
-	}
 	/* The first draws of a trace may come before the write that tells. */
-	if (!model->shaders[node->index].api_stage)
-		model->shaders[node->index].api_stage = shader.api_stage;
-	*ret = node->index;
+	if (!model->shaders[index].api_stage)
+		model->shaders[index].api_stage = shader.api_stage;
+	*ret = index;
 	return 0;
 }
 
 static int find_pipeline(struct shader_table *table, uint64_t api_hash, uint32_t *ret) {
 	struct model *model = table->model;
-	struct node *node = find_node(&table->pipelines, &(struct node){{api_hash}});
+	const struct rgp_shader *const *bound;
 
-	if (!node)
+	int index = index_map_number(&table->pipelines, hash_add(0, api_hash));
+	if (index < 0)
+		return index;
+	*ret = index;
+	if ((size_t)index < model->n_pipelines)
+		return 0;
+
+	struct model_pipeline *pipeline =
+		ARRAY_PUSH(model->pipelines, model->n_pipelines, table->pipelines_capacity);
+	if (!pipeline)
 		return -ENOMEM;
-	if (node->index == MODEL_NONE) {
-		struct model_pipeline *pipeline =
-			ARRAY_PUSH(model->pipelines, model->n_pipelines, table->pipelines_capacity);
-		const struct rgp_shader *const *bound;
-
-		if (!pipeline)
-			return -ENOMEM;
-		pipeline->api_hash = api_hash;
-		if (model->code && rgp_code_find_pipeline(model->code, api_hash, &bound) > 0)
-			pipeline->name = bound[0]->name;
-		node->index = model->n_pipelines - 1;
-	}
-	*ret = node->index;
+	pipeline->api_hash = api_hash;
+	if (model->code && rgp_code_find_pipeline(model->code, api_hash, &bound) > 0)
+		pipeline->name = bound[0]->name;
 	return 0;
 }
 
 static int fill_binding(struct shader_table *table, const struct launch *launch, uint64_t api_hash,
-			struct node *binding) {
+			struct binding *binding) {
 	uint32_t *shaders = model_allocate(table->model, 1, sizeof(no_shaders));
 
 	if (!shaders)
 		return -ENOMEM;
-	binding->shaders = memcpy(shaders, no_shaders, sizeof(no_shaders));
+	*binding = (struct binding){MODEL_NONE, MODEL_NONE,
+				    memcpy(shaders, no_shaders, sizeof(no_shaders))};
 
-	if (api_hash != 0 && find_pipeline(table, api_hash, &binding->index) < 0)
+	if (api_hash != 0 && find_pipeline(table, api_hash, &binding->pipeline) < 0)
 		return -ENOMEM;
-	for (unsigned stage = 0; stage < RGP_STAGE_COUNT; stage++)
+	for (unsigned stage = 0; stage < RGP_STAGE_COUNT; stage++) {
 		if ((stage == RGP_STAGE_CS) == (launch->kind == LAUNCH_DISPATCH) &&
 		    find_shader(table, launch, stage, api_hash, &shaders[stage]) < 0)
 			return -ENOMEM;
+		if (shaders[stage] != MODEL_NONE)
+			binding->shader = shaders[stage];
+	}
 	return 0;
 }
 
 /* All that a launch's shaders depend on. The low byte of a program's address is free for flags. */
-static struct node binding_key(const struct launch *launch, uint64_t api_hash) {
+static uint64_t binding_key(const struct launch *launch, uint64_t api_hash) {
 	const struct launch_program *compute = &launch->programs[RGP_STAGE_CS];
-	struct node key = {.key[RGP_STAGE_COUNT] = api_hash};
+	uint64_t key = hash_add(hash_add(0, launch->kind), api_hash);
 
-	for (unsigned stage = 0; stage < RGP_STAGE_COUNT; stage++) {
+	for (unsigned stage = launch->kind == LAUNCH_DRAW ? 0 : RGP_STAGE_CS;
+	     stage < RGP_STAGE_COUNT; stage++) {
 		const struct launch_program *program = &launch->programs[stage];
 
-		key.key[stage] = launch_address(program) | (program->api_stage != NULL) << 3 |
-				 launch->kind << 2 | program->has_high << 1 | program->has_low;
+		key = hash_add(key, launch_address(program) | (program->api_stage != NULL) << 2 |
+					    program->has_high << 1 | program->has_low);
 	}
-	/* A dispatch has no use for the entries of the graphics stages. */
-	if (launch->kind == LAUNCH_DISPATCH) {
-		key.key[0] = workgroup_threads(launch);
-		key.key[1] = (uint64_t)compute->rsrc1 << 32 | compute->rsrc2;
-		key.key[2] = compute->wave_size << 2 | compute->has_rsrc1 << 1 | compute->has_rsrc2;
-	}
-	return key;
+	if (launch->kind == LAUNCH_DRAW)
+		return key;
+	key = hash_add(key, workgroup_threads(launch));
+	key = hash_add(key, (uint64_t)compute->rsrc1 << 32 | compute->rsrc2);
+	return hash_add(key,
+			compute->wave_size << 2 | compute->has_rsrc1 << 1 | compute->has_rsrc2);
 }
 
 int shader_table_assign(struct shader_table *table, const struct launch *launch, uint64_t api_hash,
 			struct model_event *event) {
-	struct node key = binding_key(launch, api_hash);
-	struct node *binding = find_node(&table->bindings, &key);
-	if (!binding || (!binding->shaders && fill_binding(table, launch, api_hash, binding) < 0))
+	size_t known = table->by_launch.count;
+
+	int index = index_map_number(&table->by_launch, binding_key(launch, api_hash));
+	if (index < 0 || !ARRAY_GROW(table->bindings, table->bindings_capacity, known + 1))
 		return -ENOMEM;
 
-	event->pipeline = binding->index;
+	struct binding *binding = &table->bindings[index];
+
+	if ((size_t)index == known && fill_binding(table, launch, api_hash, binding) < 0)
+		return -ENOMEM;
+	event->pipeline = binding->pipeline;
+	event->shader = binding->shader;
 	event->shaders = binding->shaders;
-	for (unsigned stage = 0; stage < RGP_STAGE_COUNT; stage++)
-		if (event->shaders[stage] != MODEL_NONE)
-			event->shader = event->shaders[stage];
 	return 0;
 }
 

@@ -27,6 +27,9 @@ struct builder {
 	size_t n_nodes, capacity;
 	/* By the index of a shader, of a label or of a role, as far as they have been looked up. */
 	struct node **known;
+	/* Of the events without a label; or of the last one without a shader, and its name. */
+	struct node *unindexed;
+	const char *last_name;
 };
 
 static void free_node(void *node) {
@@ -62,42 +65,49 @@ static struct node *intern(struct builder *builder, struct node wanted) {
 	return builder->nodes[builder->n_nodes++] = TAKE_PTR(node);
 }
 
-static struct node *shader_node(struct builder *builder, const struct model_event *event) {
+static struct node *add_shader_node(struct builder *builder, const struct model_event *event) {
 	struct node wanted = {.name = event->name,
 			      .group = {.shader = event->shader, .label = event->label}};
 
-	if (event->shader == MODEL_NONE)
-		return intern(builder, wanted);
-	if (!builder->known[event->shader]) {
-		const struct model_shader *shader =
-			&builder->selection->model->shaders[event->shader];
-
-		/* Without its code, a shader is known by its address. */
-		wanted.id = shader->id ?: shader->address * STAGE_SLOTS + shader->stage + 1;
-		wanted.name = shader->id ? "id" : "address";
-		builder->known[event->shader] = intern(builder, wanted);
+	if (event->shader == MODEL_NONE) {
+		builder->last_name = event->name;
+		return builder->unindexed = intern(builder, wanted);
 	}
-	return builder->known[event->shader];
+
+	const struct model_shader *shader = &builder->selection->model->shaders[event->shader];
+
+	/* Without its code, a shader is known by its address. */
+	wanted.id = shader->id ?: shader->address * STAGE_SLOTS + shader->stage + 1;
+	wanted.name = shader->id ? "id" : "address";
+	return builder->known[event->shader] = intern(builder, wanted);
+}
+
+static struct node *shader_node(struct builder *builder, const struct model_event *event) {
+	if (event->shader != MODEL_NONE)
+		return builder->known[event->shader] ?: add_shader_node(builder, event);
+	return builder->last_name == event->name ? builder->unindexed
+						 : add_shader_node(builder, event);
 }
 
 static struct node *label_node(struct builder *builder, uint32_t index) {
-	struct node wanted = {.id = 1, .name = "", .group = {.label = index}};
+	struct node **known = index == MODEL_NONE ? &builder->unindexed : &builder->known[index];
 
+	if (*known)
+		return *known;
 	if (index == MODEL_NONE)
-		return intern(builder, wanted);
-	if (builder->known[index])
-		return builder->known[index];
+		return *known = intern(builder,
+				       (struct node){.id = 1, .name = "", .group.label = index});
 
 	const struct model_label *label = &builder->selection->model->labels[index];
-	wanted.id = 0;
-	wanted.name = label->name;
+	struct node wanted = {.name = label->name, .group.label = index};
+
 	if (label->parent != MODEL_NONE) {
 		wanted.parent = label_node(builder, label->parent);
 		if (!wanted.parent)
 			return NULL;
 		wanted.group.depth = wanted.parent->group.depth + 1;
 	}
-	return builder->known[index] = intern(builder, wanted);
+	return *known = intern(builder, wanted);
 }
 
 static struct node *pass_node(struct builder *builder, const struct model_event *event) {

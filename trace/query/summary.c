@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "trace/query/summary.h"
+#include "common/util/parallel.h"
 #include "trace/query/cost.h"
 
 static void count_events(struct summary *summary) {
@@ -65,32 +66,72 @@ static int measure_eventless(struct summary *summary) {
 	return 0;
 }
 
+struct parts {
+	struct summary *summary;
+	uint32_t pid;
+	/* Only the jobs can fail for another reason than memory. */
+	int jobs_result;
+	struct error *error;
+};
+
+enum {
+	PART_LABELS,
+	PART_SHADERS,
+	PART_FRAMES,
+	PART_JOBS,
+	PARTS,
+};
+
+/* None of the parts needs another. */
+static int add_part(void *userdata, size_t part) {
+	struct parts *parts = userdata;
+	struct summary *summary = parts->summary;
+	const struct selection *selection = summary->selection;
+	struct group_sources sources = {summary->costs, &summary->occupancy, &summary->activity};
+
+	switch (part) {
+	case PART_LABELS:
+		return summary->model->n_labels > 0 ? grouping_init(&summary->labels, selection,
+								    sources, GROUP_BY_LABEL_TREE)
+						    : 0;
+	case PART_SHADERS:
+		return grouping_init(&summary->shaders, selection, sources, GROUP_BY_SHADER);
+	case PART_FRAMES:
+		count_events(summary);
+		return measure_eventless(summary)
+			       ?: frame_summary_init(&summary->frames, selection, summary->costs);
+	default:
+		parts->jobs_result =
+			job_summary_init(&summary->jobs, selection, parts->pid, parts->error);
+		return 0;
+	}
+}
+
+static int add_costs_or_activity(void *userdata, size_t which) {
+	struct summary *summary = userdata;
+
+	if (which == 0)
+		return (summary->costs = event_costs(summary->selection)) ? 0 : -ENOMEM;
+	return occupancy_init(&summary->occupancy, summary->selection)
+		       ?: activity_init(&summary->activity, &summary->occupancy);
+}
+
 int summary_init(struct summary *summary, const struct selection *selection, uint32_t pid,
 		 struct error *error) {
 	const struct model *model = selection->model;
+	unsigned threads =
+		parallel_threads_for(model->n_events + (model->jobs ? model->jobs->n_jobs : 0));
+	struct parts parts = {summary, pid, .error = error};
 
-	*summary = (struct summary){
-		.model = model,
-		.selection = selection,
-		.costs = event_costs(selection),
-	};
-	summary->absent_counters = absent_counters(model, &summary->n_absent_counters);
-
-	struct group_sources sources = {summary->costs, &summary->occupancy, &summary->activity};
-	if (!summary->costs || !summary->absent_counters ||
-	    occupancy_init(&summary->occupancy, selection) < 0 ||
-	    activity_init(&summary->activity, &summary->occupancy) < 0 ||
-	    measure_eventless(summary) < 0 ||
-	    frame_summary_init(&summary->frames, selection, summary->costs) < 0 ||
-	    grouping_init(&summary->shaders, selection, sources, GROUP_BY_SHADER) < 0)
-		return error_oom(error);
-	if (model->n_labels > 0 &&
-	    grouping_init(&summary->labels, selection, sources, GROUP_BY_LABEL_TREE) < 0)
-		return error_oom(error);
+	*summary = (struct summary){.model = model, .selection = selection};
 	for (enum key_counter key = 0; key < KEY_COUNTERS; key++)
 		summary->counters[key] = key_counter_find(model, key);
-	count_events(summary);
-	return job_summary_init(&summary->jobs, selection, pid, error);
+	summary->absent_counters = absent_counters(model, &summary->n_absent_counters);
+	if (!summary->absent_counters ||
+	    parallel_for(2, threads, add_costs_or_activity, summary) < 0 ||
+	    parallel_for(PARTS, threads, add_part, &parts) < 0)
+		return error_oom(error);
+	return parts.jobs_result;
 }
 
 void summary_done(struct summary *summary) {
