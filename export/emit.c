@@ -5,43 +5,67 @@
 #include "export/emit.h"
 #include "export/number.h"
 
-static void put(struct emitter *json, const char *text, size_t length) {
-	(void)fwrite_unlocked(text, 1, length, json->out);
+/* There is always room for a member with a number, at any depth. */
+#define MAX_KEY 128
+#define ROOM 256
+
+void emit_flush(struct emitter *json) {
+	(void)fwrite_unlocked(json->text, 1, TAKE(json->used, 0), json->out);
 }
 
-static void put_char(struct emitter *json, char c) {
-	(void)putc_unlocked(c, json->out);
+/* The text now reaches up to `end`. */
+static _always_inline_ void commit(struct emitter *json, const char *end) {
+	json->used = end - json->text;
+	if (!json->holds || json->used > sizeof(json->text) - ROOM)
+		emit_flush(json);
 }
 
-static void new_line(struct emitter *json) {
-	put_char(json, '\n');
-	for (unsigned i = 0; i < 2 * json->depth; i++)
-		put_char(json, ' ');
+static char *put_new_line(const struct emitter *json, char *p) {
+	*p++ = '\n';
+	return (char *)memset(p, ' ', 2 * (size_t)json->depth) + 2 * (size_t)json->depth;
 }
 
-static void begin_member(struct emitter *json, const char *key) {
-	if (json->has_member)
-		put_char(json, ',');
-	if (json->depth > 0 && json->row_depth == 0)
-		new_line(json);
-	else if (json->has_member)
-		put_char(json, ' ');
-	json->has_member = true;
+static char *put_key(char *p, const char *key) {
+	size_t length = strlen(key);
 
-	if (key) {
-		put_char(json, '"');
-		put(json, key, strlen(key));
-		put_char(json, '"');
-		put_char(json, ':');
-		put_char(json, ' ');
-	}
+	assert(length <= MAX_KEY);
+	*p++ = '"';
+	return stpcpy(mempcpy(p, key, length), "\": ");
+}
+
+/* Gives the place for the value. */
+static _always_inline_ char *begin_member(struct emitter *json, const char *key) {
+	char *p = json->text + json->used;
+	bool follows = TAKE(json->has_member, true);
+
+	if (follows)
+		*p++ = ',';
+	if (json->row_depth == 0 && json->depth > 0)
+		p = put_new_line(json, p);
+	else if (follows)
+		*p++ = ' ';
+	return key ? put_key(p, key) : p;
+}
+
+void emit_key_init(struct emit_key *key, const char *name, const char *suffix) {
+	*key = (struct emit_key){0};
+	key->length = snprintf(key->text, sizeof(key->text), "\"%s%s\": ", name, suffix);
+	assert(key->length < sizeof(key->text));
+}
+
+void emit_key(struct emitter *json, const struct emit_key *key) {
+	char *p = memcpy(begin_member(json, NULL), key->text, sizeof(key->text));
+
+	json->has_member = false;
+	commit(json, p + key->length);
 }
 
 static void open_container(struct emitter *json, const char *key, const char *brackets, bool row) {
-	assert(json->depth < ELEMENTSOF(json->closers));
+	char *p = begin_member(json, key);
 
-	begin_member(json, key);
-	put_char(json, brackets[0]);
+	assert(json->depth < ELEMENTSOF(json->closers));
+	*p++ = brackets[0];
+	commit(json, p);
 	json->closers[json->depth++] = brackets[1];
 	json->has_member = false;
 	if (row && json->row_depth == 0)
@@ -65,26 +89,24 @@ void emit_list(struct emitter *json, const char *key) {
 }
 
 void emit_end(struct emitter *json) {
-	assert(json->depth > 0);
+	char *p = json->text + json->used;
 
+	assert(json->depth > 0);
 	json->depth--;
 	if (json->has_member && json->row_depth == 0)
-		new_line(json);
+		p = put_new_line(json, p);
 	if (json->row_depth > json->depth)
 		json->row_depth = 0;
-	put_char(json, json->closers[json->depth]);
+	*p++ = json->closers[json->depth];
 	json->has_member = true;
 	if (json->depth == 0)
-		put_char(json, '\n');
+		*p++ = '\n';
+	commit(json, p);
 }
 
-static void emit_span(struct emitter *json, const char *key, const char *start, const char *end) {
-	begin_member(json, key);
-	put(json, start, (size_t)(end - start));
-}
-
-static void emit_literal(struct emitter *json, const char *key, const char *text) {
-	emit_span(json, key, text, text + strlen(text));
+/* For texts no longer than a number. */
+static _always_inline_ void emit_literal(struct emitter *json, const char *key, const char *text) {
+	commit(json, stpcpy(begin_member(json, key), text));
 }
 
 void emit_null(struct emitter *json, const char *key) {
@@ -92,61 +114,77 @@ void emit_null(struct emitter *json, const char *key) {
 }
 
 void emit_bool(struct emitter *json, const char *key, bool value) {
-	emit_literal(json, key, value ? "true" : "false");
+	if (value)
+		emit_literal(json, key, "true");
+	else
+		emit_literal(json, key, "false");
 }
 
 void emit_u64(struct emitter *json, const char *key, uint64_t value) {
-	char text[NUMBER_SIZE];
-
-	emit_span(json, key, text, number_put_u64(text, value));
+	commit(json, number_put_u64(begin_member(json, key), value));
 }
 
 void emit_i64(struct emitter *json, const char *key, int64_t value) {
-	char text[NUMBER_SIZE];
-
-	emit_span(json, key, text, number_put_i64(text, value));
+	commit(json, number_put_i64(begin_member(json, key), value));
 }
 
 void emit_double(struct emitter *json, const char *key, double value) {
-	char text[NUMBER_SIZE];
-
 	if (isfinite(value))
-		emit_span(json, key, text, number_put_double(text, value));
+		commit(json, number_put_double(begin_member(json, key), value));
 	else
 		emit_null(json, key);
 }
 
 void emit_hex(struct emitter *json, const char *key, uint64_t value) {
-	char text[1 + NUMBER_SIZE] = "\"", *end = number_put_hex(text + 1, value);
+	char *p = begin_member(json, key);
 
-	*end++ = '"';
-	emit_span(json, key, text, end);
+	*p++ = '"';
+	p = number_put_hex(p, value);
+	*p++ = '"';
+	commit(json, p);
 }
 
-static bool is_printable_ascii(const char *text) {
-	while (*text >= ' ' && *text <= '~')
-		text++;
-	return *text == '\0';
+/* The length of the beginning that needs neither sanitizing nor escaping. */
+static size_t plain_length(const char *text) {
+	const char *end = text;
+
+	while (*end >= ' ' && *end <= '~' && *end != '"' && *end != '\\')
+		end++;
+	return end - text;
 }
 
-void emit_string(struct emitter *json, const char *key, const char *value) {
-	_cleanup_free_ char *clean = NULL;
+static void emit_any_string(struct emitter *json, const char *key, const char *value) {
+	_cleanup_free_ char *clean = text_dup_sanitized(value, strlen(value));
 
-	if (value && !is_printable_ascii(value))
-		value = clean = text_dup_sanitized(value, strlen(value));
-	if (!value) {
+	if (!clean) {
 		emit_null(json, key);
 		return;
 	}
-
-	begin_member(json, key);
-	put_char(json, '"');
-	for (; *value; value++) {
-		if (*value == '"' || *value == '\\')
-			put_char(json, '\\');
-		put_char(json, *value);
+	commit(json, stpcpy(begin_member(json, key), "\""));
+	emit_flush(json);
+	for (const char *c = clean; *c; c++) {
+		if (*c == '"' || *c == '\\')
+			(void)putc_unlocked('\\', json->out);
+		(void)putc_unlocked(*c, json->out);
 	}
-	put_char(json, '"');
+	(void)putc_unlocked('"', json->out);
+}
+
+void emit_string(struct emitter *json, const char *key, const char *value) {
+	size_t length = value ? plain_length(value) : 0;
+
+	if (!value) {
+		emit_null(json, key);
+	} else if (value[length] != '\0' || json->used + ROOM + length > sizeof(json->text)) {
+		emit_any_string(json, key, value);
+	} else {
+		char *p = begin_member(json, key);
+
+		*p++ = '"';
+		p = mempcpy(p, value, length);
+		*p++ = '"';
+		commit(json, p);
+	}
 }
 
 void emit_triple(struct emitter *json, const char *key, bool known, uint32_t x, uint32_t y,
@@ -164,7 +202,7 @@ void emit_triple(struct emitter *json, const char *key, bool known, uint32_t x, 
 
 void emit_name(struct emitter *json, const char *name) {
 	emit_string(json, NULL, name);
-	put(json, ": ", 2);
+	commit(json, stpcpy(json->text + json->used, ": "));
 	json->has_member = false;
 }
 

@@ -13,7 +13,28 @@ struct emitter {
 	unsigned depth;
 	unsigned row_depth; /* of the open row, or 0 */
 	bool has_member;
+	/* Text gathers here. Unless it `holds`, all is in the stream after each call. */
+	bool holds;
+	size_t used;
+	char text[4096];
 };
+
+/* A key as it is written within a row, for those that are written very often. */
+struct emit_key {
+	char text[48];
+	size_t length;
+};
+
+void emit_key_init(struct emit_key *key, const char *name, const char *suffix);
+/* The value follows, with a NULL key. */
+void emit_key(struct emitter *json, const struct emit_key *key);
+
+/* Has `write` add the items of an array for the indices below `count`, none or one for each. If
+ * they are many, it is called on several threads. */
+void emit_items(struct emitter *json, size_t count,
+		void (*write)(const void *userdata, struct emitter *json, size_t index),
+		const void *userdata);
+void emit_flush(struct emitter *json);
 
 void emit_object(struct emitter *json, const char *key);
 void emit_array(struct emitter *json, const char *key);

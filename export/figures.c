@@ -15,29 +15,36 @@ void emit_time(struct emitter *json, const struct model *model, const char *name
 	EMIT_IF(time != MODEL_NO_TIME, emit_u64, json, key, time);
 }
 
-void emit_figure_value(struct emitter *json, const char *key, enum figure_unit unit,
-		       struct figure_value value) {
-	if (!value.known) {
-		emit_null(json, key);
-	} else if (unit == UNIT_HEX) {
-		emit_hex(json, key, value.number);
+static _always_inline_ void emit_known_value(struct emitter *json, const char *key,
+					     enum figure_unit unit,
+					     const struct figure_value *value) {
+	if (unit == UNIT_HEX) {
+		emit_hex(json, key, value->number);
 	} else if (unit == UNIT_BOOL || unit == UNIT_FLAG) {
-		emit_bool(json, key, value.number);
+		emit_bool(json, key, value->number);
 	} else if (unit_is_number(unit)) {
-		emit_u64(json, key, value.number);
+		emit_u64(json, key, value->number);
 	} else if (unit_is_real(unit)) {
-		emit_double(json, key, value.real);
+		emit_double(json, key, value->real);
 	} else if (unit == UNIT_SIZE) {
-		emit_triple(json, key, true, value.size[0], value.size[1], value.size[2]);
+		emit_triple(json, key, true, value->size[0], value->size[1], value->size[2]);
 	} else if (unit == UNIT_STAGES) {
 		emit_row(json, key);
 		for (unsigned stage = 0; stage < RGP_STAGE_COUNT; stage++)
-			if (value.stages[stage] != MODEL_NONE)
-				emit_u64(json, rgp_stage_name(stage), value.stages[stage]);
+			if (value->stages[stage] != MODEL_NONE)
+				emit_u64(json, rgp_stage_name(stage), value->stages[stage]);
 		emit_end(json);
 	} else {
-		emit_string(json, key, value.text);
+		emit_string(json, key, value->text);
 	}
+}
+
+void emit_figure_value(struct emitter *json, const char *key, enum figure_unit unit,
+		       struct figure_value value) {
+	if (value.known)
+		emit_known_value(json, key, unit, &value);
+	else
+		emit_null(json, key);
 }
 
 static void emit_counters(struct emitter *json, const char *key, const struct figure_row *row) {
@@ -71,9 +78,59 @@ void emit_figures(struct emitter *json, const struct figure_list *list, struct f
 	}
 }
 
-void emit_figure_row(struct emitter *json, const struct figure_list *list, struct figure_row *row) {
+struct figure_rows {
+	const struct summary *summary;
+	bool (*get_row)(const void *userdata, struct figure_row *row, size_t index);
+	const void *userdata;
+	struct figure_list list;
+	/* A time has a second one, for its cycles. */
+	struct emit_key keys[MAX_FIGURES][2];
+};
+
+static void emit_figure_row(const void *userdata, struct emitter *json, size_t index) {
+	const struct figure_rows *rows = userdata;
+	bool in_cycles = rows->summary->model->clock.basis == MODEL_CLOCK_CYCLES;
+	struct figure_row row;
+
+	if (!rows->get_row(rows->userdata, &row, index))
+		return;
 	emit_row(json, NULL);
-	emit_figures(json, list, row);
+	for (size_t i = 0; i < rows->list.count; i++) {
+		const struct figure *figure = &rows->list.items[i];
+		struct figure_value value = figure->get(&row);
+
+		emit_key(json, &rows->keys[i][0]);
+		if (unit_is_time(figure->unit) && in_cycles) {
+			emit_null(json, NULL);
+			emit_key(json, &rows->keys[i][1]);
+		}
+		if (figure->unit == UNIT_COUNTERS)
+			emit_counters(json, NULL, &row);
+		else if (!value.known ||
+			 (unit_is_time(figure->unit) && value.number == MODEL_NO_TIME))
+			emit_null(json, NULL);
+		else
+			emit_known_value(json, NULL, figure->unit, &value);
+	}
+	emit_end(json);
+}
+
+void emit_figure_rows(struct emitter *json, const char *key, const struct summary *summary,
+		      enum figure_list_id id, size_t count,
+		      bool (*get_row)(const void *userdata, struct figure_row *row, size_t index),
+		      const void *userdata) {
+	struct figure_rows rows = {summary, get_row, userdata};
+
+	figure_list_init(&rows.list, id);
+	for (size_t i = 0; i < rows.list.count; i++) {
+		const struct figure *figure = &rows.list.items[i];
+
+		emit_key_init(&rows.keys[i][0], figure->key,
+			      unit_is_time(figure->unit) ? "_ns" : "");
+		emit_key_init(&rows.keys[i][1], figure->key, "_cycles");
+	}
+	emit_array(json, key);
+	emit_items(json, count, emit_figure_row, &rows);
 	emit_end(json);
 }
 

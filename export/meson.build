@@ -2,6 +2,7 @@
 export_sources = files(
   'arguments.c',
   'emit.c',
+  'emit_items.c',
   'figures.c',
   'header.c',
   'number.c',

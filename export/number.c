@@ -46,22 +46,63 @@ char *number_put_hex(char *p, uint64_t value) {
 	return p;
 }
 
+/* Six digits after a point, without the zeros at their end. Without any, the point goes too. */
+static char *put_millionths(char *p, uint32_t millionths) {
+	if (millionths == 0)
+		return p;
+	*p = '.';
+	memcpy(p + 1, &digit_pairs[(size_t)millionths / 10000 * 2], 2);
+	memcpy(p + 3, &digit_pairs[(size_t)millionths / 100 % 100 * 2], 2);
+	memcpy(p + 5, &digit_pairs[(size_t)millionths % 100 * 2], 2);
+	for (p += 7; p[-1] == '0';)
+		p--;
+	return p;
+}
+
+static uint64_t round_to_whole(double value) {
+	int64_t whole = (int64_t)value;
+
+	return whole + (value - (double)whole >= 0.5);
+}
+
+/* As "%.6g" gives a number below 0.001. NULL where only exact arithmetic could tell. */
+static char *put_small(char *p, double size) {
+	/* Each of these powers is exact. */
+	double scale = 1e9;
+	int exponent = 4;
+
+	for (; size * scale < 1e5 && exponent < 16; exponent++)
+		scale *= 10;
+
+	double scaled = size * scale;
+	uint64_t digits = round_to_whole(scaled);
+
+	if (digits <= 100000 || digits >= 1000000 || fabs(scaled - (double)digits) > 0.499)
+		return NULL;
+	if (exponent == 4) {
+		p = number_put_u64(stpcpy(p, "0.000"), digits);
+		while (p[-1] == '0')
+			p--;
+		return p;
+	}
+	*p++ = (char)('0' + digits / 100000);
+	p = stpcpy(put_millionths(p, digits % 100000 * 10), "e-");
+	return mempcpy(p, &digit_pairs[(size_t)exponent * 2], 2);
+}
+
 char *number_put_double(char *p, double value) {
 	const uint64_t million = 1000000;
 	double size = fabs(value);
 
-	if (size < 0x1p63 && value == trunc(value))
+	if (size < 0x1p63 && value == (double)(int64_t)value)
 		return number_put_i64(p, (int64_t)value);
 	if (size < 1e-3 || size > 1e12)
-		return p + snprintf(p, NUMBER_SIZE, size < 1 ? "%.6g" : "%.17g", value);
+		return (value > 0 && value < 1 ? put_small(p, value) : NULL)
+			       ?: p + snprintf(p, NUMBER_SIZE, size < 1 ? "%.6g" : "%.17g", value);
 
-	uint64_t millionths = (uint64_t)llround(size * (double)million);
+	uint64_t millionths = round_to_whole(size * (double)million);
+
 	if (value < 0)
 		*p++ = '-';
-	p = number_put_u64(p, millionths / million);
-	if (millionths % million != 0)
-		*p++ = '.';
-	for (uint64_t rest = millionths % million; rest > 0; rest = rest * 10 % million)
-		*p++ = (char)('0' + rest * 10 / million);
-	return p;
+	return put_millionths(number_put_u64(p, millionths / million), millionths % million);
 }

@@ -302,31 +302,24 @@ static void emit_summary(struct emitter *json, const struct summary *summary) {
 	emit_end(json);
 }
 
+static bool get_frame(const void *summary, struct figure_row *row, size_t index) {
+	figure_row_of_frame(row, summary, index);
+	return selection_has_frame(row->summary->selection, index);
+}
+
+static bool get_pass(const void *summary, struct figure_row *row, size_t index) {
+	figure_row_of_pass(row, summary, index);
+	return selection_has_pass(row->summary->selection, index);
+}
+
 void frames_emit(struct emitter *json, const struct summary *summary) {
 	const struct model *model = summary->model;
-	struct figure_list figures;
-	struct figure_row row;
 
 	if (model->n_frames > 0)
 		emit_summary(json, summary);
 	else
 		emit_null(json, "frame_summary");
 
-	figure_list_init(&figures, FRAME_DATA);
-	emit_array(json, "frames");
-	for (uint32_t i = 0; i < model->n_frames; i++)
-		if (selection_has_frame(summary->selection, i)) {
-			figure_row_of_frame(&row, summary, i);
-			emit_figure_row(json, &figures, &row);
-		}
-	emit_end(json);
-
-	figure_list_init(&figures, PASS_DATA);
-	emit_array(json, "passes");
-	for (uint32_t i = 0; i < model->n_passes; i++)
-		if (selection_has_pass(summary->selection, i)) {
-			figure_row_of_pass(&row, summary, i);
-			emit_figure_row(json, &figures, &row);
-		}
-	emit_end(json);
+	emit_figure_rows(json, "frames", summary, FRAME_DATA, model->n_frames, get_frame, summary);
+	emit_figure_rows(json, "passes", summary, PASS_DATA, model->n_passes, get_pass, summary);
 }

@@ -14,38 +14,36 @@ static void emit_span(struct emitter *json, const struct model *model, uint64_t 
 }
 
 /* Disturbed events are in no total, but they are listed, so that every wave is accounted for. */
-static void emit_events(struct emitter *json, const struct summary *summary) {
-	struct selection listed = *summary->selection;
-	struct figure_list figures;
-	struct figure_row row;
+static bool get_event(const void *userdata, struct figure_row *row, size_t index) {
+	const struct summary *summary = userdata;
 
-	figure_list_init(&figures, EVENT_JSON);
-	listed.filter.keep_disturbed = true;
-	emit_array(json, "events");
-	for (uint32_t i = 0; i < summary->model->n_events; i++)
-		if (selection_has_event(&listed, i)) {
-			figure_row_of_event(&row, summary, i);
-			emit_figure_row(json, &figures, &row);
-		}
-	emit_end(json);
+	figure_row_of_event(row, summary, index);
+	return selection_lists_event(summary->selection, index);
 }
 
-static void emit_groups(struct emitter *json, const struct summary *summary, const char *key,
-			const struct grouping *grouping, enum figure_list_id id) {
-	struct figure_list figures;
-	struct figure_row row;
+static bool get_shader_group(const void *userdata, struct figure_row *row, size_t index) {
+	const struct summary *summary = userdata;
 
-	figure_list_init(&figures, id);
-	emit_array(json, key);
-	FOREACH_ARRAY (group, grouping->groups, grouping->n_groups) {
-		figure_row_of_group(&row, summary, group);
-		emit_figure_row(json, &figures, &row);
-	}
-	emit_end(json);
+	figure_row_of_group(row, summary, &summary->shaders.groups[index]);
+	return true;
 }
 
-static void emit_label(struct emitter *json, const struct model *model,
-		       const struct model_label *label) {
+static bool get_label_group(const void *userdata, struct figure_row *row, size_t index) {
+	const struct summary *summary = userdata;
+
+	figure_row_of_group(row, summary, &summary->labels.groups[index]);
+	return true;
+}
+
+static bool get_shader(const void *shaders, struct figure_row *row, size_t index) {
+	figure_row_of_shader(row, (const struct model_shader *)shaders + index);
+	return true;
+}
+
+static void emit_label(const void *userdata, struct emitter *json, size_t index) {
+	const struct model *model = userdata;
+	const struct model_label *label = &model->labels[index];
+
 	emit_row(json, NULL);
 	emit_string(json, "name", label->name);
 	EMIT_INDEX(json, "parent", label->parent);
@@ -54,8 +52,10 @@ static void emit_label(struct emitter *json, const struct model *model,
 	emit_end(json);
 }
 
-static void emit_command_buffer(struct emitter *json, const struct model *model,
-				const struct model_command_buffer *buffer) {
+static void emit_command_buffer(const void *userdata, struct emitter *json, size_t index) {
+	const struct model *model = userdata;
+	const struct model_command_buffer *buffer = &model->command_buffers[index];
+
 	emit_row(json, NULL);
 	emit_u64(json, "id", buffer->id);
 	emit_string(json, "queue", model->queues[buffer->queue].name);
@@ -64,33 +64,26 @@ static void emit_command_buffer(struct emitter *json, const struct model *model,
 }
 
 /* What events refer to by index, and so no filter narrows. */
-static void emit_references(struct emitter *json, const struct model *model) {
-	struct figure_list figures;
-	struct figure_row row;
+static void emit_references(struct emitter *json, const struct summary *summary) {
+	const struct model *model = summary->model;
 
-	figure_list_init(&figures, SHADER_JSON);
-	emit_array(json, "shaders");
-	FOREACH_ARRAY (shader, model->shaders, model->n_shaders) {
-		figure_row_of_shader(&row, shader);
-		emit_figure_row(json, &figures, &row);
-	}
-	emit_end(json);
-
+	emit_figure_rows(json, "shaders", summary, SHADER_JSON, model->n_shaders, get_shader,
+			 model->shaders);
 	emit_array(json, "labels");
-	for (size_t i = 0; i < model->n_labels; i++)
-		emit_label(json, model, &model->labels[i]);
+	emit_items(json, model->n_labels, emit_label, model);
 	emit_end(json);
-
 	emit_array(json, "command_buffers");
-	for (size_t i = 0; i < model->n_command_buffers; i++)
-		emit_command_buffer(json, model, &model->command_buffers[i]);
+	emit_items(json, model->n_command_buffers, emit_command_buffer, model);
 	emit_end(json);
 }
 
-static void emit_barrier(struct emitter *json, const struct selection *selection,
-			 const struct model_barrier *barrier) {
+static void emit_barrier(const void *userdata, struct emitter *json, size_t index) {
+	const struct selection *selection = userdata;
 	const struct model *model = selection->model;
+	const struct model_barrier *barrier = &model->barriers[index];
 
+	if (!selection_has_barrier(selection, barrier))
+		return;
 	emit_row(json, NULL);
 	emit_span(json, model, barrier->start_ns,
 		  barrier->ended ? barrier->duration_ns : MODEL_NO_TIME);
@@ -113,12 +106,8 @@ static void emit_barrier(struct emitter *json, const struct selection *selection
 }
 
 static void emit_barriers(struct emitter *json, const struct summary *summary) {
-	const struct model *model = summary->model;
-
 	emit_array(json, "barriers");
-	for (size_t i = 0; i < model->n_barriers; i++)
-		if (selection_has_barrier(summary->selection, &model->barriers[i]))
-			emit_barrier(json, summary->selection, &model->barriers[i]);
+	emit_items(json, summary->model->n_barriers, emit_barrier, summary->selection);
 	emit_end(json);
 }
 
@@ -280,11 +269,14 @@ int report_write_json(const struct selection *selection, const struct report_opt
 	emit_activity(&json, &summary);
 	emit_doubts(&json, &summary);
 	emit_counters(&json, &summary);
-	emit_groups(&json, &summary, "by_shader", &summary.shaders, SHADER_GROUP_JSON);
-	emit_groups(&json, &summary, "by_label", &summary.labels, LABEL_GROUP_JSON);
-	emit_events(&json, &summary);
+	emit_figure_rows(&json, "by_shader", &summary, SHADER_GROUP_JSON, summary.shaders.n_groups,
+			 get_shader_group, &summary);
+	emit_figure_rows(&json, "by_label", &summary, LABEL_GROUP_JSON, summary.labels.n_groups,
+			 get_label_group, &summary);
+	emit_figure_rows(&json, "events", &summary, EVENT_JSON, summary.model->n_events, get_event,
+			 &summary);
 	emit_barriers(&json, &summary);
-	emit_references(&json, summary.model);
+	emit_references(&json, &summary);
 	emit_queue_events(&json, summary.model);
 	job_summary_emit(&json, &summary.jobs);
 	emit_end(&json);

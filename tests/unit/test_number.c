@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 #include <inttypes.h>
+#include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 #include "export/number.h"
+#include "tests/support/random.h"
 
 #include <cmocka.h>
 
@@ -55,10 +57,27 @@ static void doubles_have_six_decimals(void **state) {
 	}
 }
 
+static void small_doubles_equal_printf(void **state) {
+	char ours[NUMBER_SIZE + 1], expected[NUMBER_SIZE];
+	uint64_t random = 1;
+
+	for (unsigned i = 0; i < 100000; i++) {
+		/* Half of them have few digits, and so lie on or near a tie. */
+		double digits = i % 2 ? (double)(random_next(&random) >> 11) * 0x1p-53
+				      : random_below(&random, 2000000) * 5e-7;
+		double value = digits / pow(10, 3 + random_below(&random, 16));
+
+		*number_put_double(ours, value) = '\0';
+		(void)snprintf(expected, sizeof(expected), "%.6g", value);
+		assert_string_equal(ours, expected);
+	}
+}
+
 int main(void) {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(integers_equal_printf),
 		cmocka_unit_test(doubles_have_six_decimals),
+		cmocka_unit_test(small_doubles_equal_printf),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -28,7 +28,7 @@ struct column {
 struct counter_data {
 	/* The value; or for a ratio, `scale` times the first over the second. */
 	struct column numerator, denominator;
-	double scale;
+	double scale, samples_per_ns;
 	/* A ratio whose parts are not known: the mean of its samples has to serve. */
 	bool mean;
 	struct values values;
@@ -82,6 +82,19 @@ static double total_before(const struct column *column, double position) {
 static double position_at(const struct model_counter *counter, uint64_t ns) {
 	const uint64_t *times = counter->times_ns;
 	size_t low = 0, count = counter->n_samples;
+	double guess = (double)(int64_t)(ns - times[0]) * counter->data->samples_per_ns;
+
+	/* Samples come at a nearly even rate. */
+	for (size_t reach = 2; reach <= 512 && guess >= 0 && guess < (double)count; reach *= 16) {
+		size_t first = (size_t)guess - MIN((size_t)guess, reach);
+		size_t last = MIN((size_t)guess + reach, count - 1);
+
+		if (times[first] <= ns && ns < times[last]) {
+			low = first + 1;
+			count = last - first;
+			break;
+		}
+	}
 
 	while (count > 1) {
 		low += times[low + count / 2 - 1] <= ns ? count / 2 : 0;
@@ -258,7 +271,13 @@ static int add_counter(const struct sampling *sampling, struct model_counter cou
 	counter.data = data;
 	model->counters[model->n_counters++] = counter;
 
-	*data = (struct counter_data){.scale = 1, .values = values};
+	*data = (struct counter_data){
+		.scale = 1,
+		.samples_per_ns = (double)(sampling->count - 1) /
+				  (double)(sampling->times_ns[sampling->count - 1] -
+					   sampling->times_ns[0] + 1),
+		.values = values,
+	};
 	if (unit != SPM_UNIT_PERCENT || !parts) {
 		data->mean = counter.ratio;
 		if (find_unknown(data, sampling) < 0)

@@ -131,6 +131,10 @@ bool selection_has_event(const struct selection *selection, uint32_t index) {
 	       (!event->disturbed || selection->filter.keep_disturbed);
 }
 
+bool selection_lists_event(const struct selection *selection, uint32_t event) {
+	return was_asked_for(selection, &selection->model->events[event]);
+}
+
 bool selection_has_wave(const struct selection *selection, uint32_t event, uint64_t start) {
 	return filter_has_time(&selection->asked, start) && selection_has_event(selection, event);
 }

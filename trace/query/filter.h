@@ -89,6 +89,8 @@ struct model_span selection_window(const struct selection *selection);
  * no event, passes unless a shader or a label was asked for. */
 bool selection_has_event(const struct selection *selection, uint32_t event);
 
+/* The same, but also for one that is left out only because it is disturbed. */
+bool selection_lists_event(const struct selection *selection, uint32_t event);
 /* A wave goes by its own start, a model time, so that it is in one of two adjoining windows. */
 bool selection_has_wave(const struct selection *selection, uint32_t event, uint64_t start);
 

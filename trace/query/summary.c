@@ -6,14 +6,12 @@
 static void count_events(struct summary *summary) {
 	const struct selection *selection = summary->selection;
 	const struct model *model = summary->model;
-	/* A disturbed event is in no group, but its waves ran. */
-	struct selection listed = *selection;
 
-	listed.filter.keep_disturbed = true;
 	for (uint32_t i = 0; i < model->n_events; i++) {
 		if (!model->events[i].disturbed || selection->filter.keep_disturbed)
 			summary->window_cost_ns += summary->costs[i];
-		if (selection_has_event(&listed, i))
+		/* A disturbed event is in no group, but its waves ran. */
+		if (selection_lists_event(selection, i))
 			summary->waves += occupancy_of_event(&summary->occupancy, i).waves;
 	}
 	if (selection_has_event(selection, MODEL_NONE)) {
