@@ -136,7 +136,7 @@ static const struct syntax syntax = {READS_JOB_TRACES | READS_WINDOW | READS_NAM
 				     .options = options, .take = take_option};
 
 static int open_inputs(struct view *view) {
-	struct arguments *arguments = &view->arguments;
+	const struct arguments *arguments = &view->arguments;
 
 	if (arguments->n_files > COMPARE_SIDES)
 		return cli_usage("a page shows one file, or an old and a new one");
@@ -147,9 +147,15 @@ static int open_inputs(struct view *view) {
 		return cli_usage(
 			"two files are compared whole; --from, --to and --frame are for one");
 
-	arguments->accept_jobs = false;
-	return input_open(&view->inputs[0], arguments->files[0], arguments)
-		       ?: input_open(&view->inputs[1], arguments->files[1], arguments);
+	for (enum compare_side side = 0; side < COMPARE_SIDES; side++) {
+		int code = input_open(&view->inputs[side], arguments->files[side], arguments);
+		if (code != EXIT_DONE)
+			return code;
+		if (view->inputs[side].model->source == MODEL_JOBS)
+			return cli_fail("%s: a kernel job trace has no shaders to pair; view it alone",
+					arguments->files[side]);
+	}
+	return EXIT_DONE;
 }
 
 static int run_view(int argc, char **argv) {

@@ -190,7 +190,7 @@ const app = {
     const tab = tabs.find(tab => tab.name === this.tab), listed = this.tab === "Instructions";
     const contents = [this.tab, this.filter, tab?.caption ? null : active, tab?.whole ? null : active.stretch,
                       ...listed ? [this.pair, active.selection, this.stage] : []];
-    if (contents.length !== this.contents?.length || contents.some((part, i) => part !== this.contents[i])) {
+    if (!sameParts(contents, this.contents)) {
       this.contents = contents;
       if (listed)
         this.buildListings();

@@ -16,7 +16,7 @@ const DIGIT_VALUES = new Uint8Array(128);
 
 // See page_emit_column().
 function readColumn(column) {
-  const [text] = column;
+  const [text, factor] = column;
   if (typeof text !== "string")
     return Float64Array.from(column, value => value ?? NaN);
   const values = new Float64Array(text.length);
@@ -26,7 +26,8 @@ function readColumn(column) {
     bits += (digit & 31) * weight;
     weight *= 32;
     if (digit < 32) {
-      values[count++] = value += bits % 2 ? (1 - bits) / 2 : bits / 2;
+      value += bits % 2 ? (1 - bits) / 2 : bits / 2;
+      values[count++] = value / factor;
       bits = 0;
       weight = 1;
     }

@@ -7,24 +7,31 @@ int64_t page_slice_pid(const struct page *page, const struct slice *slice) {
 	return process.name ? (int64_t)process.pid : -1;
 }
 
-/* So that a browser can still tell the differences exactly. */
-static bool are_small_integers(const double *values, size_t count) {
-	FOREACH_ARRAY (value, values, count)
-		if (!(fabs(*value) < 0x1p50) || *value != (double)(int64_t)*value)
-			return false;
-	return true;
+/* What makes whole numbers of them, so small that a browser can tell their differences exactly. 0
+ * if nothing does, or if millionths would be too coarse. */
+static double find_factor(const double *values, size_t count) {
+	double largest = 0;
+	bool whole = true;
+
+	FOREACH_ARRAY (value, values, count) {
+		if (!(fabs(*value) < 0x1p50))
+			return 0;
+		whole &= *value == (double)(int64_t)*value;
+		largest = MAX(largest, fabs(*value));
+	}
+	return whole ? 1 : largest >= 1 && largest < 0x1p30 ? 1e6 : 0;
 }
 
 /* Each number is its difference from the one before, with the sign as its lowest bit. A character
  * holds five bits, the lowest first, and its sixth says that more follow. */
-static void put_packed(FILE *out, const double *values, size_t count) {
+static void put_packed(FILE *out, const double *values, size_t count, double factor) {
 	static const char digits[] =
 		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 	int64_t before = 0;
 
 	(void)putc_unlocked('"', out);
 	FOREACH_ARRAY (value, values, count) {
-		int64_t difference = (int64_t)*value - before;
+		int64_t difference = (int64_t)(*value * factor + copysign(0.5, *value)) - before;
 		uint64_t bits = (uint64_t)llabs(difference) << 1 | (difference < 0);
 
 		for (; bits >= 32; bits >>= 5)
@@ -36,12 +43,16 @@ static void put_packed(FILE *out, const double *values, size_t count) {
 }
 
 void page_emit_column(struct page *page, const char *key, const double *values, size_t count) {
+	double factor = find_factor(values, count);
+
 	emit_list(page->json, key);
-	if (are_small_integers(values, count))
-		put_packed(page->json->out, values, count);
-	else
+	if (factor > 0) {
+		put_packed(page->json->out, values, count, factor);
+		(void)fprintf(page->json->out, ", %.0f", factor);
+	} else {
 		FOREACH_ARRAY (value, values, count)
 			emit_double(page->json, NULL, *value);
+	}
 	emit_end(page->json);
 }
 

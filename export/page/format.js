@@ -35,6 +35,7 @@ function groupBy(items, key) {
   return groups;
 }
 
+const sameParts = (parts, others) => parts.length === others?.length && parts.every((part, i) => part === others[i]);
 const clamp = (value, least, most) => Math.max(least, Math.min(most, value));
 const isKnown = value => value != null && !Number.isNaN(value);
 const unknownOr = format => value => isKnown(value) ? format(value) : "–";

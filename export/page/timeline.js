@@ -267,13 +267,9 @@ class Timeline {
       chart.showValues(series => time != null ? series.levelAt(time) : series.level(from, to));
   }
 
-  draw() {
-    const {x, width} = this, within = x.copy().clamp(true), height = this.plot.clientHeight;
-    const {context, colour, fill} = prepareCanvas(this.plot), pointer = this.pointerTime();
-    const line = (name, time) => time != null && fill(name, Math.round(x(time)), 0, 1, height);
-
-    this.strip.draw();
-    this.drawAxis(x, pointer).forEach(tick => line("line", tick));
+  drawRows({context, colour, fill}, x, ticks) {
+    const within = x.copy().clamp(true), height = this.plot.clientHeight;
+    ticks.forEach(tick => fill("line", Math.round(x(tick)), 0, 1, height));
     for (const row of this.rows) {
       const outlines = [];
       context.save();
@@ -282,12 +278,30 @@ class Timeline {
         emphasis: slice => this.emphasis(slice), outline: (...box) => outlines.push(box)});
       Object.assign(context, {lineWidth: 2, strokeStyle: colour("ink")});
       outlines.forEach(box => context.strokeRect(...box));
-      fill("line", 0, row.height - 1, width, 1);
+      fill("line", 0, row.height - 1, this.width, 1);
       context.restore();
     }
-
     for (const {kind, start, end} of this.shaded)
       fill(kind, within(start), 0, within(end) - within(start), height);
+  }
+
+  // The rows can have 100,000 bars, so their picture is kept while the pointer and the marks move.
+  draw() {
+    const {x, width} = this, within = x.copy().clamp(true), height = this.plot.clientHeight;
+    const tools = prepareCanvas(this.plot), {context, colour, fill} = tools, pointer = this.pointerTime();
+    const line = (name, time) => time != null && fill(name, Math.round(x(time)), 0, 1, height);
+    const ticks = this.drawAxis(x, pointer);
+    const inputs = [this.from, this.to, this.plot.width, this.rows, this.selection, colour("ink")];
+
+    this.strip.draw();
+    if (this.plot.width > 0 && this.plot.height > 0 && !sameParts(inputs, this.drawn)) {
+      this.drawRows(tools, x, ticks);
+      this.drawn = inputs;
+      this.picture = element("canvas", {width: this.plot.width, height: this.plot.height});
+      this.picture.getContext("2d").drawImage(this.plot, 0, 0);
+    } else if (this.picture) {
+      context.drawImage(this.picture, 0, 0, this.picture.width / devicePixelRatio, this.picture.height / devicePixelRatio);
+    }
     if (this.stretch) {
       fill("unmarked", 0, 0, within(this.stretch.from), height);
       fill("unmarked", within(this.stretch.to), 0, width, height);
