@@ -83,11 +83,13 @@ def simulated(folder):
     return folder / "all.rgp"
 
 
-def section(arguments, title):
-    """The cells of a report's table, as it prints them."""
+def section(arguments, title, *columns):
+    """The first columns of a report's table. It leaves out one in which nothing is known."""
     text = sqttctl("report", "--top=9999", *arguments, code=None).stdout
-    found = re.search(rf"^{title}.*\n.*\n((?:.+\n)*)", text, re.MULTILINE)
-    return [re.split(r"\s{2,}", line.strip()) for line in found[1].splitlines()] if found else []
+    found = re.search(rf"^{title}.*\n((?:.+\n)+)", text, re.MULTILINE)
+    head, *rows = [["–" if cell == "-" else cell for cell in re.split(r"\s{2,}", line.strip())]
+                   for line in (found[1].splitlines() if found else [""])]
+    return [[dict(zip(head, row)).get(column, "–") for column in columns] for row in rows]
 
 
 def assert_as_reported(page, path):
@@ -98,19 +100,20 @@ def assert_as_reported(page, path):
     arguments = [*command[2:], path]
 
     shown = page.details()
-    counters = {row[0]: row[1].replace("-", "–")
-                for row in section(["--by=counter", *arguments], "Counters")}
+    counters = dict(section(["--by=counter", *arguments], "Counters$", "COUNTER", "VALUE"))
     assert shown == {name: counters[name] for name in shown}
 
-    shaders = {row[0]: row[1:4] for row in section(["--by=shader", *arguments], "Costliest shad")}
+    shaders = section(["--by=shader", *arguments], "Costliest shaders", "SHADER", "SHARE", "COST",
+                      "EVENTS")
     top = page.summary("Costliest shaders")
-    assert [row[1:3] for row in top] == [row[:2] for row in shaders.values()][:4]
+    assert [row[1:3] for row in top] == [row[1:3] for row in shaders[:4]]
     if "Shaders" in page.texts("#tabs [aria-pressed=true]"):
-        assert {row["Shader"]: [row["Share"], row["Cost"], row["Events"]]
-                for row in page.rows()} == shaders
+        assert sorted([row.get(key, "–") for key in ("Shader", "Share", "Cost", "Events")]
+                      for row in page.rows()) == sorted(shaders)
 
-    processes = [[f"{row[0]} (pid {row[1]})", *(cell.replace("-", "–") for cell in row[2:5])]
-                 for row in section(arguments, "Kernel jobs by process")]
+    processes = [[name if pid == "–" else f"{name} (pid {pid})", *figures]
+                 for name, pid, *figures in section(arguments, "Kernel jobs by process", "PROCESS",
+                                                    "PID", "BUSY", "TIME", "JOBS")]
     assert page.summary("Process") == processes
     return len(shown), len(top), len(processes)
 
@@ -118,7 +121,7 @@ def assert_as_reported(page, path):
 def test_a_stretch_has_the_figures_of_the_report(visit, folder, simulated):
     generator = random.Random(1)
     for path, most in ((random_capture(1).save(folder / "random.rgp"), (3, 3, 0)),
-                       (simulated, (12, 4, 2))):
+                       (simulated, (12, 1, 1))):
         page, end, counts = visit(path), report(path, code=None)["duration_ns"], []
         page.press("Shaders")
         for start, stop in [(0, end), *(sorted(generator.sample(range(end), 2)) for _ in range(5))]:
@@ -199,9 +202,9 @@ def test_the_strip_chooses_a_frame_and_its_passes(visit, game):
     assert [float(end[:-3]) * 1000 for end in page.stretch()] == pytest.approx(
         [frame["start_ns"], frame["start_ns"] + frame["duration_ns"]])
     assert found["frame_summary"]["outliers"][0]["differences"][0]["message"] in page.tooltip()
-    passes = section(["--by=pass", "--frame=7", game], "Frame 7")
+    passes = section(["--by=pass", "--frame=7", game], "Frame 7", "PASS", "SHARE", "COST")
     assert passes and sorted([row["Pass"], row["Share"], row["Cost"]] for row in page.rows()) \
-        == sorted(row[:3] for row in passes)
+        == sorted(passes)
     assert_as_reported(page, game)
 
     page.keys(".")
@@ -335,7 +338,7 @@ def test_values_are_copied_and_text_stays_text(visit, folder):
 
 @pytest.fixture(scope="module")
 def crowded(folder):
-    """110,000 events, each under a label that lasts longer, and more samples than the page holds."""
+    """110,000 events under labels that last longer, and more samples than the page holds."""
     made_up = MadeUpCapture(repeats=1100)
     for index in range(100):
         made_up.push(100 * index, b"label")

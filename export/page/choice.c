@@ -43,8 +43,8 @@ static uint64_t rank_by_length_or_wait(const struct timeline *timeline, const st
  * ones, the earlier are taken. */
 static int choose(const struct timeline *timeline, unsigned kind, slice_rank rank, size_t room,
 		  bool *chosen) {
-	_cleanup_free_ uint64_t *ranks = calloc(timeline->n_slices, sizeof(*ranks));
-	_cleanup_free_ size_t *indices = calloc(timeline->n_slices, sizeof(*indices));
+	_cleanup_free_ uint64_t *ranks = calloc(timeline->n_slices + 1, sizeof(*ranks));
+	_cleanup_free_ size_t *indices = calloc(timeline->n_slices + 1, sizeof(*indices));
 	size_t count = 0;
 
 	if (!ranks || !indices)

@@ -20,10 +20,12 @@ static void want_shader(const struct model *model, uint32_t index, bool *codes, 
  * other stages of their draws. Gives a malloc'ed flag for each of the model's shaders. */
 static bool *choose_shaders(const struct summary *summary) {
 	const struct model *model = summary->model;
-	_cleanup_free_ bool *codes =
-		calloc(model->code ? model->code->n_shaders + 1 : 1, sizeof(*codes));
 	uint64_t bytes = 0;
 
+	if (!model->code)
+		return calloc(model->n_shaders + 1, sizeof(bool));
+
+	_cleanup_free_ bool *codes = calloc(model->code->n_shaders + 1, sizeof(*codes));
 	if (!codes)
 		return NULL;
 	for (size_t i = 0; i < summary->shaders.n_groups && bytes < MAX_CODE_BYTES; i++) {

@@ -88,7 +88,6 @@ static bool is_raw(const struct series *series) {
 int page_emit_series(struct page *page) {
 	const struct timeline *timeline = page->timeline;
 	size_t count = MIN(timeline->n_series, MAX_SERIES), n_raw = 0, n_derived = 0;
-	const uint64_t *times_before = NULL;
 	struct steps before = {0};
 
 	FOREACH_ARRAY (series, timeline->series, count) {
@@ -108,11 +107,11 @@ int page_emit_series(struct page *page) {
 		emit_row(page->json, NULL);
 		emit_description(page, series, steps);
 		/* Otherwise they are those of the series before. */
-		if (series->times_ns != times_before || memcmp(&steps, &before, sizeof(steps)) != 0)
+		if (series == timeline->series || series->times_ns != series[-1].times_ns ||
+		    memcmp(&steps, &before, sizeof(steps)) != 0)
 			emit_edges(page, series, steps, values);
 		emit_values(page, series, steps, values);
 		emit_end(page->json);
-		times_before = series->times_ns;
 		before = steps;
 	}
 	emit_end(page->json);
