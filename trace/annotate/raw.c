@@ -26,10 +26,8 @@ static int run_task(void *userdata, size_t task) {
 int raw_write_and_judge(int fd, const struct rgp_capture *capture, struct verdict *verdict,
 			struct stream_summary *summaries, uint64_t *ret_size, struct error *error) {
 	struct raw_work work = {fd, capture, verdict, summaries};
-	/* With two processors the scan would only hold up the file, so it comes afterwards. */
-	unsigned threads = parallel_cpus() > 2 ? 2 : 1;
 
-	(void)parallel_for(ELEMENTSOF(work.results), threads, run_task, &work);
+	(void)parallel_for(ELEMENTSOF(work.results), 0, run_task, &work);
 	for (size_t task = 0; task < ELEMENTSOF(work.results); task++)
 		if (work.results[task] < 0)
 			return error_set(error, work.results[task], "%s",

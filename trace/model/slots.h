@@ -22,8 +22,6 @@
 /* A wave start's bits from its origin up to its count. */
 #define ORIGINS (1U << 14)
 #define MAX_KNOWN_ORIGINS 512
-/* Five bits tell a start or an end from all other tokens. */
-#define WAVE_KEYS 32
 
 enum {
 	ORIGIN_END = ORIGINS,

@@ -12,7 +12,7 @@
 #define SPARSE_NIBBLES 12
 /* Thinning out registers pays if it drops one record for so many that stay. After a block in which
  * it did not, so many go without. */
-#define THINNING_YIELD 32
+#define THINNING_YIELD 8
 #define THINNING_PAUSE 32
 
 /* Takes tokens one at a time, for what the readers cannot do. Times count from the piece's start.

@@ -91,16 +91,19 @@ static int deliver_piece(struct scan *scan, struct engine *engine, struct block 
 		struct scan_batch batch = {run->records, run->count, block->base, *time,
 					   engine->stream->data};
 
-		int r = request->consume && run->count > 0
+		if (engine->count) {
+			batch.count =
+				wave_count_feed(engine->count, engine->stream->format, run->records,
+						run->count, !(request->kinds & WAVE_COUNT_KINDS));
+			engine->summary->waves = engine->count->waves;
+		}
+
+		int r = request->consume && batch.count > 0
 				? request->consume(request->userdata, engine - scan->engines,
 						   &batch)
 				: 0;
 		if (r < 0)
 			return r;
-		if (engine->count) {
-			wave_count_feed(engine->count, engine->stream->format, &batch);
-			engine->summary->waves = engine->count->waves;
-		}
 		*time += run->duration;
 		if (run->reset)
 			*time = token_reset_time(engine->stream, &engine->resets, run->reset,
@@ -317,6 +320,8 @@ int scan_streams(const struct scan_request *request, struct stream_summary *summ
 		};
 		if (!engine->tables || (!engine->count && !request->consumer_counts_waves))
 			return -ENOMEM;
+		if (engine->count)
+			wave_count_init(engine->count, stream->format);
 		choose_registers(&scan, engine);
 		nibbles += stream->size * 2;
 	}

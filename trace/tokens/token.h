@@ -315,6 +315,8 @@ static inline struct wave_place token_place(const struct token_format *format,
 }
 
 #define MAX_WAVE_SLOTS 4096
+/* Five bits tell a start or an end from all other tokens. */
+#define WAVE_KEYS 32
 
 static inline unsigned wave_place_index(struct wave_place place) {
 	return place.sa << 11 | place.unit << 7 | place.simd << 5 | place.slot;
