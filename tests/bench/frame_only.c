@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* The yardstick for reading: one thread that does nothing but step from token to token through a
- * table of 256 lengths. Prints the bytes, the tokens, the share of instruction tokens, and the
- * seconds. */
+ * table of 256 lengths. Prints the bytes, the tokens, and the seconds. */
 
+#include <err.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/mman.h>
@@ -37,45 +37,54 @@ static uint64_t frame(const struct token_stream *stream) {
 	return (in_bytes ? frame_bytes : frame_nibbles)(stream->data, stream->size, lengths);
 }
 
-/* Of the first million tokens. */
-static double instruction_share(const struct token_stream *stream) {
-	unsigned count = 0, instructions = 0;
-	struct token_cursor cursor;
-	struct token token;
+struct totals {
+	uint64_t tokens, bytes, ns;
+};
 
-	token_cursor_init(&cursor, stream);
-	for (; count < 1000000 && token_next(&cursor, &token); count++)
-		instructions += token_is_instruction(token.kind);
-	return (double)instructions / MAX(count, 1);
+static void add_stream(struct totals *totals, const void *data, size_t size, enum gfx_level level) {
+	struct token_stream stream;
+
+	token_stream_init(&stream, data, size, level);
+	if (!stream.format)
+		errx(1, "a stream cannot be decoded");
+
+	uint64_t start = now_ns(CLOCK_THREAD_CPUTIME_ID);
+
+	totals->tokens += frame(&stream);
+	totals->ns += now_ns(CLOCK_THREAD_CPUTIME_ID) - start;
+	totals->bytes += stream.size;
 }
 
-int main(int argc, char **argv) {
-	_cleanup_close_ int fd = argc == 2 ? open(argv[1], O_RDONLY | O_CLOEXEC) : -EBADF;
+static void add_file(struct totals *totals, const char *path) {
+	_cleanup_close_ int fd = open(path, O_RDONLY | O_CLOEXEC);
 	_cleanup_(rgp_capture_freep) struct rgp_capture *capture = NULL;
-	uint64_t tokens = 0, bytes = 0;
-	struct token_stream stream;
 	struct stat status;
 
 	if (fd < 0 || fstat(fd, &status) < 0)
-		return 2;
+		err(1, "%s", path);
+
 	/* The loop is not charged for page faults. */
 	void *data = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, fd, 0);
-	if (data == MAP_FAILED || rgp_read(data, status.st_size, &capture, NULL) < 0 ||
-	    capture->n_streams == 0)
-		return 1;
-
-	uint64_t start = now_ns(CLOCK_THREAD_CPUTIME_ID);
-	for (size_t i = 0; i < capture->n_streams; i++) {
-		token_stream_init(&stream, capture->streams[i].data, capture->streams[i].size,
-				  capture->streams[i].level);
-		if (!stream.format)
-			return 1;
-		tokens += frame(&stream);
-		bytes += stream.size;
+	if (data == MAP_FAILED)
+		err(1, "%s", path);
+	if (token_stream_detect(data, status.st_size)) {
+		add_stream(totals, data, status.st_size, GFX_UNKNOWN);
+		return;
 	}
-	double seconds = (double)(now_ns(CLOCK_THREAD_CPUTIME_ID) - start) / 1e9;
+	if (rgp_read(data, status.st_size, &capture, NULL) < 0 || capture->n_streams == 0)
+		errx(1, "%s has no streams", path);
+	FOREACH_ARRAY (stream, capture->streams, capture->n_streams)
+		add_stream(totals, stream->data, stream->size, stream->level);
+}
 
-	printf("%" PRIu64 " %" PRIu64 " %f %f\n", bytes, tokens, instruction_share(&stream),
-	       seconds);
+int main(int argc, char **argv) {
+	struct totals totals = {0};
+
+	if (argc < 2)
+		errx(2, "usage: frame_only FILE...");
+	for (int i = 1; i < argc; i++)
+		add_file(&totals, argv[i]);
+	printf("%" PRIu64 " %" PRIu64 " %f\n", totals.bytes, totals.tokens,
+	       (double)totals.ns / 1e9);
 	return 0;
 }

@@ -7,6 +7,7 @@
 
 /* Running totals are kept for every so many samples. */
 #define TOTAL_STEP 8
+#define COMBINED_SAMPLES 1024
 /* Far more than any GPU can sample at once. */
 #define MAX_COUNTERS 512
 
@@ -43,21 +44,37 @@ struct sampling {
 	uint64_t *times_ns, start_ns;
 };
 
-static double combine_instances(const struct values *values, size_t sample) {
-	uint64_t sum = 0, maximum = 0;
+static void add_narrow(uint64_t *restrict sums, const uint8_t *restrict values) {
+	for (size_t i = 0; i < COMBINED_SAMPLES; i++)
+		sums[i] += rgp_load_u16(values + i * sizeof(uint16_t));
+}
 
-	FOREACH_ARRAY (series, values->series, values->n_series) {
-		uint64_t value = spm_series_value(series, sample);
+/* One instance after the other, since each lies elsewhere in the file. */
+static void combine_instances(const struct values *values, size_t first, size_t count,
+			      uint64_t *ret) {
+	memset(ret, 0, count * sizeof(*ret));
+	FOREACH_ARRAY (instance, values->series, values->n_series) {
+		const struct spm_series series = *instance;
 
-		sum += value;
-		maximum = MAX(maximum, value);
+		if (values->take_maximum)
+			for (size_t i = 0; i < count; i++)
+				ret[i] = MAX(ret[i], spm_series_value(&series, first + i));
+		else if (series.value_size == sizeof(uint16_t) && count == COMBINED_SAMPLES)
+			/* With all of this constant, the compiler uses vectors. */
+			add_narrow(ret, (const uint8_t *)series.values + first * sizeof(uint16_t));
+		else
+			for (size_t i = 0; i < count; i++)
+				ret[i] += spm_series_value(&series, first + i);
 	}
-	return (double)(int64_t)(values->take_maximum ? maximum : sum);
 }
 
 static _always_inline_ double stored_at(const struct values *values, size_t sample) {
-	return values->doubles ? rgp_load_f64(values->doubles + sample * sizeof(double))
-			       : combine_instances(values, sample);
+	uint64_t combined;
+
+	if (values->doubles)
+		return rgp_load_f64(values->doubles + sample * sizeof(double));
+	combine_instances(values, sample, 1, &combined);
+	return (double)combined;
 }
 
 static _always_inline_ double value_at(const struct values *values, size_t sample) {
@@ -214,6 +231,7 @@ static int sampling_init(struct sampling *sampling, const struct build *build,
 
 static int column_init(struct column *column, const struct sampling *sampling,
 		       struct values values) {
+	uint64_t combined[COMBINED_SAMPLES];
 	double total = 0;
 
 	column->values = values;
@@ -222,7 +240,11 @@ static int column_init(struct column *column, const struct sampling *sampling,
 	if (!column->totals)
 		return -ENOMEM;
 	for (size_t i = 0; i < sampling->count; i++) {
-		total += value_at(&values, i);
+		if (!values.doubles && i % COMBINED_SAMPLES == 0)
+			combine_instances(&values, i, MIN(sampling->count - i, COMBINED_SAMPLES),
+					  combined);
+		total += values.doubles ? value_at(&values, i)
+					: (double)(int64_t)combined[i % COMBINED_SAMPLES];
 		if ((i + 1) % TOTAL_STEP == 0)
 			column->totals[(i + 1) / TOTAL_STEP] = total;
 	}
@@ -243,11 +265,30 @@ static int find_unknown(struct counter_data *data, const struct sampling *sampli
 	return 0;
 }
 
-static bool has_moved(const struct values *values, size_t count) {
+static bool has_moved(const struct counter_data *data, size_t count) {
+	struct model_counter_sum sum = {};
+
+	/* What hardware counts is never negative. */
+	if (!data->values.doubles) {
+		add_positions(data, 0, (double)count, &sum);
+		return sum.numerator > 0;
+	}
 	for (size_t i = 0; i < count; i++)
-		if (value_at(values, i) != 0)
+		if (value_at(&data->values, i) != 0)
 			return true;
 	return false;
+}
+
+static int add_columns(struct counter_data *data, const struct sampling *sampling, bool ratio,
+		       const void *const parts[2]) {
+	if (!parts) {
+		data->mean = ratio;
+		return find_unknown(data, sampling)
+			       ?: column_init(&data->numerator, sampling, data->values);
+	}
+	data->scale = 100;
+	return column_init(&data->denominator, sampling, (struct values){parts[0]})
+		       ?: column_init(&data->numerator, sampling, (struct values){parts[1]});
 }
 
 /* `parts` are a percentage's denominator and numerator, or NULL. */
@@ -264,12 +305,10 @@ static int add_counter(const struct sampling *sampling, struct model_counter cou
 		return -ENOMEM;
 	counter.unit = spm_unit_name(unit);
 	counter.ratio = unit == SPM_UNIT_PERCENT || unit == SPM_UNIT_RATIO;
-	counter.unmoved = !has_moved(&values, sampling->count);
 	counter.n_samples = sampling->count;
 	counter.times_ns = sampling->times_ns;
 	counter.start_ns = sampling->start_ns;
 	counter.data = data;
-	model->counters[model->n_counters++] = counter;
 
 	*data = (struct counter_data){
 		.scale = 1,
@@ -278,16 +317,11 @@ static int add_counter(const struct sampling *sampling, struct model_counter cou
 					   sampling->times_ns[0] + 1),
 		.values = values,
 	};
-	if (unit != SPM_UNIT_PERCENT || !parts) {
-		data->mean = counter.ratio;
-		if (find_unknown(data, sampling) < 0)
-			return -ENOMEM;
-		return column_init(&data->numerator, sampling, values);
-	}
-	data->scale = 100;
-	if (column_init(&data->denominator, sampling, (struct values){parts[0]}) < 0)
+	if (add_columns(data, sampling, counter.ratio, unit == SPM_UNIT_PERCENT ? parts : NULL) < 0)
 		return -ENOMEM;
-	return column_init(&data->numerator, sampling, (struct values){parts[1]});
+	counter.unmoved = !has_moved(data, sampling->count);
+	model->counters[model->n_counters++] = counter;
+	return 0;
 }
 
 static spm_set stored_counters(const struct rgp_capture *capture) {

@@ -133,9 +133,10 @@ static AVX2 _always_inline_ void step_nibbles(const struct vector_table *table, 
 	__m256i length = CHOOSE(_mm256_slli_epi16(byte, 3), LOOK_UP(rows->lengths[1], first),
 				LOOK_UP(rows->lengths[0], first));
 
-	length = CHOOSE(IS(first, 6), LOOK_UP(rows->lengths_6, second), length);
+	length = CHOOSE(IS(first, 6), LOOK_UP(rows->lengths_6, second), length) |
+		 LOOK_UP(extended->lengths, extension);
 	lanes->ahead = ADD(ADD(CHOOSE(within, lanes->ahead, odd & ALL(1)), ALL(-2)),
-			   length | LOOK_UP(extended->lengths, extension));
+			   length & ALL(ROW_LENGTH));
 
 	__m256i flags = LOOK_UP(rows->flags, first) | LOOK_UP(extended->flags, extension);
 	__m256i bits = LOOK_UP(rows->delta_bits, first);
@@ -151,7 +152,7 @@ static AVX2 _always_inline_ void step_nibbles(const struct vector_table *table, 
 
 	__m256i third = CHOOSE(odd, shifted[2], columns[2]), is_reg = IS(first, (char)table->reg);
 
-	add_marks(group, (flags & ALL(ROW_SINGLE)) | (third & LOOK_UP(extended->rare, extension)),
+	add_marks(group, (length & ALL(ROW_SINGLE)) | (third & LOOK_UP(extended->rare, extension)),
 		  is_reg);
 	latch_address(group, is_reg, third, CHOOSE(odd, shifted[3], columns[3]));
 }
@@ -163,13 +164,11 @@ static AVX2 _always_inline_ void step_word(const struct vector_table *table, str
 	const struct vector_rows *rows = &table->rows;
 	__m256i first = LOW(columns[0]) | _mm256_cmpgt_epi8(lanes->ahead, ALL(0));
 	__m256i delta = HIGH(columns[0]) | _mm256_slli_epi16(LOW(columns[1]), 4);
-	__m256i is_reg = IS(first, (char)table->reg);
+	__m256i is_reg = IS(first, (char)table->reg), length = LOOK_UP(rows->lengths[0], first);
 
-	lanes->ahead = ADD(ADD(lanes->ahead, ALL(-4)), LOOK_UP(rows->lengths[0], first));
+	lanes->ahead = ADD(ADD(lanes->ahead, ALL(-4)), length & ALL(ROW_LENGTH));
 	add_deltas(lanes, steps, delta & LOOK_UP(rows->delta_bits, first), ALL(0));
-	add_marks(group,
-		  (LOOK_UP(rows->flags, first) & ALL(ROW_SINGLE)) |
-			  (IS(first, 0) & columns[1] & ALL((char)0xe0)),
+	add_marks(group, (length & ALL(ROW_SINGLE)) | (IS(first, 0) & columns[1] & ALL((char)0xe0)),
 		  is_reg);
 	add_marks(group, ALL(0), ALL(0));
 	latch_address(group, is_reg, columns[2], columns[3]);

@@ -13,10 +13,12 @@
 #define VECTOR_LEAD_NIBBLES 256
 /* From GFX10, the second nibble of such a token tells its kind. */
 #define EXTENDED_NIBBLE 1
-/* A row's flags: its delta is doubled and then has a constant added; it is a single. */
+/* With a length: the token is a single. */
+#define ROW_SINGLE 0x20
+#define ROW_LENGTH 0x1f
+/* A row's flags: its delta is doubled, and then has a constant added. */
 #define ROW_DOUBLED 0x80
 #define ROW_CONSTANT 0x0f
-#define ROW_SINGLE 0x10
 
 /* A frame table in the forms that vector framing needs. */
 struct vector_table {

@@ -19,9 +19,29 @@ static bool is_delta_in_rows(const struct token_format *format, unsigned first) 
 	return shift <= 5;
 }
 
-/* No two tokens but padding may begin in one byte, so an invalid one has to be wrong. */
-static uint8_t length_of(const struct token_shape *shape) {
-	return shape->kind == TOKEN_INVALID ? 2 : shape->nibbles;
+/* The step functions know which MISC tokens are rare, and filter REG tokens. */
+static bool is_single(const struct frame_table *frames, unsigned first) {
+	const struct token_format *format = frames->format;
+	enum token_kind kind = format->shapes[first].kind;
+	uint64_t rare = frames->rare[first];
+
+	if (is_extended(format, first))
+		rare &= ~THIRD_BYTE;
+	else if (kind == TOKEN_MISC)
+		rare = 0;
+	return (frames->kept[first] && kind != TOKEN_REG) || rare ||
+	       !is_delta_in_rows(format, first);
+}
+
+/* For all tokens whose first `bits` bits are those of `first`. No two tokens but padding may begin
+ * in one byte, so an invalid one has to be wrong. */
+static uint8_t length_of(const struct frame_table *frames, unsigned first, unsigned bits) {
+	const struct token_shape *shape = &frames->format->shapes[first];
+	uint8_t length = shape->kind == TOKEN_INVALID ? 2 : shape->nibbles;
+
+	for (unsigned other = first; other < 256; other += 1U << bits)
+		length |= is_single(frames, other) ? ROW_SINGLE : 0;
+	return length;
 }
 
 static void fill_extended_row(struct vector_table *table, unsigned second) {
@@ -31,36 +51,26 @@ static void fill_extended_row(struct vector_table *table, unsigned second) {
 	struct extended_rows *rows = &table->extended;
 	bool doubled = shape->delta_shift == 7;
 
-	rows->lengths[second] = length_of(shape);
+	rows->lengths[second] = length_of(frames, first, 8);
 	rows->rare[second] = frames->rare[first] >> 16;
-	if (frames->kept[first] || (frames->rare[first] & ~THIRD_BYTE) ||
-	    !is_delta_in_rows(frames->format, first))
-		rows->flags[second] = ROW_SINGLE;
 	if (!is_delta_in_rows(frames->format, first))
 		return;
-	rows->flags[second] |= doubled ? ROW_DOUBLED | second >> 3 : 0;
+	rows->flags[second] = doubled ? ROW_DOUBLED | second >> 3 : 0;
 	rows->delta_bits[second] = shape->delta_mask >> doubled;
 }
 
 static void fill_row(struct vector_table *table, unsigned low) {
 	const struct frame_table *frames = table->frames;
-	const struct token_format *format = frames->format;
-	const struct token_shape *shape = &format->shapes[low];
+	const struct token_shape *shape = &frames->format->shapes[low];
 	struct vector_rows *rows = &table->rows;
-	/* step_word() knows which MISC tokens are rare. */
-	bool known = format->level == GFX9 && shape->kind == TOKEN_MISC;
 
-	rows->lengths[0][low] = length_of(shape);
-	rows->lengths[1][low] = length_of(&format->shapes[0x10 | low]);
-	for (unsigned first = low; first < 256; first += 16)
-		if (frames->kept[first] && shape->kind == TOKEN_REG)
-			table->reg = low;
-		else if (frames->kept[first] || (frames->rare[first] && !known) ||
-			 !is_delta_in_rows(format, first))
-			rows->flags[low] = ROW_SINGLE;
-	if (!is_delta_in_rows(format, low))
+	rows->lengths[0][low] = length_of(frames, low, 5);
+	rows->lengths[1][low] = length_of(frames, 0x10 | low, 5);
+	if (frames->kept[low] && shape->kind == TOKEN_REG)
+		table->reg = low;
+	if (!is_delta_in_rows(frames->format, low))
 		return;
-	rows->flags[low] |= shape->delta_shift == 3 ? ROW_DOUBLED | low >> 3 : shape->delta_bias;
+	rows->flags[low] = shape->delta_shift == 3 ? ROW_DOUBLED | low >> 3 : shape->delta_bias;
 	rows->delta_bits[low] = shape->delta_shift == 3   ? shape->delta_mask >> 1
 				: shape->delta_shift == 5 ? 0x80 | shape->delta_mask << 1
 							  : shape->delta_mask;
@@ -86,7 +96,7 @@ void vector_table_init(struct vector_table *table, const struct frame_table *fra
 		if (!is_extended(frames->format, nibble))
 			fill_row(table, nibble);
 		fill_extended_row(table, nibble);
-		table->rows.lengths_6[nibble] = length_of(&frames->format->shapes[nibble << 4 | 6]);
+		table->rows.lengths_6[nibble] = length_of(frames, nibble << 4 | 6, 8);
 	}
 	for (unsigned key = 0; key <= TABLE_KEY; key++)
 		fill_special(table, key);
