@@ -146,11 +146,14 @@ static void start_wave(struct engine *engine, const struct program *program) {
 	uint64_t place =
 		move_place(slots, edge + random_below(&engine->random, slots->count - edge), edge);
 
+	/* A wave32 counts from 96, and one in four is not full. */
+	uint64_t threads = 96 + random_below(&engine->random, 128);
+
 	if (traced)
 		engine->next_operation[place >> 5] = program->operations;
 	put(engine->writer,
 	    0x0c | delta(engine, 5, 2) | (place & 31) << 7 | place >> 5 << 13 |
-		    stages[program->shader.stage] << 18 | UINT64_C(0xff) << 24,
+		    stages[program->shader.stage] << 18 | 1 << 24 | MIN(threads, 127) << 25,
 	    32);
 }
 

@@ -2,6 +2,7 @@
 #include "trace/model/engine.h"
 #include "common/util/array.h"
 #include "trace/model/events.h"
+#include "trace/tokens/launch_state.h"
 
 #define WAVE_KINDS (TOKEN_BIT(TOKEN_WAVE_START) | TOKEN_BIT(TOKEN_WAVE_END))
 
@@ -99,6 +100,8 @@ static uint16_t fingerprint(const struct launch *launch) {
 static int add_launch(struct engine_pass *pass, const struct launch *launch) {
 	struct residency *waves = pass->waves;
 
+	if (!launch)
+		return 0;
 	slot_table_forget(&waves->slots);
 	if (pass->n_launches++ >= pass->max_launches) {
 		if (pass->events)
@@ -227,18 +230,18 @@ static int feed_loss(struct engine_pass *pass, const struct scan_batch *batch, s
 	return residency_lose_packets(pass->waves, span);
 }
 
-static int feed_write(struct engine_pass *pass, const struct token *token) {
+static _always_inline_ int feed_write(struct engine_pass *pass, const struct token *token) {
 	struct token_register write;
 
 	if (!token_register(pass->format, token, &write))
 		return 0;
 	if (token_register_is_marker(&write))
 		return feed_marker(pass, &write, token->time);
-	if (pass->events)
+	if (pass->events && targets_may_want(write.address))
 		event_builder_write(pass->events, &write);
-
-	const struct launch *launch = launch_tracker_write(pass->state->tracker, token, &write);
-	return launch ? add_launch(pass, launch) : 0;
+	return launch_tracker_store(pass->state->tracker, &write)
+		       ? add_launch(pass, launch_tracker_begin(pass->state->tracker, token, &write))
+		       : 0;
 }
 
 static int feed_other(struct engine_pass *pass, const struct token *token) {
@@ -258,8 +261,7 @@ static int feed_other(struct engine_pass *pass, const struct token *token) {
 								  : 0;
 }
 
-static _always_inline_ int feed_record(struct engine_pass *pass, const struct scan_batch *batch,
-				       size_t index) {
+static int feed_record(struct engine_pass *pass, const struct scan_batch *batch, size_t index) {
 	struct token token = scan_token(pass->format, batch, index);
 
 	if (token.kind == TOKEN_REG || token.kind == TOKEN_REG_CS)
@@ -328,14 +330,34 @@ static ssize_t feed_waves(struct engine_pass *pass, const struct scan_batch *bat
 	return feed_wave(pass, &token) ?: 1;
 }
 
+/* Gives the number of records that it took, the first of which is a REG. They come in runs. */
+static ssize_t feed_writes(struct engine_pass *pass, const struct scan_batch *shared,
+			   size_t first) {
+	const struct scan_batch batch = *shared;
+	uint64_t lead = batch.records[first].bits & 0xf;
+	size_t i = first;
+
+	do {
+		struct token token = scan_long_token(TOKEN_REG, &batch, i);
+
+		if (feed_write(pass, &token) < 0)
+			return -ENOMEM;
+	} while (++i < batch.count && (batch.records[i].bits & 0xf) == lead);
+	return (ssize_t)(i - first);
+}
+
 int engine_pass_feed(struct engine_pass *pass, const struct scan_batch *batch) {
 	ssize_t taken = 0;
 
 	for (size_t i = 0; i < batch->count; i += taken) {
 		enum token_kind kind = pass->format->shapes[batch->records[i].bits & 0xff].kind;
 
-		taken = TOKEN_BIT(kind) & WAVE_KINDS ? feed_waves(pass, batch, i)
-						     : feed_record(pass, batch, i) ?: 1;
+		if (kind == TOKEN_REG)
+			taken = feed_writes(pass, batch, i);
+		else if (TOKEN_BIT(kind) & WAVE_KINDS)
+			taken = feed_waves(pass, batch, i);
+		else
+			taken = feed_record(pass, batch, i) ?: 1;
 		if (taken < 0)
 			return (int)taken;
 	}

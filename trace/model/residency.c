@@ -79,6 +79,7 @@ static void set_slot(struct residency *residency, unsigned slot, uint32_t state)
 
 size_t residency_take(struct residency *residency, const struct scan_batch *batch, size_t first) {
 	const struct scan_record *records = batch->records + first;
+	const struct token_wave_form *forms = residency->format->wave_forms;
 	const uint64_t due = residency->areas.time + residency->areas.step, base = batch->time;
 	struct slot_table *slots = &residency->slots;
 	uint64_t resident = slots->n_resident;
@@ -86,14 +87,17 @@ size_t residency_take(struct residency *residency, const struct scan_batch *batc
 
 	for (; i < count && base + records[i].time < due; i++) {
 		uint32_t bits = records[i].bits;
-		const struct slot_reading *reading = &slots->readings[bits % WAVE_KEYS];
-		unsigned slot =
-			((bits & reading->mask) + (bits & reading->doubled)) >> reading->shift;
+		const struct token_wave_form *form = &forms[bits % WAVE_KEYS];
+
+		if (!token_is_usual_wave(form, bits))
+			break;
+
+		uint64_t time = base + records[i].time, starts = form->is_start, ends = 1 - starts;
+		unsigned slot = token_wave_slot(form, bits);
 		uint32_t successor =
-			slots->successors[(bits >> slots->origin_shift & reading->origin_mask) +
-					  reading->origin];
+			slots->successors[(bits >> slots->origin_shift & form->origin_mask) +
+					  ends * ORIGIN_END];
 		uint32_t owner = slots->owners[slot] ^ successor;
-		uint64_t time = base + records[i].time, sign = reading->sign;
 
 		if (unlikely(owner < BOTH)) {
 			if (!is_taken(successor) || slots->owners[slot] != UNKNOWN)
@@ -101,12 +105,11 @@ size_t residency_take(struct residency *residency, const struct scan_batch *batc
 			set_slot(residency, slot, VACANT);
 			owner = successor ^ VACANT;
 		}
-		if (unlikely(resident + sign == 0))
+		if (unlikely(resident == ends))
 			break;
-		resident += sign;
+		resident += starts - ends;
 		slots->owners[slot] = successor;
-		add_waves(residency, owner - BOTH, reading->is_start, reading->is_start - sign,
-			  -sign * time, time);
+		add_waves(residency, owner - BOTH, starts, ends, (ends - starts) * time, time);
 	}
 	slots->n_resident = resident;
 	return i;

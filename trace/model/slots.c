@@ -19,29 +19,16 @@ typedef float float_vector __attribute__((vector_size(sizeof(vector))));
 #define HAS_WIDE false
 #endif
 
-static struct slot_reading make_reading(const struct slot_table *slots, unsigned key) {
-	const struct token_slot_form *start = &slots->start, *end = &slots->end;
-
-	if (token_matches(key, start->kind))
-		return (struct slot_reading){start->mask,        start->doubled, start->shift,
-					     slots->origin_mask, .sign = 1,      .is_start = 1};
-	if (token_matches(key, end->kind))
-		return (struct slot_reading){end->mask, end->doubled, end->shift,
-					     .origin = ORIGIN_END, .sign = -1};
-	return (struct slot_reading){.origin = ORIGIN_STOP};
-}
-
 void slot_table_init(struct slot_table *slots, const struct token_format *format,
 		     enum scan_path path) {
 	slots->wide = path != SCAN_PLAIN && HAS_WIDE;
 	slots->start = format->start_slot;
 	slots->end = format->end_slot;
 	slots->origin_shift = format->start_origin.shift;
-	slots->origin_mask = (1U << (format->start_count.shift + format->start_count.width -
-				     slots->origin_shift)) -
-			     1;
-	for (unsigned key = 0; key < WAVE_KEYS; key++)
-		slots->readings[key] = make_reading(slots, key);
+	slots->origin_mask = (1U << format->start_origin.width) - 1;
+	slots->count = format->start_count;
+	slots->preemption_first = format->preemption_first;
+	slots->preemption_last = format->preemption_last;
 	for (size_t i = 0; i < MAX_WAVE_SLOTS; i++)
 		slots->owners[i] = UNKNOWN;
 	for (size_t i = 0; i < ORIGIN_COUNT; i++)
@@ -52,7 +39,7 @@ void slot_table_init(struct slot_table *slots, const struct token_format *format
 void slot_table_remember(struct slot_table *slots, uint64_t bits, uint32_t owner) {
 	uint32_t origin = bits >> slots->origin_shift & slots->origin_mask;
 
-	if (slots->successors[origin] == BOTH && slots->n_known_origins < MAX_KNOWN_ORIGINS) {
+	if (slots->successors[origin] == BOTH) {
 		slots->successors[origin] = TAKEN | owner;
 		slots->known_origins[slots->n_known_origins++] = origin;
 	}
@@ -80,19 +67,22 @@ static _always_inline_ void read_vectors(struct chunk *restrict chunk,
 					 const struct scan_record *records) {
 	const struct token_slot_form start = slots->start, end = slots->end;
 	const vector mask = ALL(start.mask ^ end.mask), shift = ALL(start.shift ^ end.shift);
-	const vector origin_shift = ALL(slots->origin_shift);
+	const vector origin_shift = ALL(slots->origin_shift), count_shift = ALL(slots->count.shift);
 
 	for (size_t i = 0; i < chunk->count; i += WIDTH) {
 		vector low = PICK(PAIR(records, i), PAIR(records, i + 1), 0, 3);
 		vector high = PICK(PAIR(records, i + 2), PAIR(records, i + 3), 0, 3);
 		vector bits = PICK(low, high, 0, 2);
 		vector starts = MATCH(bits, start.kind), ends = MATCH(bits, end.kind);
+		vector count = bits >> count_shift & ((1 << slots->count.width) - 1);
+		vector usual = starts & ((count < slots->preemption_first) |
+					 (count > slots->preemption_last));
 
 		AT(chunk->slots, i) = ((bits & (ALL(end.mask) ^ (mask & starts))) +
 				       (bits & ALL(start.doubled) & starts)) >>
 				      (ALL(end.shift) ^ (shift & starts));
-		AT(chunk->origins, i) = (bits >> origin_shift & ALL(slots->origin_mask) & starts) |
-					((ORIGIN_STOP + ends) & ~starts);
+		AT(chunk->origins, i) = (bits >> origin_shift & ALL(slots->origin_mask) & usual) |
+					((ORIGIN_STOP + ends) & ~usual);
 		AT(chunk->times, i) =
 			(vector)((unsigned_vector)PICK(low, high, 1, 3) - records->time);
 		AT(chunk->signs, i) = ends - starts;

@@ -19,10 +19,8 @@
 #define BOTH (TAKEN | VACANT)
 
 #define CHUNK_RECORDS 256
-/* A wave start's bits from its origin up to its count. */
-#define ORIGINS (1U << 14)
-#define MAX_KNOWN_ORIGINS 512
-
+/* The values of a wave start's origin. */
+#define ORIGINS 128
 enum {
 	ORIGIN_END = ORIGINS,
 	ORIGIN_STOP,
@@ -33,13 +31,8 @@ struct slot_table {
 	uint32_t owners[MAX_WAVE_SLOTS];
 	struct token_slot_form start, end;
 	uint32_t origin_shift, origin_mask;
-	/* By a token's first bits: the same for one record at a time. */
-	struct slot_reading {
-		uint32_t mask, doubled, shift, origin_mask, origin;
-		/* 1 for a start, -1 for an end, otherwise 0. */
-		int32_t sign;
-		uint32_t is_start, padding;
-	} readings[WAVE_KEYS];
+	struct token_field count;
+	uint8_t preemption_first, preemption_last;
 	/* Whether chunks may use AVX2. */
 	bool wide;
 
@@ -48,7 +41,7 @@ struct slot_table {
 	/* What a record leaves in its slot: by a start's origin; then for an end, and for records
 	 * that need a closer look. */
 	uint32_t successors[ORIGIN_COUNT];
-	uint16_t known_origins[MAX_KNOWN_ORIGINS];
+	uint16_t known_origins[ORIGINS];
 	size_t n_known_origins;
 };
 

@@ -29,26 +29,6 @@ static void feed_other(struct wave_count *count, const struct token_format *form
 	}
 }
 
-void wave_count_init(struct wave_count *waves, const struct token_format *format) {
-	struct wave_reading *readings = waves->readings;
-	struct token_field count = format->start_count;
-
-	for (unsigned key = 0; key < WAVE_KEYS; key++) {
-		bool start = token_matches(key, format->start_slot.kind);
-		const struct token_slot_form *form =
-			start ? &format->start_slot : &format->end_slot;
-
-		readings[key] = (struct wave_reading){form->mask, form->doubled, form->shift, start,
-						      .n_rare = !token_matches(key, form->kind)};
-		if (!start)
-			continue;
-		readings[key].count_mask = ((1U << count.width) - 1) << count.shift;
-		readings[key].first_rare = (uint32_t)format->preemption_first << count.shift;
-		readings[key].n_rare = (format->preemption_last - format->preemption_first + 1U)
-				       << count.shift;
-	}
-}
-
 size_t wave_count_feed(struct wave_count *count, const struct token_format *format,
 		       struct scan_record *records, size_t n_records, bool drops) {
 	struct scan_record *next = records;
@@ -56,10 +36,10 @@ size_t wave_count_feed(struct wave_count *count, const struct token_format *form
 
 	FOREACH_ARRAY (record, records, n_records) {
 		uint32_t bits = record->bits;
-		const struct wave_reading *reading = &count->readings[bits % WAVE_KEYS];
+		const struct token_wave_form *form = &format->wave_forms[bits % WAVE_KEYS];
 
-		if ((bits & reading->count_mask) - reading->first_rare < reading->n_rare) {
-			if (reading->start) {
+		if (!token_is_usual_wave(form, bits)) {
+			if (form->is_start) {
 				feed_preemption(count, format, bits);
 				continue;
 			}
@@ -73,15 +53,14 @@ size_t wave_count_feed(struct wave_count *count, const struct token_format *form
 		}
 
 		/* Starts and ends come in no order that could be predicted. */
-		unsigned slot =
-			((bits & reading->mask) + (bits & reading->doubled)) >> reading->shift;
+		unsigned slot = token_wave_slot(form, bits);
 
 		if (unlikely(count->named[slot] != now)) {
-			count->waves += !reading->start && !is_occupied(count, slot);
+			count->waves += !form->is_start && !is_occupied(count, slot);
 			count->named[slot] = now;
 		}
-		count->occupied[slot] = reading->start;
-		starts += reading->start;
+		count->occupied[slot] = form->is_start;
+		starts += form->is_start;
 	}
 	count->waves += starts;
 	return drops ? (size_t)(next - records) : n_records;

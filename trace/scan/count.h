@@ -7,13 +7,8 @@
 
 #define WAVE_COUNT_KINDS (TOKEN_BIT(TOKEN_WAVE_START) | TOKEN_BIT(TOKEN_WAVE_END))
 
+/* Zeroed, it is ready. */
 struct wave_count {
-	/* How to take a token apart. It is no usual start or end if the bits of `count_mask`, less
-	 * `first_rare`, are below `n_rare`. */
-	struct wave_reading {
-		uint32_t mask, doubled, shift, start;
-		uint32_t count_mask, first_rare, n_rare, padding;
-	} readings[WAVE_KEYS];
 	uint64_t waves;
 	/* Slots are unknown again after each header and each loss. These count them, in steps of 2:
 	 * so far, and up to the latest header. */
@@ -26,8 +21,6 @@ struct wave_count {
 	bool occupied[MAX_WAVE_SLOTS];
 };
 
-/* Takes zeroed memory. */
-void wave_count_init(struct wave_count *waves, const struct token_format *format);
 /* Gives the number of records that are left: with `drops`, it takes the starts and ends out. */
 size_t wave_count_feed(struct wave_count *count, const struct token_format *format,
 		       struct scan_record *records, size_t n_records, bool drops);

@@ -28,22 +28,33 @@ struct scan_batch {
 	const uint8_t *data;
 };
 
+/* For a token that is known to be of this kind, and 64 bits long. */
+static inline struct token scan_long_token(enum token_kind kind, const struct scan_batch *batch,
+					   size_t index) {
+	const struct scan_record *record = &batch->records[index];
+	uint64_t position = batch->position + record->position;
+
+	return (struct token){
+		.kind = kind,
+		.nibbles = 16,
+		.bits = record->bits | (batch->data[(position + 15) / 2] & -(position & 1)) << 60,
+		.position = position,
+		.time = batch->time + record->time,
+	};
+}
+
 /* Bits past the token's length are arbitrary. */
 static inline struct token scan_token(const struct token_format *format,
 				      const struct scan_batch *batch, size_t index) {
 	const struct scan_record *record = &batch->records[index];
 	const struct token_shape *shape = &format->shapes[record->bits & 0xff];
 
-	struct token token = {
+	return (struct token){
 		.kind = shape->kind,
 		.nibbles = shape->nibbles,
-		.bits = record->bits,
+		.bits = shape->nibbles >= 16 ? scan_long_token(shape->kind, batch, index).bits
+					     : record->bits,
 		.position = batch->position + record->position,
 		.time = batch->time + record->time,
 	};
-
-	if (token.nibbles >= 16)
-		token.bits |= (batch->data[(token.position + 15) / 2] & -(token.position & 1))
-			      << 60;
-	return token;
 }

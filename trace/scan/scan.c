@@ -320,8 +320,6 @@ int scan_streams(const struct scan_request *request, struct stream_summary *summ
 		};
 		if (!engine->tables || (!engine->count && !request->consumer_counts_waves))
 			return -ENOMEM;
-		if (engine->count)
-			wave_count_init(engine->count, stream->format);
 		choose_registers(&scan, engine);
 		nibbles += stream->size * 2;
 	}

@@ -19,6 +19,7 @@
 
 struct pass {
 	struct vector_job *job;
+	size_t n_singles, n_records;
 	/* Byte i of every reader. The last ones are the first of the next tile. */
 	__m256i columns[TILE_BYTES + AHEAD_BYTES];
 	/* The same, a nibble later. */
@@ -269,8 +270,9 @@ static AVX2 _always_inline_ bool take_special(const struct vector_table *table,
 	return special->kept || recorded;
 }
 
-static AVX2 _always_inline_ void take_singles(struct pass *pass, bool words, unsigned index,
-					      uint32_t position, size_t size) {
+/* With `all_special`, there is no branch on whether a single is special or kept. */
+static AVX2 _always_inline_ void take_singles(struct pass *pass, bool words, bool all_special,
+					      unsigned index, uint32_t position, size_t size) {
 	const struct vector_table *table = pass->job->table;
 	const uint8_t *bytes = pass->job->base + position / 2;
 	const uint16_t *steps = pass->steps->places + place_of(index);
@@ -286,14 +288,20 @@ static AVX2 _always_inline_ void take_singles(struct pass *pass, bool words, uns
 		size_t byte = *single;
 		uint32_t step = steps[byte * VECTOR_READERS], odd = words ? 0 : step / ODD;
 		uint64_t bits = rgp_load_u64(bytes + byte) >> 4 * odd;
+		bool kept = true;
 
-		if ((specials >> bits % 64 & 1) &&
-		    !take_special(table, reader, bits, step_shift, &time))
+		if (all_special)
+			kept = take_special(table, reader, bits, step_shift, &time);
+		else if ((specials >> bits % 64 & 1) &&
+			 !take_special(table, reader, bits, step_shift, &time))
 			continue;
-		*next++ = (struct scan_record){bits, position + 2 * byte + odd,
-					       time + (step % ODD << step_shift)};
+		*next = (struct scan_record){bits, position + 2 * byte + odd,
+					     time + (step % ODD << step_shift)};
+		next += kept;
 	}
 	time += steps[(size - 1 - words) * VECTOR_READERS] % ODD << step_shift;
+	pass->n_singles += end - singles;
+	pass->n_records += next - reader->next;
 	reader->state = (uint64_t)time << 32;
 	reader->next = next;
 }
@@ -301,11 +309,16 @@ static AVX2 _always_inline_ void take_singles(struct pass *pass, bool words, uns
 /* A function of its own has the registers to itself. */
 static AVX2 __attribute__((noinline)) void take_strip(struct pass *pass, bool words,
 						      uint32_t position, size_t size) {
+	/* Where many singles are not kept, as in quiet times, branches would be mispredicted. */
+	bool all_special = pass->n_records * 8 < pass->n_singles * 7;
+
 	for (unsigned i = 0; i < VECTOR_READERS; i++, position += pass->job->length)
 		if (words)
-			take_singles(pass, true, i, position, size);
+			take_singles(pass, true, false, i, position, size);
+		else if (all_special)
+			take_singles(pass, false, true, i, position, size);
 		else
-			take_singles(pass, false, i, position, size);
+			take_singles(pass, false, false, i, position, size);
 }
 
 static AVX2 _always_inline_ void frame_pieces(struct pass *pass, bool words) {
@@ -332,6 +345,7 @@ AVX2 void vector_frame(struct vector_job *job) {
 	struct pass pass;
 
 	pass.job = job;
+	pass.n_singles = pass.n_records = 0;
 	pass.ahead = ALL(0);
 	memset(pass.columns, 0, sizeof(pass.columns));
 	if (job->table->frames->format->level == GFX9)

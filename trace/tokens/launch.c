@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "trace/tokens/launch.h"
+#include "trace/tokens/launch_state.h"
 
 #define REG_DRAW_INITIATOR 0xa1fc
 
@@ -25,22 +25,6 @@
 /* SPI_PS_IN_CONTROL */
 #define PS_WAVE32 15
 
-/* Where the registers that matter are kept. A program has four: low, high, rsrc1 and rsrc2. */
-enum slot {
-	SLOT_IGNORED,
-	SLOT_PROGRAMS,
-	SLOT_DIM = SLOT_PROGRAMS + 4 * RGP_STAGE_COUNT,
-	SLOT_START = SLOT_DIM + 3,
-	SLOT_THREADS = SLOT_START + 3,
-	SLOT_VMID = SLOT_THREADS + 3,
-	SLOT_STAGES,
-	SLOT_PS_CONTROL,
-	/* Writes to these two may launch work. */
-	SLOT_DRAW,
-	SLOT_DISPATCH,
-	SLOT_COUNT,
-};
-
 #define PROGRAM(stage) (SLOT_PROGRAMS + 4 * RGP_STAGE_##stage)
 
 /* From GFX9 on, LS is merged into HS and ES into GS, and the merged program has the earlier stage's
@@ -65,40 +49,6 @@ static const struct {
 	{SLOT_PS_CONTROL, 1, {0, 0xa1b6, 0xa190}},
 	{SLOT_DRAW, 1, {REG_DRAW_INITIATOR, REG_DRAW_INITIATOR, REG_DRAW_INITIATOR}},
 	{SLOT_DISPATCH, 1, {REG_COMPUTE_BASE, 0, 0}},
-};
-
-/* One launch can be logged in several forms. A queue goes by the first that it shows. */
-enum form {
-	FORM_NONE,
-	FORM_INIT,
-	FORM_WRITE,
-	FORM_COMPUTE_WRITE,
-};
-
-enum {
-	UNKNOWN,
-	KNOWN,
-	/* Packets have been lost since it was written. */
-	DOUBTFUL,
-};
-
-struct queue {
-	uint8_t known[SLOT_COUNT];
-	bool lost_since_launch;
-	uint32_t values[SLOT_COUNT];
-	enum form forms[2];
-};
-
-struct launch_tracker {
-	const struct token_format *format;
-	uint64_t n_launches;
-	struct queue queues[TOKEN_QUEUES];
-	/* The latest of each kind. Waves do not tell graphics pipes apart, so those share entry 0.
-	 */
-	struct launch dispatches[TOKEN_QUEUES], draw;
-	uint32_t has_dispatch;
-	bool has_draw;
-	uint8_t slots[UINT16_MAX + 1];
 };
 
 static unsigned address_of(const struct token_format *format, size_t row) {
@@ -135,12 +85,13 @@ void launch_tracker_free(struct launch_tracker *tracker) {
 	free(tracker);
 }
 
-static bool all_three_known(const struct queue *queue, unsigned slot) {
+static bool all_three_known(const struct launch_queue *queue, unsigned slot) {
 	return queue->known[slot] && queue->known[slot + 1] && queue->known[slot + 2];
 }
 
-static void add_program(struct launch *launch, const struct queue *queue, enum rgp_stage stage,
-			uint32_t wave_size, const char *api_stage) {
+static _always_inline_ void add_program(struct launch *launch, const struct launch_queue *queue,
+					enum rgp_stage stage, uint32_t wave_size,
+					const char *api_stage) {
 	unsigned slot = SLOT_PROGRAMS + 4 * stage;
 	const uint32_t *values = queue->values + slot;
 
@@ -156,11 +107,11 @@ static void add_program(struct launch *launch, const struct queue *queue, enum r
 		.wave_size = wave_size,
 		.api_stage = api_stage,
 	};
-	launch->doubtful |= queue->known[slot] == DOUBTFUL;
+	launch->doubtful |= queue->known[slot] == VALUE_DOUBTFUL;
 	launch->stages |= (unsigned)launch->programs[stage].has_low << stage;
 }
 
-static uint32_t wave_size(enum gfx_level level, const struct queue *queue, unsigned slot,
+static uint32_t wave_size(enum gfx_level level, const struct launch_queue *queue, unsigned slot,
 			  unsigned bit) {
 	if (level == GFX9)
 		return 64;
@@ -179,12 +130,15 @@ static const char *last_geometry_stage(enum gfx_level level, uint32_t stages) {
 	return stages & STAGES_HS ? "ds" : "vs";
 }
 
-static void describe_draw(struct launch *launch, enum gfx_level level, const struct queue *queue) {
+static void describe_draw(struct launch *launch, enum gfx_level level,
+			  const struct launch_queue *queue) {
 	bool known = queue->known[SLOT_STAGES];
 	uint32_t stages = queue->values[SLOT_STAGES];
 	bool ngg = level >= GFX11 || (level > GFX9 && (stages & STAGES_NGG));
 	const char *last = known ? last_geometry_stage(level, stages) : NULL;
 
+	launch->programs[RGP_STAGE_HS] = launch->programs[RGP_STAGE_GS] =
+		launch->programs[RGP_STAGE_VS] = (struct launch_program){0};
 	if (!known || (stages & STAGES_HS))
 		add_program(launch, queue, RGP_STAGE_HS,
 			    wave_size(level, queue, SLOT_STAGES, STAGES_HS_WAVE32), "hs");
@@ -198,8 +152,8 @@ static void describe_draw(struct launch *launch, enum gfx_level level, const str
 		    wave_size(level, queue, SLOT_PS_CONTROL, PS_WAVE32), "ps");
 }
 
-static void describe_dispatch(struct launch *launch, enum gfx_level level, struct queue *queue,
-			      uint32_t initiator) {
+static void describe_dispatch(struct launch *launch, enum gfx_level level,
+			      struct launch_queue *queue, uint32_t initiator) {
 	add_program(launch, queue, RGP_STAGE_CS,
 		    level > GFX9 && (initiator & DISPATCH_WAVE32) ? 32 : 64, "cs");
 	launch->has_local_size = all_three_known(queue, SLOT_THREADS);
@@ -220,13 +174,13 @@ static void describe_dispatch(struct launch *launch, enum gfx_level level, struc
 		launch->num_groups[i] = extent;
 	}
 	/* Each dispatch brings its own. */
-	memset(queue->known + SLOT_DIM, UNKNOWN, 3);
+	memset(queue->known + SLOT_DIM, VALUE_UNKNOWN, 3);
 }
 
 static const struct launch *begin_launch(struct launch_tracker *tracker, const struct token *token,
-					 enum launch_kind kind, enum form form, unsigned number,
-					 uint32_t initiator) {
-	struct queue *queue = &tracker->queues[number];
+					 enum launch_kind kind, enum launch_form form,
+					 unsigned number, uint32_t initiator) {
+	struct launch_queue *queue = &tracker->queues[number];
 	bool graphics = token_queue_is_graphics(number);
 	unsigned entry = graphics ? 0 : number;
 	struct launch *launch = kind == LAUNCH_DRAW ? &tracker->draw : &tracker->dispatches[entry];
@@ -238,15 +192,15 @@ static const struct launch *begin_launch(struct launch_tracker *tracker, const s
 		return NULL;
 	queue->forms[kind] = form;
 
-	*launch = (struct launch){
-		.kind = kind,
-		.number = tracker->n_launches++,
-		.position = token->position,
-		.time = token->time,
-		.queue = number,
-		.doubtful = TAKE(queue->lost_since_launch, false),
-		.vmid = queue->known[SLOT_VMID] ? (int)(queue->values[SLOT_VMID] & 0xf) : -1,
-	};
+	/* What a kind of launch never sets is still zero. */
+	launch->kind = kind;
+	launch->number = tracker->n_launches++;
+	launch->position = token->position;
+	launch->time = token->time;
+	launch->queue = number;
+	launch->doubtful = TAKE(queue->lost_since_launch, false);
+	launch->vmid = queue->known[SLOT_VMID] ? (int)(queue->values[SLOT_VMID] & 0xf) : -1;
+	launch->stages = 0;
 	/* Compute queues leave this field 0. */
 	if (form == FORM_INIT && graphics)
 		launch->vmid = (int)token_bits(token->bits, 13, 10);
@@ -261,13 +215,10 @@ static const struct launch *begin_launch(struct launch_tracker *tracker, const s
 	return launch;
 }
 
-const struct launch *launch_tracker_write(struct launch_tracker *tracker, const struct token *token,
+const struct launch *launch_tracker_begin(struct launch_tracker *tracker, const struct token *token,
 					  const struct token_register *write) {
 	unsigned slot = tracker->slots[write->address];
-	tracker->queues[write->queue].values[slot] = write->value;
-	tracker->queues[write->queue].known[slot] = KNOWN;
-	if (likely(slot < SLOT_DRAW))
-		return NULL;
+
 	return begin_launch(tracker, token, slot == SLOT_DRAW ? LAUNCH_DRAW : LAUNCH_DISPATCH,
 			    write->compute ? FORM_COMPUTE_WRITE : FORM_WRITE, write->queue,
 			    write->value);
@@ -278,8 +229,9 @@ const struct launch *launch_tracker_feed(struct launch_tracker *tracker,
 	struct token_register write;
 
 	if (token->kind == TOKEN_REG || token->kind == TOKEN_REG_CS)
-		return token_register(tracker->format, token, &write)
-			       ? launch_tracker_write(tracker, token, &write)
+		return token_register(tracker->format, token, &write) &&
+				       launch_tracker_store(tracker, &write)
+			       ? launch_tracker_begin(tracker, token, &write)
 			       : NULL;
 
 	if (token->kind == TOKEN_REG_INIT) {
@@ -303,7 +255,7 @@ void launch_tracker_lose_packets(struct launch_tracker *tracker) {
 	FOREACH_ARRAY (queue, tracker->queues, TOKEN_QUEUES) {
 		queue->lost_since_launch = true;
 		for (unsigned slot = SLOT_PROGRAMS; slot < SLOT_DIM; slot += 4)
-			queue->known[slot] = queue->known[slot] ? DOUBTFUL : UNKNOWN;
+			queue->known[slot] = queue->known[slot] ? VALUE_DOUBTFUL : VALUE_UNKNOWN;
 	}
 }
 

@@ -80,10 +80,6 @@ void launch_want_registers(const struct token_format *format, struct register_se
 /* Gives the launch that this token begins, or NULL. It is valid until the next call. */
 const struct launch *launch_tracker_feed(struct launch_tracker *tracker, const struct token *token);
 
-/* The same for a write that is already decoded. */
-const struct launch *launch_tracker_write(struct launch_tracker *tracker, const struct token *token,
-					  const struct token_register *write);
-
 /* Makes the next launch of each queue doubtful, and later ones until their programs are set anew.
  */
 void launch_tracker_lose_packets(struct launch_tracker *tracker);

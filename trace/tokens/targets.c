@@ -5,8 +5,6 @@
 #include "common/util/index_map.h"
 #include "trace/tokens/targets.h"
 
-#define CONTEXT_BASE 0xa000
-#define CONTEXT_REGISTERS 0x400
 /* The command processor writes it as each command buffer begins. */
 #define REG_CP_VMID 0xa0da
 

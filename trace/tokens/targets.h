@@ -7,6 +7,8 @@
  * change nothing, so the registers are shadowed. */
 
 #define MAX_COLOR_TARGETS 8
+#define CONTEXT_BASE 0xa000
+#define CONTEXT_REGISTERS 0x400
 
 /* What a driver runs a shader for, where that is not the program's own drawing or computing. */
 enum purpose {
@@ -62,6 +64,10 @@ struct target_tracker;
 struct target_tracker *target_tracker_new(enum gfx_level level);
 /* Another trace begins. */
 void target_tracker_reset(struct target_tracker *tracker);
+
+static inline bool targets_may_want(uint32_t address) {
+	return address - CONTEXT_BASE < CONTEXT_REGISTERS;
+}
 
 void targets_want_registers(struct register_set *set);
 void target_tracker_write(struct target_tracker *tracker, const struct token_register *write);

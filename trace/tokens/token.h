@@ -75,6 +75,20 @@ struct token_slot_form {
 	uint32_t mask, doubled, shift;
 };
 
+/* Five bits tell a start or an end from all other tokens. */
+#define WAVE_KEYS 32
+
+/* How to take a token apart by those bits, with no branch on whether it is a start or an end. */
+struct token_wave_form {
+	/* As in struct token_slot_form. */
+	uint32_t mask, doubled, shift;
+	uint32_t is_start;
+	/* See token_is_usual_wave(). */
+	uint32_t count_mask, first_rare, n_rare;
+	/* 0 unless it is a start. */
+	uint32_t origin_mask;
+};
+
 /* Why the hardware held the shaders back. */
 enum stall_cause {
 	/* The trace's own FIFO was full. */
@@ -117,6 +131,7 @@ struct token_format {
 	struct token_field start_origin;
 	/* Counts that announce preemption. */
 	uint8_t preemption_first, preemption_last;
+	struct token_wave_form wave_forms[WAVE_KEYS];
 };
 
 /* NULL for GFX8, whose tokens no public source describes, and for an unknown level. */
@@ -315,8 +330,6 @@ static inline struct wave_place token_place(const struct token_format *format,
 }
 
 #define MAX_WAVE_SLOTS 4096
-/* Five bits tell a start or an end from all other tokens. */
-#define WAVE_KEYS 32
 
 static inline unsigned wave_place_index(struct wave_place place) {
 	return place.sa << 11 | place.unit << 7 | place.simd << 5 | place.slot;
@@ -324,6 +337,15 @@ static inline unsigned wave_place_index(struct wave_place place) {
 
 /* Like wave_place_index(), but quicker, and in an order of each generation's own. */
 static inline unsigned token_slot_number(const struct token_slot_form *form, uint64_t bits) {
+	return ((bits & form->mask) + (bits & form->doubled)) >> form->shift;
+}
+
+/* Whether it is an end, or the start of a new wave. */
+static inline bool token_is_usual_wave(const struct token_wave_form *form, uint32_t bits) {
+	return (bits & form->count_mask) - form->first_rare >= form->n_rare;
+}
+
+static inline unsigned token_wave_slot(const struct token_wave_form *form, uint32_t bits) {
 	return ((bits & form->mask) + (bits & form->doubled)) >> form->shift;
 }
 

@@ -210,6 +210,25 @@ static struct token_slot_form make_slot_form(const struct token_format *format,
 	};
 }
 
+static struct token_wave_form make_wave_form(const struct token_format *format, unsigned key) {
+	const struct token_slot_form *start = &format->start_slot, *end = &format->end_slot;
+	unsigned count_shift = format->start_count.shift;
+
+	if (!token_matches(key, start->kind))
+		return (struct token_wave_form){end->mask, end->doubled, end->shift,
+						.n_rare = !token_matches(key, end->kind)};
+	return (struct token_wave_form){
+		start->mask,
+		start->doubled,
+		start->shift,
+		.is_start = 1,
+		.count_mask = field_mask(format->start_count),
+		.first_rare = (uint32_t)format->preemption_first << count_shift,
+		.n_rare = (format->preemption_last - format->preemption_first + 1U) << count_shift,
+		.origin_mask = (1U << format->start_origin.width) - 1,
+	};
+}
+
 static void fill_formats(void) {
 	fill_shapes(&formats[0], gfx9_encodings, ELEMENTSOF(gfx9_encodings));
 	for (size_t i = 1; i < ELEMENTSOF(formats); i++)
@@ -217,6 +236,8 @@ static void fill_formats(void) {
 	FOREACH_ARRAY (format, formats, ELEMENTSOF(formats)) {
 		format->start_slot = make_slot_form(format, TOKEN_WAVE_START);
 		format->end_slot = make_slot_form(format, TOKEN_WAVE_END);
+		for (unsigned key = 0; key < WAVE_KEYS; key++)
+			format->wave_forms[key] = make_wave_form(format, key);
 	}
 }
 
