@@ -1,56 +1,60 @@
 # SPDX-License-Identifier: MIT
-"""From the stop to the closed file, for a trace of 256 MiB in four engines: as it is, and with its
-events and shader code. Measured against a plain write of the trace and a bare framing loop."""
+"""From the stop to the answer, for a trace in memory: as it is, and with its events and shader
+code. Both include the verdict. Measured against a plain write of the trace and a bare framing loop.
+"""
 
-import argparse
 import json
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-MIB = 1 << 20
-MAX_EXTRA_MIB = 128
+import inputs
+from measure import MIB, Table, parse_options
+
+WORKLOADS = {
+    "game": "Game without markers",
+    "waves": "Small draws without instructions",
+    "instructions": "Mostly instructions",
+    "real": "Real GFX11 streams",
+}
 
 
-def report(workload, figures):
-    """Prints the figures, and returns whether they meet the targets."""
-    plain, bare, raw, judged, events = (figures[f"{name}_ns"] / 1e6
-                                        for name in ("plain", "bare", "raw", "judged", "events"))
-    allowed = 1.5 * plain + 1.5 * bare
-    extra = figures["extra_bytes"] / MIB
-    print(f"{workload}: {figures['launches']} launches an engine, {figures['shaders']} shaders, "
-          f"{figures['file_bytes'] / MIB:.0f} MiB with markers\n"
-          f"  plain write {plain:5.0f} ms\n"
-          f"  bare loop   {bare:5.0f} ms\n"
-          f"  raw         {raw:5.0f} ms, {raw / plain:.2f} times the write (target: at most 1.5)\n"
-          f"  and verdict {judged:5.0f} ms, {judged / plain:.2f} times the write\n"
-          f"  events      {events:5.0f} ms, {events / (plain + bare):.2f} times write and loop "
-          "(target: at most 1.5)\n"
-          f"  memory      {extra:5.0f} MiB beyond the trace (target: at most {MAX_EXTRA_MIB})")
-    return raw <= 1.5 * plain and events <= allowed and extra <= MAX_EXTRA_MIB
+def make_sources(options, workload, folder):
+    if workload == "real":
+        return sorted(options.shared.glob("data/captures/gfx1100/*/se*.sqtt"))
+    if workload != "game":
+        return []
+    inputs.game("unmarked")(options, folder / "game.rgp", options.size * MIB * 1.15)
+    return [folder / "game.rgp"]
+
+
+def measure(options, workload, folder):
+    command = [options.build / "tests/write_capture", folder, str(options.size), workload]
+    figures = json.loads(subprocess.check_output(command + make_sources(options, workload, folder)))
+    command = [options.build / "tests/frame_only", folder / "bench.rgp"]
+    figures["bare_ns"] = 1e9 * min(float(subprocess.check_output(command).split()[-1])
+                                   for _ in range(options.runs))
+    return figures
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, required=True)
-    parser.add_argument("--shared", type=Path, help="adds a trace made of real streams")
-    parser.add_argument("--mib", default="256")
-    options = parser.parse_args()
-    workloads = {"game": [], "instructions": []}
-    if options.shared:
-        workloads["real"] = sorted(options.shared.glob("data/captures/gfx1100/*/se*.sqtt"))
-
-    met = True
-    for workload, streams in workloads.items():
-        with tempfile.TemporaryDirectory() as folder:
-            command = [options.build / "tests/write_capture", folder, options.mib, workload]
-            figures = json.loads(subprocess.check_output(command + streams))
-            command = [options.build / "tests/frame_only", Path(folder) / "bench.rgp"]
-            figures["bare_ns"] = 1e9 * min(float(subprocess.check_output(command).split()[-1])
-                                           for _ in range(3))
-        met &= report(workload, figures)
-    return int(not met)
+    options = parse_options(__doc__, WORKLOADS, "of each trace, in MiB", 256, cpu_time=False)
+    table = Table(f"Trace of {options.size} MiB", "Plain write, ms", "Bare loop, ms",
+                  "With events, against both", "`--raw`, against the write",
+                  "Memory beyond the trace, MiB")
+    for workload in options.names:
+        if workload == "real" and not options.shared:
+            continue
+        with tempfile.TemporaryDirectory() as scratch:
+            figures = measure(options, workload, options.keep or Path(scratch))
+        plain, bare, raw, events = (figures[f"{name}_ns"] / 1e6
+                                    for name in ("plain", "bare", "raw", "events"))
+        table.row(WORKLOADS[workload], table.cell(plain, 0), table.cell(bare, 0),
+                  table.cell(events / (plain + bare), at_most=1.5),
+                  table.cell(raw / plain, at_most=1.5),
+                  table.cell(figures["extra_bytes"] / MIB, 0, at_most=128))
+    return int(table.missed)
 
 
 if __name__ == "__main__":

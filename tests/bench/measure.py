@@ -20,14 +20,15 @@ class Cost(NamedTuple):
     peak_bytes: int = 0
 
 
-def parse_options(description, names, size_help, size):
+def parse_options(description, names, size_help, size, cpu_time=True):
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--build", type=Path, required=True)
     parser.add_argument("--shared", type=Path, help="without it, the real inputs are left out")
     parser.add_argument("--size", type=int, default=size, help=size_help)
     parser.add_argument("--runs", type=int, default=3, help="the best of so many counts")
-    parser.add_argument("--cpu-time", action="store_true",
-                        help="on a busy machine: CPU time per core instead of wall time")
+    if cpu_time:
+        parser.add_argument("--cpu-time", action="store_true",
+                            help="on a busy machine: CPU time per core instead of wall time")
     parser.add_argument("--keep", type=Path, help="leave the inputs in this directory")
     parser.add_argument("names", nargs="*", help=f"of rows, among {', '.join(names)}")
     options = parser.parse_args()

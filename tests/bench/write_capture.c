@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/* write_capture DIRECTORY MIB WORKLOAD [STREAM...]
+/* write_capture DIRECTORY MIB WORKLOAD [FILE...]
  *
- * Times what the service does between the stop and the closed file, and prints the best of several
- * runs as JSON. Leaves the raw capture in DIRECTORY/bench.rgp. WORKLOAD is "game", "instructions",
- * or "real" with GFX11 streams to repeat. */
+ * Times what the service does between the stop and its answer, and prints the best of several runs
+ * as JSON. Leaves the raw capture in DIRECTORY/bench.rgp. WORKLOAD is "waves", "instructions",
+ * "real" with GFX11 streams to repeat, or "game" with a file of make_game. */
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -14,12 +15,13 @@
 #include "common/util/text.h"
 #include "rgp/code.h"
 #include "rgp/describe.h"
+#include "rgp/read.h"
 #include "tests/support/marked.h"
 #include "tests/support/sketch.h"
 #include "trace/annotate/raw.h"
 
 #define ENGINES 4
-#define RUNS 7
+#define RUNS 5
 #define BASE UINT64_C(0x800000000000)
 #define SHADERS 2000
 #define SHADER_SIZE (2 * KIB)
@@ -28,8 +30,9 @@ struct bench {
 	uint8_t *trace;
 	size_t engine_size;
 	uint32_t *arena;
+	size_t arena_size;
 	char path[4096];
-	uint64_t launches, shaders, file_size, raw_file_ns;
+	uint64_t launches, shaders, file_size;
 };
 
 static void check(bool good, const char *what) {
@@ -112,13 +115,41 @@ static void build_trace(struct bench *bench, const char *workload, char **paths,
 static void build_arena(struct bench *bench) {
 	const size_t words = SHADER_SIZE / 4;
 
-	bench->arena = malloc(SHADERS * SHADER_SIZE);
+	bench->arena = malloc(bench->arena_size = SHADERS * SHADER_SIZE);
 	check(bench->arena, "allocate");
 	/* s_movk_i32, and s_endpgm. */
 	for (size_t i = 0; i < SHADERS * words; i++)
 		bench->arena[i] = i % words < words - 8    ? 0xb0000000 | i / words
 				  : i % words == words - 8 ? 0xbfb00000
 							   : RGP_END_MARKER;
+}
+
+/* Its streams, as far as they fit, and its code where the GPU would have it. */
+static void load_game(struct bench *bench, const char *path) {
+	_cleanup_close_ int fd = open(path, O_RDONLY | O_CLOEXEC);
+	_cleanup_(rgp_capture_freep) struct rgp_capture *capture = NULL;
+	_cleanup_(rgp_code_freep) struct rgp_code *code = NULL;
+	size_t size = lseek(fd, 0, SEEK_END);
+	void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+
+	check(data != MAP_FAILED && rgp_read(data, size, &capture, NULL) >= 0 &&
+		      capture->n_streams == ENGINES && rgp_code_load(capture, &code, NULL) >= 0,
+	      "read the game");
+	bench->arena_size = code->shaders[code->n_shaders - 1].address - BASE + MIB;
+	bench->arena = malloc(bench->arena_size);
+	bench->trace = calloc(ENGINES, bench->engine_size);
+	check(bench->arena && bench->trace, "allocate");
+
+	for (size_t i = 0; i < bench->arena_size / sizeof(*bench->arena); i++)
+		bench->arena[i] = RGP_END_MARKER;
+	FOREACH_ARRAY (shader, code->shaders, code->n_shaders)
+		memcpy((char *)bench->arena + (shader->address - BASE), shader->code, shader->size);
+	for (size_t i = 0; i < ENGINES; i++)
+		check(pread(fd, bench->trace + i * bench->engine_size,
+			    MIN(bench->engine_size, capture->streams[i].size),
+			    (off_t)capture->streams[i].offset) > 0,
+		      "read the game");
+	(void)munmap(data, size);
 }
 
 static struct rgp_capture *new_capture(const struct bench *bench) {
@@ -141,22 +172,15 @@ static void write_plainly(struct bench *bench, int fd) {
 static void write_raw(struct bench *bench, int fd) {
 	_cleanup_(rgp_capture_freep) struct rgp_capture *capture = new_capture(bench);
 	_cleanup_(verdict_done) struct verdict verdict = {0};
-	uint64_t start = now_ns(CLOCK_REALTIME_COARSE), size;
-	struct stat status = {0};
+	uint64_t size;
 
-	check(raw_write_and_judge(fd, capture, &verdict, NULL, &size, NULL) >= 0 &&
-		      fstat(fd, &status) == 0,
-	      "write");
-
-	/* The magic is the last write, and the verdict may take longer. */
-	uint64_t whole = status.st_mtim.tv_sec * NSEC_PER_SEC + status.st_mtim.tv_nsec - start;
-	bench->raw_file_ns = MIN(bench->raw_file_ns, whole);
+	check(raw_write_and_judge(fd, capture, &verdict, NULL, &size, NULL) >= 0, "write");
 }
 
 static void write_with_events(struct bench *bench, int fd) {
 	_cleanup_(rgp_capture_freep) struct rgp_capture *capture = new_capture(bench);
 	_cleanup_(annotation_freep) struct annotation *annotation = NULL;
-	struct code_source source = memory_source(BASE, bench->arena, SHADERS * SHADER_SIZE);
+	struct code_source source = memory_source(BASE, bench->arena, bench->arena_size);
 
 	check(annotation_scan(capture, &annotation, NULL) >= 0 &&
 		      annotation_read_code(annotation, &source, 1, NULL) >= 0 &&
@@ -164,6 +188,9 @@ static void write_with_events(struct bench *bench, int fd) {
 	      "annotate");
 
 	const struct annotation_result *result = annotation_result(annotation);
+	_cleanup_(verdict_done) struct verdict verdict = {0};
+
+	check(verdict_add_streams(&verdict, capture->streams, result->summaries, ENGINES) >= 0, "judge");
 	check(!result->unmarked, "insert markers");
 	bench->launches = result->draws + result->dispatches;
 	bench->shaders = result->shaders_read;
@@ -189,17 +216,21 @@ int main(int argc, char **argv) {
 	} steps[] = {
 		{"plain_ns", write_plainly},
 		{"events_ns", write_with_events},
-		{"judged_ns", write_raw},
+		{"raw_ns", write_raw},
 	};
 	_cleanup_json_ json_object *json = json_object_new_object();
-	struct bench bench = {.raw_file_ns = UINT64_MAX};
+	struct bench bench = {0};
 	struct rusage usage;
 
 	check(argc >= 4, "run without DIRECTORY MIB WORKLOAD");
 	(void)snprintf(bench.path, sizeof(bench.path), "%s/bench.rgp", argv[1]);
 	bench.engine_size = strtoul(argv[2], NULL, 10) * MIB / ENGINES;
-	build_trace(&bench, argv[3], argv + 4, argc - 4);
-	build_arena(&bench);
+	if (streq(argv[3], "game") && argc == 5) {
+		load_game(&bench, argv[4]);
+	} else {
+		build_trace(&bench, argv[3], argv + 4, argc - 4);
+		build_arena(&bench);
+	}
 
 	/* In turns, so that a slow spell of the machine hits all alike. */
 	for (int run = 0; run < RUNS; run++)
@@ -211,7 +242,6 @@ int main(int argc, char **argv) {
 
 	for (size_t i = 0; i < ELEMENTSOF(steps); i++)
 		json_set_u64(json, steps[i].name, steps[i].best);
-	json_set_u64(json, "raw_ns", bench.raw_file_ns);
 	(void)getrusage(RUSAGE_SELF, &usage);
 	json_set_u64(json, "extra_bytes", usage.ru_maxrss * KIB - ENGINES * bench.engine_size);
 	json_set_u64(json, "launches", bench.launches);
