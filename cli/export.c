@@ -3,25 +3,33 @@
 
 #include "cli/export.h"
 #include "cli/output.h"
+#include "cli/wave_option.h"
 #include "common/util/io.h"
 #include "common/util/text.h"
+#include "export/isa/object.h"
 #include "export/page/page.h"
 #include "export/perfetto/perfetto.h"
+#include "export/perfetto/waves.h"
 #include "export/sysprof/sysprof.h"
 
 enum {
 	OPTION_FORMAT = OPTION_OWN,
 	OPTION_TABLE,
+	OPTION_WAVE,
 };
 
 struct export {
 	struct arguments arguments;
 	/* Negative until they are given. */
 	int format, table;
+	bool by_wave;
+	struct wave_choice wave;
+	struct input input;
 };
 
 #if !SQTTD_WITH_PERFETTO
 #define perfetto_write NULL
+#define perfetto_write_waves NULL
 #endif
 #if !SQTTD_WITH_SYSPROF
 #define sysprof_write NULL
@@ -32,10 +40,8 @@ struct export {
 
 /* These are also the names of their meson features. */
 static const char *const format_names[EXPORT_FORMATS] = {
-	[EXPORT_PERFETTO] = "perfetto",
-	[EXPORT_SYSPROF] = "sysprof",
-	[EXPORT_HTML] = "html",
-	[EXPORT_CSV] = "csv",
+	[EXPORT_PERFETTO] = "perfetto", [EXPORT_SYSPROF] = "sysprof", [EXPORT_HTML] = "html",
+	[EXPORT_CSV] = "csv",           [EXPORT_FOLDED] = "folded",   [EXPORT_ELF] = "elf",
 };
 
 static const struct {
@@ -46,10 +52,12 @@ static const struct {
 	[EXPORT_SYSPROF] = {{".syscap"}, sysprof_write},
 	[EXPORT_HTML] = {{".html", ".htm"}, page_write},
 	[EXPORT_CSV] = {{".csv"}},
+	[EXPORT_FOLDED] = {{".folded"}},
+	[EXPORT_ELF] = {{".elf", ".hsaco", ".co"}},
 };
 
 int export_check_format(enum export_format format) {
-	if (format == EXPORT_CSV || formats[format].write_timeline)
+	if (format >= EXPORT_CSV || formats[format].write_timeline)
 		return EXIT_DONE;
 	return cli_fail(
 		"this sqttctl was built without the %s format; meson's -D%s=enabled adds it",
@@ -124,6 +132,36 @@ int export_to_file(const struct input *input, enum export_format format, enum cs
 			    &(struct conversion){input, format, table});
 }
 
+static int write_profile(const void *userdata, FILE *out, struct error *error) {
+	const struct export *export = userdata;
+	const struct input *input = &export->input;
+	int (*write_view)(const struct isa_view *, FILE *) =
+		export->by_wave ? perfetto_write_waves : isa_write_folded;
+	_cleanup_(isa_profile_freep) struct isa_profile *profile = NULL;
+
+	int r = export->by_wave
+			? isa_profile_waves(&input->selection, export->wave, &profile, error)
+			: isa_profile_build(input->model, &(struct isa_options){&input->selection},
+					    &profile, error);
+	if (r < 0)
+		return r;
+	if (profile->status != ISA_TRACED)
+		return error_set(error, -ENODATA, "%s", profile->reason);
+
+	_cleanup_(sources_freep) struct sources *sources = sources_new(input->model);
+	struct isa_view view = {input->model, profile, sources,
+				export->by_wave ? ISA_WAVES : ISA_INSTRUCTIONS, ISA_BY_ADDRESS};
+	if (!sources || !write_view || write_view(&view, out) < 0)
+		return error_oom(error);
+	for (size_t i = 0; i < sources->n_notes; i++)
+		cli_warn("%s", sources->notes[i]);
+	return 0;
+}
+
+static int write_object(const void *export, FILE *out, struct error *error) {
+	return isa_write_object(&((const struct export *)export)->input.selection, out, error);
+}
+
 static int take_option(void *userdata, int option) {
 	static const char *const tables[] = {
 		[CSV_EVENTS] = "events",     [CSV_FRAMES] = "frames", [CSV_PASSES] = "passes",
@@ -131,6 +169,9 @@ static int take_option(void *userdata, int option) {
 	};
 	struct export *export = userdata;
 
+	export->by_wave |= option == OPTION_WAVE;
+	if (option == OPTION_WAVE)
+		return option_wave(&export->wave);
 	if (option == OPTION_FORMAT)
 		return option_choice("--format", format_names, EXPORT_FORMATS, &export->format);
 	return option_choice("--table", tables, ELEMENTSOF(tables), &export->table);
@@ -138,14 +179,15 @@ static int take_option(void *userdata, int option) {
 
 static const struct command_option options[] = {
 	{"output", "OUT", 'o', "Where to write; - is standard output"},
-	{"format", "FORMAT", OPTION_FORMAT, "perfetto, sysprof, html or csv"},
+	{"format", "FORMAT", OPTION_FORMAT, "perfetto, sysprof, html, csv, folded or elf"},
+	{"wave", "WHICH", OPTION_WAVE, "For Perfetto, the instructions of a wave, as with isa"},
 	{"table", "TABLE", OPTION_TABLE,
 	 "Of a CSV: events (default), frames, passes, counters, jobs or waves"},
 	{0},
 };
 
 static const struct syntax syntax = {
-	.reads = READS_JOB_TRACES | READS_WINDOW | READS_NAMES | READS_DISTURBED,
+	.reads = READS_JOB_TRACES | READS_MATCHING | READS_WINDOW | READS_NAMES | READS_DISTURBED,
 	.options = options,
 	.take = take_option,
 };
@@ -159,10 +201,15 @@ static int settle_format(struct export *export) {
 		export->format = format_by_suffix(output);
 	if (export->format < 0)
 		return cli_usage("the format of '%s' is not clear: end it in .pftrace, .syscap, "
-				 ".html or .csv, or give --format",
+				 ".html, .csv, .folded or .elf, or give --format",
 				 output);
 	if (export->table >= 0 && export->format != EXPORT_CSV)
 		return cli_usage("--table is only for CSV");
+	if (export->by_wave && export->format != EXPORT_PERFETTO)
+		return cli_usage("--wave is only for Perfetto");
+	if (filter_picks_events(&export->arguments.filter) && !export->by_wave &&
+	    export->format < EXPORT_FOLDED)
+		return cli_usage("--shader and --label are only for folded stacks, ELF and --wave");
 	return export_check_format(export->format);
 }
 
@@ -172,28 +219,40 @@ static enum csv_table default_table(const struct model *model) {
 	return model->n_engines == 0 && model->n_counters > 0 ? CSV_COUNTERS : CSV_EVENTS;
 }
 
+static void export_done(struct export *export) {
+	input_done(&export->input);
+}
+
 static int run_export(int argc, char **argv) {
-	_cleanup_(input_done) struct input input = {0};
-	struct export export = {.format = -1, .table = -1};
+	_cleanup_(export_done) struct export export = {.format = -1, .table = -1};
+	const struct input *input = &export.input;
 
 	int code = options_parse(&syntax, argc, argv, &export, &export.arguments);
 	if (code != EXIT_DONE)
 		return code;
-	code = settle_format(&export) ?: input_open_argument(&input, &export.arguments);
+	code = settle_format(&export) ?: input_open_argument(&export.input, &export.arguments);
 	if (code != EXIT_DONE)
 		return code;
+
+	const char *path = export.arguments.output;
 	if (export.table < 0)
-		export.table = default_table(input.model);
-	return export_to_file(&input, export.format, export.table, export.arguments.output)
-		       ?: input_warn_incomplete(&input);
+		export.table = default_table(input->model);
+	if (export.format == EXPORT_ELF)
+		code = export_write(input, 1, path, write_object, &export);
+	else if (export.format == EXPORT_FOLDED || export.by_wave)
+		code = export_write(input, 1, path, write_profile, &export);
+	else
+		code = export_to_file(input, export.format, export.table, path);
+	return code ?: input_warn_incomplete(input);
 }
 
 const struct verb verb_export = {
 	.name = "export",
 	.summary = "Write a capture for Perfetto, Sysprof, a browser or a spreadsheet",
 	.help = "Usage: sqttctl export [OPTIONS] FILE -o OUT\n\n"
-		"Convert a .rgp, one engine's raw stream or a kernel job trace. Without --format,\n"
-		"it goes by whether OUT ends in .pftrace, .syscap, .html or .csv.\n",
+		"Convert a .rgp, raw streams or a kernel job trace. Without --format, it goes by\n"
+		"whether OUT ends in .pftrace, .syscap, .html or .csv; in .folded, for a flame\n"
+		"graph of instructions; or in .elf, for the code object of the --shader.\n",
 	.syntax = &syntax,
 	.run = run_export,
 };

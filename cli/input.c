@@ -8,6 +8,7 @@
 #include "cli/output.h"
 #include "common/util/io.h"
 #include "common/util/text.h"
+#include "trace/isa/disasm/demangle.h"
 
 #define CHANGED "it changed while it was being read"
 
@@ -101,19 +102,24 @@ static int load(struct input *input, const char *path, bool accept_jobs) {
 	return EXIT_DONE;
 }
 
-static int borrow_names(struct model *model, const char *path) {
-	_cleanup_(input_done) struct input donor = {0};
+static int name_shaders(struct model *model, const struct arguments *arguments) {
+	struct error error;
+	struct stat status;
 
-	int code = load(&donor, path, false);
-	if (code != EXIT_DONE)
-		return code;
+	for (const char *const *path = arguments->names_from; *path; path++) {
+		int gained = model_borrow_from(model, *path, &error);
 
-	int named = model_borrow_names(model, donor.model);
-	if (named < 0)
-		return cli_fail("out of memory");
-	if (named == 0)
-		cli_warn("%s has no name for any nameless shader of this capture", path);
-	return EXIT_DONE;
+		if (gained < 0)
+			return cli_fail("%s: %s", *path, error.message);
+		/* Each side of a comparison has its own. */
+		if (gained == 0 && !arguments->names_from[1])
+			cli_warn("%s has no name for any nameless shader of this capture", *path);
+	}
+	for (const char *const *path = arguments->source_dirs; *path; path++)
+		if (stat(*path, &status) < 0 || !S_ISDIR(status.st_mode))
+			return cli_fail("--source-dir: %s is no directory", *path);
+	model->source_dirs = arguments->source_dirs;
+	return demangle_model(model) < 0 ? cli_fail("out of memory") : EXIT_DONE;
 }
 
 static int check_window_unit(const struct input *input, const struct arguments *arguments) {
@@ -154,8 +160,7 @@ static int prepare(struct input *input, const struct arguments *arguments) {
 	code = arguments->process ? choose_process(input, arguments->process) : EXIT_DONE;
 	if (code != EXIT_DONE)
 		return code;
-	code = arguments->names_from ? borrow_names(input->model, arguments->names_from)
-				     : EXIT_DONE;
+	code = name_shaders(input->model, arguments);
 	if (code != EXIT_DONE)
 		return code;
 

@@ -13,6 +13,7 @@ cli_sources = files(
   'report.c',
   'values.c',
   'view.c',
+  'wave_option.c',
   'waves.c',
 )
 cli_deps = [export_dep, timeline_dep]

@@ -36,7 +36,8 @@ static const struct {
 	 {"process", "NAME|PID", OPTION_PROCESS, "Whose frames, in a trace of the whole GPU"}},
 	{READS_NAMES,
 	 {"names-from", "FILE", OPTION_NAMES_FROM,
-	  "Borrow shader names from a capture made by 'sqttctl run'"}},
+	  "Borrow names and lines from a capture, code object or list"}},
+	{READS_NAMES, {"source-dir", "DIR", OPTION_SOURCE_DIR, "Look here first for source files"}},
 };
 
 static const char *value_name(const struct request_option *row) {
@@ -174,6 +175,13 @@ static int take_text(const char *name, const char **ret) {
 	return EXIT_DONE;
 }
 
+static int add_text(const char *name, const char *list[static MAX_REPEATS]) {
+	for (size_t i = 0; i < MAX_REPEATS; i++)
+		if (!list[i])
+			return take_text(name, &list[i]);
+	return cli_usage("option '%s' can be given at most %d times", name, MAX_REPEATS);
+}
+
 static int add_file(struct arguments *arguments, char *path) {
 	/* Outputs are named after a folder, too. */
 	for (size_t length = strlen(path); length > 1 && path[length - 1] == '/';)
@@ -206,7 +214,9 @@ static int take_option(const struct syntax *syntax, int code, void *userdata,
 	case OPTION_LABEL:
 		return take_text("--label", &arguments->filter.label);
 	case OPTION_NAMES_FROM:
-		return take_text("--names-from", &arguments->names_from);
+		return add_text("--names-from", arguments->names_from);
+	case OPTION_SOURCE_DIR:
+		return add_text("--source-dir", arguments->source_dirs);
 	case OPTION_FROM:
 		return parse_bound(arguments, "--from", &arguments->filter.from);
 	case OPTION_TO:

@@ -13,6 +13,7 @@
 #include "trace/query/filter.h"
 
 #define MAX_FILES 256
+#define MAX_REPEATS 64
 
 enum {
 	/* These and 'o' are stored in struct arguments. */
@@ -27,6 +28,7 @@ enum {
 	OPTION_FRAME,
 	OPTION_PROCESS,
 	OPTION_NAMES_FROM,
+	OPTION_SOURCE_DIR,
 	/* A command numbers its other options from here. */
 	OPTION_OWN,
 };
@@ -84,8 +86,10 @@ struct arguments {
 	uint32_t top;
 	bool json;
 
-	const char *files[MAX_FILES], *names_from, *process;
+	const char *files[MAX_FILES], *process;
 	size_t n_files;
+	/* Both end in NULL. */
+	const char *names_from[MAX_REPEATS + 1], *source_dirs[MAX_REPEATS + 1];
 	struct filter filter;
 	/* The units in which the window was given. */
 	bool window_in_cycles, window_in_time;

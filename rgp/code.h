@@ -56,6 +56,9 @@ struct rgp_shader {
 	const char *target;
 	enum gfx_level level;
 	struct rgp_resources resources;
+	/* The code object that it is in. */
+	const uint8_t *file;
+	size_t file_size;
 	/* Its own code object, or one that was lent to it. */
 	struct rgp_debug debug;
 

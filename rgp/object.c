@@ -240,6 +240,8 @@ int elf_object_parse(struct span file, enum gfx_level level, struct elf_object *
 
 		shader->target = machine.target;
 		shader->level = machine.level;
+		shader->file = elf.file.data;
+		shader->file_size = elf.file.size;
 		if (debug)
 			shader->debug = (struct rgp_debug){elf.file.data, elf.file.size,
 							   shader->elf_address};

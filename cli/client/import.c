@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 #include "cli/client/import.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 
 #include "common/util/text.h"
 #include "rgp/write.h"
-#include "trace/model/model.h"
+#include "trace/model/mapping.h"
+#include "trace/model/mesa_log.h"
 
 /* The verdict's remedies speak of the options of `capture`. */
 static void adapt_remedies(struct verdict *verdict, const struct mesa_tracing *tracing) {
@@ -41,6 +43,24 @@ static void describe(struct result *result, const struct collected *file,
 	result->waves = KNOWN_IF(result->verdict.waves_known, result->verdict.waves);
 }
 
+static int name_shaders(struct model *model, const char *path) {
+	_cleanup_(loans_done) struct loans loans = {model};
+	const void *text;
+	size_t size;
+
+	_cleanup_close_ int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (fd < 0 || mapping_load(model_storage(model), fd, &text, &size, NULL) < 0)
+		return verdict_add_note(&model->verdict, "The log of shaders cannot be read.");
+	int r = mesa_log_read(&loans, text, size) ?: loans_apply(&loans);
+	if (r != 0)
+		return MIN(r, 0);
+	return verdict_add_note(
+		&model->verdict,
+		"Mesa's log names no shader. That takes SPIR-V with its source's name, "
+		"as from glslang -g, or OpenGL programs that are labelled before "
+		"they are linked.");
+}
+
 static int copy(const struct collected *file, const struct mesa_tracing *tracing, const void *data,
 		size_t size, int fd, struct result *result, json_object **ret_json,
 		struct error *error) {
@@ -53,9 +73,13 @@ static int copy(const struct collected *file, const struct mesa_tracing *tracing
 		return r;
 	if (!model->capture)
 		return error_set(error, -EBADMSG, "the driver's file is no capture");
+	if (tracing->shader_log && name_shaders(model, tracing->shader_log) < 0)
+		return error_oom(error);
 	describe(result, file, tracing, model);
 	result->bytes = KNOWN(size);
 	result_to_json(result, json);
+	if (tracing->shader_log)
+		loans_to_result(model, json);
 	r = rgp_copy(fd, model->capture, json, error);
 	if (r < 0)
 		return r;

@@ -34,6 +34,7 @@ static bool add_to_list(const char *name, const char *word) {
  * of the other, so both are set. */
 static bool arm_radv(const struct mesa_tracing *t) {
 	return add_to_list("MESA_VK_TRACE", "rgp") &&
+	       (!t->shader_log || add_to_list("RADV_DEBUG", "shaders,spirv")) &&
 	       set("MESA_VK_TRACE_TRIGGER", t->trigger_file) &&
 	       set("RADV_THREAD_TRACE_TRIGGER", t->trigger_file) &&
 	       set_number("MESA_VK_TRACE_FRAME", t->frame) &&
@@ -48,6 +49,7 @@ static bool arm_radv(const struct mesa_tracing *t) {
 /* Most versions take the size in KiB. Those that take bytes grow a buffer that is too small. */
 static bool arm_radeonsi(const struct mesa_tracing *t) {
 	return add_to_list("AMD_DEBUG", "sqtt") &&
+	       (!t->shader_log || add_to_list("AMD_DEBUG", "vs,tcs,tes,gs,ps,cs,noir,nir,asm")) &&
 	       (t->frame ? set_number("AMD_THREAD_TRACE_TRIGGER", t->frame)
 			 : set("AMD_THREAD_TRACE_TRIGGER", t->trigger_file)) &&
 	       set("AMD_THREAD_TRACE_INSTRUCTION_TIMING", t->no_instructions ? "0" : "1") &&
@@ -68,6 +70,7 @@ static bool choose_gpu(const char *address) {
 
 bool mesa_arm(const struct mesa_tracing *tracing) {
 	return (!tracing->gpu || choose_gpu(tracing->gpu)) &&
+	       (!tracing->shader_log || set("MESA_SHADER_CACHE_DISABLE", "true")) &&
 	       (tracing->no_radv || arm_radv(tracing)) &&
 	       (!mesa_arms_radeonsi(tracing) || arm_radeonsi(tracing));
 }

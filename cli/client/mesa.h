@@ -10,6 +10,8 @@
 
 struct mesa_tracing {
 	bool no_radv, no_radeonsi;
+	/* If not NULL, the drivers print their shaders, and this file has the program's stderr. */
+	const char *shader_log;
 	/* One of these three, or for RADV the first two. */
 	const char *trigger_file;
 	uint64_t frame;

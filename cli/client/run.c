@@ -33,6 +33,7 @@ enum {
 	OPTION_INSTRUCTIONS,
 	OPTION_NO_INSTRUCTIONS,
 	OPTION_NO_COUNTERS,
+	OPTION_SHADER_LOG,
 };
 
 struct run {
@@ -131,6 +132,9 @@ static int take_option(void *userdata, int option) {
 	case OPTION_NO_INSTRUCTIONS:
 		run->tracing.no_instructions = option == OPTION_NO_INSTRUCTIONS;
 		return EXIT_DONE;
+	case OPTION_SHADER_LOG:
+		run->tracing.shader_log = optarg;
+		return EXIT_DONE;
 	case OPTION_NO_COUNTERS:
 		run->tracing.no_counters = true;
 		return EXIT_DONE;
@@ -161,6 +165,8 @@ static const struct command_option options[] = {
 	{"no-counters", NULL, OPTION_NO_COUNTERS, "Leave out the counters", GROUP_COUNTERS},
 	{"output", "FILE", 'o', "Default: PROGRAM-TIME.rgp. Several become FILE-N.rgp",
 	 GROUP_OUTPUT},
+	{"shader-log", "FILE", OPTION_SHADER_LOG,
+	 "Name shaders by Mesa's log, kept here with the program's stderr", GROUP_OUTPUT},
 	{"json", NULL, OPTION_JSON, "Print each result as a line of JSON", GROUP_OUTPUT},
 	{0},
 };
@@ -259,6 +265,17 @@ static int check_output(const char *path) {
 	return destination_open(&probe, path, 0);
 }
 
+/* The drivers print nowhere but to the program's stderr. */
+static int launch_with_log(struct run *run) {
+	const char *path = run->tracing.shader_log;
+	_cleanup_close_ int log = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+
+	if (log < 0)
+		return cli_fail("cannot write %s: %s", path, strerror(errno));
+	run->session.program_stderr = log;
+	return session_launch(&run->session, run->program);
+}
+
 static int start(struct run *run) {
 	int code = session_open(&run->session);
 	if (code != EXIT_DONE)
@@ -279,7 +296,8 @@ static int start(struct run *run) {
 		return cli_fail("out of memory");
 	if (run->trigger == TRIGGER_DELAY)
 		run->deadline_ns = now_ns(CLOCK_MONOTONIC) + run->delay_ns;
-	return session_launch(&run->session, run->program);
+	return run->tracing.shader_log ? launch_with_log(run)
+				       : session_launch(&run->session, run->program);
 }
 
 /* The driver removes the file at its next present, and traces the frame that follows. */

@@ -41,15 +41,22 @@ void session_done(struct session *session) {
 }
 
 int session_launch(struct session *session, char **argv) {
+	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
 
 	/* A launcher may exit and leave the real program behind; that then becomes our child. */
 	(void)prctl(PR_SET_CHILD_SUBREAPER, 1);
-	int error = posix_spawnattr_init(&attributes);
+	int error = posix_spawn_file_actions_init(&actions) ?: posix_spawnattr_init(&attributes);
 	if (error == 0) {
 		(void)posix_spawnattr_setsigmask(&attributes, &session->original_mask);
 		(void)posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-		error = posix_spawnp(&session->program, argv[0], NULL, &attributes, argv, environ);
+		if (session->program_stderr > 0)
+			error = posix_spawn_file_actions_adddup2(&actions, session->program_stderr,
+								 STDERR_FILENO);
+		error = error
+				?: posix_spawnp(&session->program, argv[0], &actions, &attributes,
+						argv, environ);
+		(void)posix_spawn_file_actions_destroy(&actions);
 		(void)posix_spawnattr_destroy(&attributes);
 	}
 	if (error != 0) {

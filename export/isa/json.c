@@ -2,12 +2,32 @@
 #include "export/figures.h"
 #include "export/header.h"
 #include "export/isa/rows.h"
+#include "trace/isa/disasm/demangle.h"
+#include "trace/isa/disasm/lines.h"
 
 static void emit_cost(struct emitter *json, const struct isa_cost *cost) {
 	emit_u64(json, "hits", cost->hits);
 	emit_u64(json, "latency", cost->latency);
 	emit_u64(json, "stall", cost->stall);
 	emit_u64(json, "idle", cost->idle);
+	emit_u64(json, "hidden", cost->hidden);
+	emit_u64(json, "exposed", isa_exposed(cost));
+}
+
+static void emit_source(struct emitter *json, const struct source_line *line) {
+	if (!line) {
+		emit_null(json, "source");
+		return;
+	}
+	emit_list(json, "source");
+	for (; line; line = line->caller) {
+		emit_row(json, NULL);
+		emit_string(json, "file", line->file->path);
+		EMIT_IF(line->number > 0, emit_u64, json, "line", line->number);
+		emit_string(json, "function", line->function);
+		emit_end(json);
+	}
+	emit_end(json);
 }
 
 static void emit_units(struct emitter *json, const struct model *model) {
@@ -31,12 +51,14 @@ static void emit_units(struct emitter *json, const struct model *model) {
 static void emit_shader(struct emitter *json, const struct model *model,
 			const struct isa_shader *shader) {
 	const struct rgp_shader *code = shader->code;
+	char name[1024];
 
 	emit_row(json, NULL);
 	emit_hex(json, "shader_id", code->id);
 	emit_string(json, "name",
 		    shader->shader != MODEL_NONE ? model->shaders[shader->shader].name
-						 : code->name);
+						 : demangle_name(code->name, name, sizeof(name)));
+	emit_string(json, "symbol", code->symbol[0] ? code->symbol : NULL);
 	emit_string(json, "stage", rgp_stage_name(code->stage));
 	emit_string(json, "target", code->target);
 	EMIT_IF(shader->wave_size != RGP_UNKNOWN, emit_u64, json, "wave_size", shader->wave_size);
@@ -48,12 +70,35 @@ static void emit_shader(struct emitter *json, const struct model *model,
 	emit_end(json);
 }
 
-static void emit_instruction(struct emitter *json, const struct isa_profile *profile,
-			     const struct isa_row *row) {
+static void emit_causes(struct emitter *json, const struct isa_view *view,
+			const struct isa_rows *rows, const struct isa_instruction *wait) {
+	if (!wait || wait->access != ACCESS_WAIT) {
+		emit_null(json, "waits_for");
+		return;
+	}
+	emit_list(json, "waits_for");
+	FOREACH_ARRAY (cause, wait->causes, wait->n_causes) {
+		emit_row(json, NULL);
+		emit_hex(json, "address", isa_address(cause->shader, cause->instruction));
+		emit_string(json, "text", isa_cause_text(rows, cause));
+		emit_string(json, "kind", access_name(cause->instruction->access));
+		emit_u64(json, "shader", cause->shader - view->profile->shaders);
+		emit_u64(json, "hits", cause->hits);
+		emit_u64(json, "stall", cause->stall);
+		emit_u64(json, "exposed", cause->exposed);
+		emit_source(json, isa_line(view, cause->shader, cause->instruction));
+		emit_end(json);
+	}
+	emit_end(json);
+}
+
+static void emit_instruction(struct emitter *json, const struct isa_view *view,
+			     const struct isa_rows *rows, const struct isa_row *row) {
+	const struct isa_profile *profile = view->profile;
 	uint64_t target = 0;
 
 	emit_row(json, NULL);
-	EMIT_IF(row->shader, emit_hex, json, "address", isa_row_address(row));
+	EMIT_IF(row->shader, emit_hex, json, "address", isa_address(row->shader, row->instruction));
 	emit_string(json, "text", row->text);
 	emit_cost(json, row->cost);
 	EMIT_IF(row->shader, emit_u64, json, "shader", row->shader - profile->shaders);
@@ -61,7 +106,70 @@ static void emit_instruction(struct emitter *json, const struct isa_profile *pro
 	EMIT_IF(isa_row_target(row, &target), emit_hex, json, "branch_target", target);
 	emit_u64(json, "mismatches", row->shader ? row->instruction->mismatches : 0);
 	emit_bool(json, "raw", row->raw);
+	EMIT_IF(row->shader, emit_u64, json, "caused", row->instruction->caused);
+	emit_causes(json, view, rows, row->instruction);
+	emit_source(json, isa_line(view, row->shader, row->instruction));
 	emit_end(json);
+}
+
+static int emit_lines(struct emitter *json, const struct isa_view *view) {
+	_cleanup_(line_costs_done) struct line_costs lines = {0};
+
+	if (line_costs_rank(view->profile, view->sources, view->order, &lines) < 0)
+		return -ENOMEM;
+	emit_array(json, "lines");
+	FOREACH_ARRAY (line, lines.items, MIN(lines.count, view->top ?: SIZE_MAX)) {
+		emit_row(json, NULL);
+		emit_source(json, line->line);
+		emit_string(json, "text",
+			    line->line ? sources_text(view->sources, line->line) : NULL);
+		emit_cost(json, &line->cost);
+		emit_u64(json, "caused", line->caused);
+		emit_u64(json, "shader", line->shader - view->profile->shaders);
+		emit_end(json);
+	}
+	emit_end(json);
+	return 0;
+}
+
+static void emit_wave(struct emitter *json, const struct isa_view *view,
+		      const struct isa_rows *rows, const struct isa_wave *wave) {
+	emit_object(json, NULL);
+	emit_u64(json, "number", wave->number);
+	emit_u64(json, "se", view->model->engines[wave->engine].se);
+	emit_u64(json, "simd", wave->simd);
+	emit_u64(json, "slot", wave->slot);
+	emit_u64(json, "start", wave->start);
+	EMIT_IF(wave->whole, emit_u64, json, "end", wave->end);
+	emit_array(json, "steps");
+	FOREACH_ARRAY (step, wave->steps, MIN(wave->n_steps, view->top ?: SIZE_MAX)) {
+		emit_row(json, NULL);
+		emit_u64(json, "begin", step->begin);
+		EMIT_IF(step->instruction, emit_hex, json, "address",
+			isa_address(step->shader, step->instruction));
+		emit_string(json, "text", isa_step_text(rows, step));
+		emit_string(json, "class", isa_class_name(step->class));
+		emit_cost(json, &step->cost);
+		EMIT_IF(step->instruction, emit_u64, json, "shader",
+			step->shader - view->profile->shaders);
+		emit_source(json, isa_line(view, step->shader, step->instruction));
+		emit_end(json);
+	}
+	emit_end(json);
+	emit_end(json);
+}
+
+static int emit_layout(struct emitter *json, const struct isa_view *view,
+		       const struct isa_rows *rows) {
+	if (view->layout == ISA_LINES || view->layout == ISA_SOURCE)
+		return emit_lines(json, view);
+	emit_array(json, view->layout == ISA_WAVES ? "waves" : "instructions");
+	FOREACH_ARRAY (row, rows->rows, rows->count)
+		emit_instruction(json, view, rows, row);
+	FOREACH_ARRAY (wave, view->profile->lives, view->profile->n_lives)
+		emit_wave(json, view, rows, wave);
+	emit_end(json);
+	return 0;
 }
 
 int isa_write_json(const struct isa_view *view, FILE *out) {
@@ -99,10 +207,11 @@ int isa_write_json(const struct isa_view *view, FILE *out) {
 		emit_shader(&json, view->model, &profile->shaders[i]);
 	emit_end(&json);
 
-	emit_array(&json, "instructions");
-	for (size_t i = 0; i < rows.count; i++)
-		emit_instruction(&json, profile, &rows.rows[i]);
+	r = emit_layout(&json, view, &rows);
+	emit_array(&json, "source_notes");
+	for (size_t i = 0; i < view->sources->n_notes; i++)
+		emit_string(&json, NULL, view->sources->notes[i]);
 	emit_end(&json);
 	emit_end(&json);
-	return 0;
+	return r;
 }

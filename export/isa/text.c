@@ -4,16 +4,11 @@
 
 #include "common/util/text.h"
 #include "export/header.h"
-#include "export/isa/rows.h"
-#include "export/table.h"
+#include "export/isa/parts.h"
 #include "export/verdict.h"
 
 #define MAX_SHADERS_SHOWN 10
-/* A table is held whole, so a long listing is printed in parts. */
-#define MAX_TABLE_ROWS 10000
-/* Shares of all latency from which a row stands out. */
-#define WARM_SHARE 0.02
-#define HOT_SHARE 0.1
+#define MAX_CAUSES_SHOWN 3
 
 static struct quantity format_unit(const struct model_engine *engine) {
 	const struct token_stream *stream = &engine->stream;
@@ -68,9 +63,10 @@ static void print_totals(FILE *out, const struct isa_profile *profile) {
 	text_field(out, VERDICT_MARGIN, "Followed", "%s wave%s, %s instruction%s",
 		   format_count(profile->waves).text, plural(profile->waves),
 		   format_count(cost->hits).text, plural(cost->hits));
-	text_field(out, VERDICT_MARGIN, "Cycles", "%s latency, of which %s stall; %s idle",
+	text_field(out, VERDICT_MARGIN, "Cycles",
+		   "%s latency, of which %s stall and %s hidden; %s idle",
 		   format_count(cost->latency).text, format_count(cost->stall).text,
-		   format_count(cost->idle).text);
+		   format_count(cost->hidden).text, format_count(cost->idle).text);
 }
 
 static void print_doubts(FILE *out, const struct isa_view *view, const struct disasm *disasm) {
@@ -103,16 +99,18 @@ static void print_doubts(FILE *out, const struct isa_view *view, const struct di
 		text_field(out, VERDICT_MARGIN, "Raw words", "%s", disasm->reasons[i]);
 }
 
-#define COST_HEADINGS ">SHARE", ">LATENCY", ">STALL", ">IDLE", ">HITS"
+#define COST_HEADINGS ">SHARE", ">EXPOSED", ">LATENCY", ">STALL", ">IDLE", ">HITS"
 
-static void add_cost(struct table *table, const struct isa_cost *cost, const struct isa_cost *all) {
-	const uint64_t counts[] = {cost->latency, cost->stall, cost->idle, cost->hits};
-	double share = ratio((double)cost->latency, (double)all->latency);
+static void add_cost(struct table *table, const struct isa_view *view,
+		     const struct isa_cost *cost) {
+	const uint64_t counts[] = {isa_exposed(cost), cost->latency, cost->stall, cost->idle,
+				   cost->hits};
 	bool reached = isa_reached(cost, 0);
 
-	table_text(table, reached ? format_percent(share).text : "");
-	if (share >= WARM_SHARE)
-		table_tone(table, share >= HOT_SHARE ? TONE_BAD : TONE_WARNING);
+	if (reached)
+		isa_add_share(table, view, isa_exposed(cost));
+	else
+		table_text(table, "");
 	for (size_t i = 0; i < ELEMENTSOF(counts); i++)
 		table_text(table, reached ? format_count(counts[i]).text : "");
 }
@@ -128,7 +126,7 @@ static int print_shaders(FILE *out, const struct isa_view *view) {
 		text_heading(out, "Shaders");
 	table_columns(&table, COST_HEADINGS, ">WAVES", "~SHADER");
 	for (size_t i = 0; i < shown; i++) {
-		add_cost(&table, &profile->shaders[i].cost, &profile->cost);
+		add_cost(&table, view, &profile->shaders[i].cost);
 		table_text(&table, format_count(profile->shaders[i].waves).text);
 		table_text(&table, isa_shader_title(view->model, &profile->shaders[i]).text);
 	}
@@ -145,7 +143,7 @@ static void add_instruction(struct table *table, const struct isa_row *row) {
 	}
 
 	table_cell(table, "%s0x%" PRIx64, row->instruction->mismatches > 0 ? "! " : "",
-		   isa_row_address(row));
+		   isa_address(row->shader, row->instruction));
 	if (isa_row_target(row, &target))
 		table_cell(table, "%s  ; to 0x%" PRIx64, row->text, target);
 	else
@@ -154,31 +152,60 @@ static void add_instruction(struct table *table, const struct isa_row *row) {
 		table_tone(table, TONE_DIM);
 }
 
-/* Shader names can be long, and must leave room for the instruction. */
-static void add_shader_name(struct table *table, const struct model *model,
-			    const struct isa_shader *shader) {
-	const int longest = 24;
+static void add_line(struct table *table, const struct isa_view *view,
+		     const struct isa_shader *shader, const struct isa_instruction *instruction) {
+	const struct source_line *line = isa_line(view, shader, instruction);
 
-	if (shader)
-		table_cell(table, "%.*s", longest, isa_shader_title(model, shader).text);
-	else
-		table_text(table, NULL);
+	table_text(table, line ? source_name(line).text : NULL);
 }
 
-static int print_rows(FILE *out, const struct isa_view *view, const struct isa_row *rows,
-		      size_t count, bool name_shaders) {
-	for (size_t i = 0; i < count;) {
+/* Under a wait, a row for each of the first operations that it waits for. */
+static void add_causes(struct table *table, const struct isa_view *view,
+		       const struct isa_rows *rows, const struct isa_instruction *wait,
+		       bool name_shaders) {
+	size_t shown = MIN(wait->n_causes, MAX_CAUSES_SHOWN);
+	uint64_t waited = 0;
+
+	FOREACH_ARRAY (cause, wait->causes, wait->n_causes)
+		waited += cause->stall;
+	FOREACH_ARRAY (cause, wait->causes, waited > 0 ? shown : 0) {
+		char more[48] = "";
+
+		if (cause == &wait->causes[shown - 1] && shown < wait->n_causes)
+			(void)snprintf(more, sizeof(more), "  ; and %zu more",
+				       wait->n_causes - shown);
+		add_cost(table, view, &(struct isa_cost){0});
+		if (name_shaders)
+			table_text(table, "");
+		add_line(table, view, cause->shader, cause->instruction);
+		table_text(table, "");
+		table_cell(table, "%4.0f%% for 0x%" PRIx64 " %s%s",
+			   100 * (double)cause->stall / (double)waited,
+			   isa_address(cause->shader, cause->instruction),
+			   isa_cause_text(rows, cause), more);
+		table_tone(table, TONE_DIM);
+	}
+}
+
+static int print_rows(FILE *out, const struct isa_view *view, const struct isa_rows *rows,
+		      size_t first, size_t last, bool name_shaders) {
+	for (size_t i = first; i < last;) {
 		_cleanup_table_ struct table table = {0};
 
 		table_columns(&table, COST_HEADINGS);
 		if (name_shaders)
 			table_columns(&table, "SHADER");
-		table_columns(&table, ">ADDRESS", "~INSTRUCTION");
-		for (size_t end = MIN(count, i + MAX_TABLE_ROWS); i < end; i++) {
-			add_cost(&table, rows[i].cost, &view->profile->cost);
+		table_columns(&table, "LINE", ">ADDRESS", "~INSTRUCTION");
+		for (size_t end = MIN(last, i + MAX_TABLE_ROWS); i < end; i++) {
+			const struct isa_row *row = &rows->rows[i];
+
+			add_cost(&table, view, row->cost);
 			if (name_shaders)
-				add_shader_name(&table, view->model, rows[i].shader);
-			add_instruction(&table, &rows[i]);
+				isa_add_shader(&table, view, row->shader);
+			add_line(&table, view, row->shader, row->instruction);
+			add_instruction(&table, row);
+			if (row->instruction)
+				add_causes(&table, view, rows, row->instruction, name_shaders);
 		}
 		table_hide_unknown(&table);
 		if (table_print(&table, out) < 0)
@@ -207,7 +234,7 @@ static int print_listings(FILE *out, const struct isa_view *view, const struct i
 		while (end < rows->count && rows->rows[end].shader == rows->rows[first].shader)
 			end++;
 		print_shader_heading(out, view->model, rows->rows[first].shader);
-		if (print_rows(out, view, rows->rows + first, end - first, false) < 0)
+		if (print_rows(out, view, rows, first, end, false) < 0)
 			return -ENOMEM;
 	}
 	return 0;
@@ -223,8 +250,20 @@ static int print_ranking(FILE *out, const struct isa_view *view, const struct is
 	if (profile->n_shaders == 1)
 		print_shader_heading(out, view->model, profile->shaders);
 	else
-		text_heading(out, "Instructions by %s", isa_order_names[view->order]);
-	return print_rows(out, view, rows->rows, rows->count, profile->n_shaders > 1);
+		text_heading(out, "Instructions by %s", isa_order_title(view->order));
+	return print_rows(out, view, rows, 0, rows->count, profile->n_shaders > 1);
+}
+
+static int print_layout(FILE *out, const struct isa_view *view, const struct isa_rows *rows) {
+	if (view->layout == ISA_LINES || view->layout == ISA_SOURCE)
+		return (view->layout == ISA_LINES ? isa_print_lines : isa_print_source)(out, view);
+	if (view->layout == ISA_INSTRUCTIONS)
+		return (view->order == ISA_BY_ADDRESS ? print_listings : print_ranking)(out, view,
+											rows);
+	FOREACH_ARRAY (wave, view->profile->lives, view->profile->n_lives)
+		if (isa_print_wave(out, view, rows, wave) < 0)
+			return -ENOMEM;
+	return 0;
 }
 
 int isa_write_text(const struct isa_view *view, FILE *out) {
@@ -239,10 +278,14 @@ int isa_write_text(const struct isa_view *view, FILE *out) {
 
 	print_totals(out, view->profile);
 	print_doubts(out, view, rows.disasm);
-	r = (view->order == ISA_BY_ADDRESS ? print_listings : print_ranking)(out, view, &rows);
+	r = print_layout(out, view, &rows);
 	if (rows.left_out > 0)
 		text_field(out, 0, "",
 			   "%s more; see --top, or --sort address for the code in order.",
 			   format_count(rows.left_out).text);
+	if (view->sources->n_notes > 0)
+		(void)fputc('\n', out);
+	for (size_t i = 0; i < view->sources->n_notes; i++)
+		text_field(out, VERDICT_MARGIN, "Source", "%s", view->sources->notes[i]);
 	return r;
 }

@@ -5,7 +5,7 @@ with_perfetto = protobuf.found() and protoc.found()
 
 if with_perfetto
   export_deps += protobuf
-  export_sources += files('perfetto.c', 'subtracks.c')
+  export_sources += files('packets.c', 'perfetto.c', 'subtracks.c', 'waves.c')
   export_sources += custom_target('perfetto messages',
     input: 'perfetto.proto',
     output: ['perfetto.pb-c.c', 'perfetto.pb-c.h'],

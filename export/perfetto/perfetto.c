@@ -2,22 +2,8 @@
 #include "export/perfetto/perfetto.h"
 #include "common/util/text.h"
 #include "export/arguments.h"
-#include "export/perfetto/perfetto.pb-c.h"
+#include "export/perfetto/packets.h"
 #include "export/perfetto/subtracks.h"
-
-/* Far above the small numbers that Perfetto's own recorder gives its sequences, so that this file
- * can be appended to one of its traces. */
-#define SEQUENCE 0x53515454
-
-enum {
-	PERFETTO_MONOTONIC = 3,
-	PERFETTO_BOOTTIME = 6,
-};
-
-enum {
-	STATE_CLEARED = 1,
-	NEEDS_STATE = 2,
-};
 
 enum {
 	LOOKS_BACKWARD = 1,
@@ -25,52 +11,16 @@ enum {
 };
 
 struct writer {
-	ProtobufCBuffer buffer;
-	FILE *out;
+	struct packet_writer packets;
 	const struct timeline *timeline;
-	/* The packets so far that had a time. */
-	size_t n_packets;
 };
 
-static void append(ProtobufCBuffer *buffer, size_t size, const uint8_t *data) {
-	(void)fwrite_unlocked(data, 1, size, ((struct writer *)buffer)->out);
-}
-
-/* Traces that follow each other are one trace, so each packet goes out by itself. */
-static void put_untimed(struct writer *writer, Pf__Packet *packet) {
-	Pf__Trace trace = PF__TRACE__INIT;
-
-	packet->sequence = SEQUENCE;
-	trace.n_packet = 1;
-	trace.packet = &packet;
-	pf__trace__pack_to_buffer(&trace, &writer->buffer);
-}
-
 static void put(struct writer *writer, Pf__Packet *packet, int64_t time_ns) {
-	packet->has_timestamp = packet->has_clock = packet->has_flags = true;
-	packet->timestamp = timeline_timestamp(writer->timeline, time_ns);
-	packet->clock = PERFETTO_MONOTONIC;
-	packet->flags = writer->n_packets++ == 0 ? STATE_CLEARED : NEEDS_STATE;
-	put_untimed(writer, packet);
+	packet_put(&writer->packets, packet, timeline_timestamp(writer->timeline, time_ns));
 }
 
-/* The two clocks differ by the time spent suspended. Where that is unknown, the snapshots of a
- * trace that this one is joined to can still tell. */
-static void put_clocks(struct writer *writer) {
-	const struct model_clock *known = &writer->timeline->model->clock;
-	Pf__Clock monotonic = PF__CLOCK__INIT, boottime = PF__CLOCK__INIT;
-	Pf__Clock *both[] = {&monotonic, &boottime};
-	Pf__Clocks clocks = PF__CLOCKS__INIT;
-	Pf__Packet packet = PF__PACKET__INIT;
-
-	monotonic.id = clocks.primary = PERFETTO_MONOTONIC;
-	monotonic.timestamp = timeline_timestamp(writer->timeline, writer->timeline->start_ns);
-	boottime.id = PERFETTO_BOOTTIME;
-	boottime.timestamp = monotonic.timestamp + known->boottime_offset_ns;
-	clocks.n_clocks = known->has_boottime ? 2 : 1;
-	clocks.clocks = both;
-	packet.clocks = &clocks;
-	put_untimed(writer, &packet);
+static uint64_t first_timestamp(const struct writer *writer) {
+	return timeline_timestamp(writer->timeline, writer->timeline->start_ns);
 }
 
 /* A process's graphics context is known by its pid. */
@@ -86,20 +36,6 @@ static void put_process(struct writer *writer, const struct model_process *sourc
 	processes.process = &process;
 	interned.context = &context;
 	packet.processes = &processes;
-	packet.interned = &interned;
-	put(writer, &packet, writer->timeline->start_ns);
-}
-
-static void put_specification(struct writer *writer, uint64_t iid, const char *name,
-			      const char *description) {
-	Pf__Specification specification = PF__SPECIFICATION__INIT;
-	Pf__Interned interned = PF__INTERNED__INIT;
-	Pf__Packet packet = PF__PACKET__INIT;
-
-	specification.iid = iid;
-	specification.name = (char *)name;
-	specification.description = (char *)description;
-	interned.specification = &specification;
 	packet.interned = &interned;
 	put(writer, &packet, writer->timeline->start_ns);
 }
@@ -122,8 +58,8 @@ static void put_subtrack(struct writer *writer, uint32_t track, unsigned subtrac
 		snprintf(suffix, sizeof(suffix), " +%u", subtrack);
 	snprintf(name, sizeof(name), "%s%s%s", timeline->tracks[track].name,
 		 clock->basis == MODEL_CLOCK_CYCLES ? " (1 ns = 1 cycle)" : "", suffix);
-	put_specification(writer, subtrack_iid(timeline, track, subtrack), name,
-			  clock->description);
+	packet_put_specification(&writer->packets, first_timestamp(writer),
+				 subtrack_iid(timeline, track, subtrack), name, clock->description);
 }
 
 static void put_slice(struct writer *writer, size_t index, unsigned subtrack) {
@@ -164,7 +100,8 @@ static int put_slices(struct writer *writer) {
 	if (!subtracks || !n_subtracks)
 		return -ENOMEM;
 	for (size_t i = 0; i < timeline->n_names; i++)
-		put_specification(writer, name_iid(i), timeline->names[i], NULL);
+		packet_put_specification(&writer->packets, first_timestamp(writer), name_iid(i),
+					 timeline->names[i], NULL);
 	for (size_t i = 0; i < timeline->n_slices; i++) {
 		uint32_t track = timeline->slices[i].track;
 
@@ -241,9 +178,10 @@ static size_t put_samples(struct writer *writer, size_t first) {
 
 int perfetto_write(const struct timeline *timeline, FILE *out, struct error *error) {
 	const struct model *model = timeline->model;
-	struct writer writer = {{append}, out, timeline};
+	struct writer writer = {packet_writer(out), timeline};
 
-	put_clocks(&writer);
+	packet_put_clocks(&writer.packets, first_timestamp(&writer),
+			  model->clock.has_boottime ? &model->clock.boottime_offset_ns : NULL);
 	for (size_t i = 0; i < model->n_processes; i++)
 		if (model->processes[i].pid != 0)
 			put_process(&writer, &model->processes[i]);

@@ -1,9 +1,18 @@
 /* SPDX-License-Identifier: MIT */
+#include <inttypes.h>
+
 #include "export/report/tables.h"
 #include "export/text.h"
+#include "trace/isa/disasm/lines.h"
 #include "trace/query/reasons.h"
 
 #define BULLET_MARGIN 2
+
+/* Following waves is several times slower than all the rest of a report. So of a large input, only
+ * the beginning is followed. */
+#define MOST_FOLLOWED_WHOLE (32 * MIB)
+#define FOLLOWED_OF_LARGE (8 * MIB)
+#define NOTABLE_WAIT 0.2
 
 static void add_small_launch(struct phrase *why, const struct reason *reason) {
 	struct phrase waves = {.separator = " to "};
@@ -32,7 +41,81 @@ static void add_labels(struct phrase *why, const struct activity *activity) {
 		   names.text);
 }
 
-static void add_reason(struct phrase *why, const struct summary *summary,
+/* Made when the first reason needs it. */
+struct waits {
+	bool tried;
+	struct isa_profile *profile;
+	struct sources *sources;
+};
+
+static void waits_done(struct waits *waits) {
+	isa_profile_free(waits->profile);
+	sources_free(waits->sources);
+}
+
+/* The beginning of a long kernel says little of the rest, so most of its waves must have ended. */
+static bool is_fair_sample(const struct isa_profile *profile, const struct isa_shader *shader) {
+	uint64_t ended = 0;
+
+	FOREACH_ARRAY (instruction, shader->instructions, shader->n_instructions)
+		ended += instruction->decoded.kind == INSTRUCTION_END ? instruction->cost.hits : 0;
+	return shader->mismatches * 2 < shader->waves &&
+	       (!profile->partial || ended * 2 > shader->waves);
+}
+
+static const struct isa_shader *find_profiled(struct waits *waits, const struct summary *summary,
+					      const struct group *group) {
+	const struct model *model = summary->model;
+	struct isa_options options = {
+		summary->selection,
+		.max_bytes = model->file_size > MOST_FOLLOWED_WHOLE ? FOLLOWED_OF_LARGE : 0};
+
+	if (!TAKE(waits->tried, true) &&
+	    isa_profile_build(model, &options, &waits->profile, NULL) == 0)
+		waits->sources = sources_new(model);
+	if (!waits->sources)
+		return NULL;
+	FOREACH_ARRAY (shader, waits->profile->shaders, waits->profile->n_shaders)
+		if (shader->code->id == model->shaders[group->shader].id)
+			return is_fair_sample(waits->profile, shader) ? shader : NULL;
+	return NULL;
+}
+
+static void add_waiting(struct phrase *why, struct waits *waits, const struct summary *summary,
+			const struct group *group) {
+	const struct isa_shader *shader = find_profiled(waits, summary, group);
+	struct phrase place = {0}, what = {0};
+	struct culprit culprit;
+
+	if (!shader || culprit_find(shader, waits->sources, NOTABLE_WAIT, &culprit) < 0 ||
+	    !culprit.cause)
+		return;
+	const struct isa_instruction *operation = culprit.cause->instruction;
+	const struct source_line *outer = culprit.line;
+	const char *name = access_name(operation->access);
+
+	while (outer && outer->caller)
+		outer = outer->caller;
+	if (culprit.line)
+		phrase_add(&place, "%s", source_name(culprit.line).text);
+	else
+		phrase_add(&place, "0x%" PRIx64,
+			   culprit.cause->shader->code->elf_address + operation->offset);
+	if (outer != culprit.line)
+		phrase_add(&place, "inlined at %s", source_name(outer).text);
+
+	if (culprit.count == 1)
+		phrase_add(&what, "the %s at %s", name, place.text);
+	else if (culprit.of_one_line)
+		phrase_add(&what, "the %zu %s%s at %s", culprit.count, name,
+			   operation->access == ACCESS_LDS ? "es" : "s", place.text);
+	else
+		phrase_add(&what, "the %s at %s, and %zu more with it", name, place.text,
+			   culprit.count - 1);
+	phrase_add(why, "%.0f%% of it is spent waiting for %s", culprit.share * 100, what.text);
+}
+
+static void add_reason(struct phrase *why, struct waits *waits, const struct summary *summary,
 		       const struct reason *reason) {
 	static const char *const causes[JOB_GAP_CAUSES] = {
 		[JOB_GAP_NOTHING_SUBMITTED] = "the program had submitted nothing",
@@ -57,6 +140,9 @@ static void add_reason(struct phrase *why, const struct summary *summary,
 		break;
 	case REASON_LDS_CONFLICTS:
 		phrase_add(why, "LDS bank conflicts stall it for %.0f%% of its time", value);
+		break;
+	case REASON_WAITS:
+		add_waiting(why, waits, summary, reason->group);
 		break;
 	case REASON_SCRATCH:
 		phrase_add(why, "it uses scratch memory, as spilled registers do");
@@ -94,20 +180,24 @@ static void add_reason(struct phrase *why, const struct summary *summary,
 }
 
 void report_print_why(FILE *out, const struct summary *summary) {
+	_cleanup_(waits_done) struct waits waits = {0};
 	struct reasons reasons;
+	bool begun = false;
 
 	reasons_find(summary, &reasons);
-	if (reasons.count > 0)
-		text_heading(out, "Why");
 	for (size_t i = 0; i < reasons.count;) {
 		const struct group *group = reasons.items[i].group;
 		struct phrase why = {.separator = group ? "; " : NULL};
 		struct shader_title purposes = {""};
 
 		do
-			add_reason(&why, summary, &reasons.items[i++]);
+			add_reason(&why, &waits, summary, &reasons.items[i++]);
 		while (i < reasons.count && reasons.items[i].continues);
 
+		if (why.length == 0)
+			continue;
+		if (!TAKE(begun, true))
+			text_heading(out, "Why");
 		if (group)
 			purposes = group_purposes(summary->model, group);
 		if (*purposes.text)

@@ -248,3 +248,28 @@ struct instruction isa_decode(enum sim_gfx gfx, const uint32_t code[2]) {
 		return decode_scalar(gfx, code[0]);
 	return gfx >= SIM_GFX10 ? decode_rdna(gfx, code) : decode_gcn(gfx, code[0]);
 }
+
+unsigned isa_wait_leaves(enum sim_gfx gfx, uint32_t word, enum queue_of_returns queue) {
+	const unsigned all = 63;
+	unsigned opcode = bits(word, 22, 16), vector, other;
+
+	/* The forms with a register are used for stores, which take no time here but at the end. */
+	if (bits(word, 31, 23) != 0x17f)
+		return all;
+	if (gfx == SIM_GFX12 && opcode >= 64) {
+		if (queue == RETURNS_VECTOR)
+			return opcode == 64   ? bits(word, 5, 0)
+			       : opcode == 72 ? bits(word, 13, 8)
+					      : all;
+		return (queue == RETURNS_SAMPLE ? opcode == 66 : opcode >= 70) ? bits(word, 5, 0)
+									       : all;
+	}
+	if (gfx >= SIM_GFX11) {
+		vector = bits(word, 15, 10);
+		other = bits(word, 9, 4);
+	} else {
+		vector = bits(word, 3, 0) | bits(word, 15, 14) << 4;
+		other = bits(word, gfx >= SIM_GFX10 ? 13 : 11, 8);
+	}
+	return queue == RETURNS_OTHER ? other : vector;
+}

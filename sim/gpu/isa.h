@@ -46,5 +46,16 @@ static inline bool op_is_vector_memory(enum op op) {
 	return op >= OP_BUFFER_READ && op <= OP_IMAGE_WRITE;
 }
 
+/* The queues in which operations return. Before GFX12, samples are in the first. */
+enum queue_of_returns {
+	RETURNS_VECTOR,
+	RETURNS_SAMPLE,
+	RETURNS_OTHER, /* LDS and scalar memory */
+	RETURNS_COUNT,
+};
+
+/* How many operations of a queue an OP_WAIT lets stay outstanding. */
+unsigned isa_wait_leaves(enum sim_gfx gfx, uint32_t word, enum queue_of_returns queue);
+
 /* Reads at most two dwords. */
 struct instruction isa_decode(enum sim_gfx gfx, const uint32_t code[2]);

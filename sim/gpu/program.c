@@ -18,22 +18,45 @@
 #define BARRIER_LATENCY 900
 #define DRAIN_CYCLES 512
 
+#define MAX_OUTSTANDING 64
+
+/* When the outstanding operations of one queue return, in cycles of waiting since the wave began.
+ */
+struct returns {
+	uint32_t times[MAX_OUTSTANDING];
+	unsigned first, end;
+};
+
 struct walk {
 	struct program program;
 	enum sim_gfx gfx;
 	uint32_t memory_latency;
-	uint32_t pending_load, pending_store; /* cycles that the next wait, or the end, will take */
+	struct returns returns[RETURNS_COUNT];
+	uint32_t waited;
+	uint32_t pending_store; /* cycles that the end will take */
 	uint8_t visits[BRANCH_SLOTS];
 };
+
+/* It returns after `latency`, and no sooner than `spacing` after the one before it. */
+static void add_return(struct walk *walk, enum queue_of_returns queue, uint32_t latency,
+		       uint32_t spacing) {
+	struct returns *returns = &walk->returns[queue];
+	uint32_t time = walk->waited + latency;
+
+	if (returns->end > returns->first)
+		time = MAX(time, returns->times[(returns->end - 1) % MAX_OUTSTANDING] + spacing);
+	returns->first += returns->end - returns->first == MAX_OUTSTANDING;
+	returns->times[returns->end++ % MAX_OUTSTANDING] = time;
+}
 
 static void note_latency(struct walk *walk, enum op op) {
 	switch (op) {
 	case OP_SMEM:
-		walk->pending_load = MAX(walk->pending_load, SCALAR_LATENCY);
+		add_return(walk, RETURNS_OTHER, SCALAR_LATENCY, 0);
 		break;
 	case OP_LDS_READ:
 	case OP_LDS_WRITE:
-		walk->pending_load = MAX(walk->pending_load, LDS_LATENCY);
+		add_return(walk, RETURNS_OTHER, LDS_LATENCY, 0);
 		break;
 	case OP_BUFFER_READ:
 	case OP_GLOBAL_READ:
@@ -41,13 +64,32 @@ static void note_latency(struct walk *walk, enum op op) {
 	case OP_IMAGE_SAMPLE:
 	case OP_IMAGE_READ:
 		/* Loads overlap, but for a little. */
-		walk->pending_load =
-			MAX(walk->pending_load + walk->memory_latency / 4, walk->memory_latency);
+		add_return(walk,
+			   op == OP_IMAGE_SAMPLE && walk->gfx == SIM_GFX12 ? RETURNS_SAMPLE
+									   : RETURNS_VECTOR,
+			   walk->memory_latency, walk->memory_latency / 4);
 		break;
 	default:
 		if (op_is_vector_memory(op) || op == OP_EXPORT)
 			walk->pending_store = walk->memory_latency / 4;
+		if (op_is_vector_memory(op) && walk->gfx < SIM_GFX10)
+			add_return(walk, RETURNS_VECTOR, 0, 0);
 	}
+}
+
+/* Gives the cycles that a wait takes. */
+static uint32_t take_returns(struct walk *walk, uint32_t word) {
+	uint32_t before = walk->waited;
+
+	for (enum queue_of_returns queue = 0; queue < RETURNS_COUNT; queue++) {
+		struct returns *returns = &walk->returns[queue];
+		unsigned left = isa_wait_leaves(walk->gfx, word, queue);
+
+		for (; returns->end - returns->first > left; returns->first++)
+			walk->waited =
+				MAX(walk->waited, returns->times[returns->first % MAX_OUTSTANDING]);
+	}
+	return walk->waited - before;
 }
 
 static void add_wait(struct program *program, uint32_t cycles) {
@@ -69,7 +111,7 @@ static void add_step(struct walk *walk, enum op op, uint32_t word) {
 		stall = 8 + mix(word, 0) % 16;
 
 	if (op == OP_WAIT && !wait_follows)
-		add_wait(program, walk->pending_load);
+		add_wait(program, take_returns(walk, word));
 	program->working += stall + 4;
 	/* Another wave may have the scalar unit for a cycle. */
 	if (op == OP_SALU && walk->gfx >= SIM_GFX10)
@@ -78,9 +120,7 @@ static void add_step(struct walk *walk, enum op op, uint32_t word) {
 		(struct step){program->working, program->waiting, stall, op};
 
 	if (op == OP_WAIT && wait_follows)
-		add_wait(program, walk->pending_load);
-	if (op == OP_WAIT)
-		walk->pending_load = 0;
+		add_wait(program, take_returns(walk, word));
 	if (op == OP_BARRIER || op == OP_BARRIER_SIGNAL)
 		add_wait(program, BARRIER_LATENCY);
 	if (op == OP_BRANCH)

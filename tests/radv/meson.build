@@ -7,7 +7,7 @@ if vulkan.found() and glslang.found()
     spirv += custom_target(
       input: shader,
       output: shader + '.h',
-      command: [glslang, '--quiet', '-V', '--vn', shader.underscorify(), '-o', '@OUTPUT@', '@INPUT@'],
+      command: [glslang, '--quiet', '-V', '-g', '--vn', shader.underscorify(), '-o', '@OUTPUT@', '@INPUT@'],
     )
   endforeach
   executable('vulkan-app', 'vulkan_app.c', spirv, dependencies: vulkan)

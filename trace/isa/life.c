@@ -55,8 +55,11 @@ int life_log_hand_over(struct life_log *log, struct isa_profile *profile) {
 	if (!ARRAY_GROW(profile->lives, capacity, profile->n_lives + log->n_waves))
 		return -ENOMEM;
 	ARRAY_SORT(log->waves, log->n_waves, by_serial);
-	FOREACH_ARRAY (wave, log->waves, log->n_waves)
+	FOREACH_ARRAY (wave, log->waves, log->n_waves) {
+		wave->number = log->options->only_life ? log->options->only_life->number
+						       : profile->n_lives;
 		profile->lives[profile->n_lives++] = *wave;
+	}
 	log->n_waves = 0;
 	return 0;
 }

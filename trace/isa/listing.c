@@ -197,8 +197,8 @@ static int find_lowest_rank(const struct listing *listing, uint64_t *ret) {
 	const struct isa_profile *profile = listing->profile;
 	size_t top = listing->options->top;
 
-	*ret = 0;
-	if (top == 0 || top >= profile->n_shaders)
+	*ret = listing->options->lives != ISA_LIVES_NONE ? UINT64_MAX : 0;
+	if (*ret > 0 || top == 0 || top >= profile->n_shaders)
 		return 0;
 	_cleanup_free_ uint64_t *ranks = calloc(profile->n_shaders, sizeof(*ranks));
 	if (!ranks)
@@ -216,6 +216,10 @@ static int list_shaders(struct listing *listing) {
 
 	if (find_lowest_rank(listing, &lowest) < 0)
 		return -ENOMEM;
+	FOREACH_ARRAY (wave, profile->lives, profile->n_lives)
+		FOREACH_ARRAY (step, wave->steps, wave->n_steps)
+			if (step->code)
+				use_of(listing, step->code)->wanted = true;
 	FOREACH_ARRAY (shader, profile->shaders, profile->n_shaders) {
 		struct code_use *use = use_of(listing, shader->code);
 
@@ -233,6 +237,11 @@ static int list_shaders(struct listing *listing) {
 	FOREACH_ARRAY (shader, profile->shaders, profile->n_shaders)
 		if (shader->instructions && list_causes(listing, shader) < 0)
 			return -ENOMEM;
+	FOREACH_ARRAY (wave, profile->lives, profile->n_lives)
+		FOREACH_ARRAY (step, wave->steps, wave->n_steps) {
+			step->shader = step->code ? use_of(listing, step->code)->profiled : NULL;
+			step->instruction = find_instruction(step->shader, step->offset);
+		}
 	return 0;
 }
 

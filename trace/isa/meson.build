@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 trace_sources += files(
   'busy.c',
+  'choice.c',
   'life.c',
   'listing.c',
   'pending.c',

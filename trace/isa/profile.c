@@ -35,6 +35,12 @@ const char *isa_status_name(enum isa_status status) {
 	return names[status];
 }
 
+const char *isa_step_state(const struct isa_step *step) {
+	return step->class == ISA_IMMEDIATE || step->class == ISA_BARRIER || step->class == ISA_END
+		       ? "waiting"
+		       : "stalled";
+}
+
 struct builder {
 	const struct model *model;
 	const struct isa_options *options;
@@ -101,6 +107,19 @@ static int add_engine(struct builder *builder, const struct model_engine *engine
 	return stitcher_start(stitcher);
 }
 
+/* Gives whether it has cut them. */
+static bool limit_streams(struct builder *builder) {
+	uint64_t bytes = 0, most = builder->options->max_bytes;
+
+	FOREACH_ARRAY (stream, builder->streams, builder->n_streams)
+		bytes += stream->size;
+	if (most == 0 || bytes <= most)
+		return false;
+	FOREACH_ARRAY (stream, builder->streams, builder->n_streams)
+		stream->size = (size_t)((double)stream->size * (double)most / (double)bytes);
+	return true;
+}
+
 static int add_sums(struct builder *builder, struct stitcher *stitcher,
 		    struct isa_profile *profile) {
 	const struct tally *tally = &stitcher->tally;
@@ -142,6 +161,7 @@ static int stitch_engines(struct builder *builder, struct isa_profile *profile) 
 		request.kinds |= stitcher_kinds(model->engines[i].stream.format);
 	}
 
+	profile->partial = limit_streams(builder);
 	request.streams = builder->streams;
 	request.n_streams = builder->n_streams;
 	r = scan_streams(&request, summaries);

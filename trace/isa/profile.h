@@ -118,13 +118,15 @@ const char *isa_status_name(enum isa_status status);
 
 /* One execution of an instruction. Times are the engine's cycles. */
 struct isa_step {
-	/* NULL if the address is not known. */
+	/* The pointers are NULL if the address is not known. */
 	const struct rgp_shader *code;
 	uint32_t offset;
 	enum isa_class class;
 	uint64_t begin;
 	/* It has no hit if it is the time in a barrier that has no token, or a second one. */
 	struct isa_cost cost;
+	const struct isa_shader *shader;
+	const struct isa_instruction *instruction;
 };
 
 /* A wave that began on a traced unit and reported instructions. */
@@ -132,6 +134,8 @@ struct isa_wave {
 	/* An index into the model's engines, and a count of that engine's traced waves. */
 	uint32_t engine;
 	uint64_t serial;
+	/* Counts the selected waves of all engines from 0. */
+	uint64_t number;
 	uint8_t simd, slot;
 	/* From its start to the end of its last instruction. */
 	uint64_t start, end;
@@ -163,6 +167,8 @@ struct isa_profile {
 	/* Those with code that a traced wave reached, the most exposed latency first. */
 	struct isa_shader *shaders;
 	size_t n_shaders;
+	/* `max_bytes` has left some out. */
+	bool partial;
 	/* If the options ask for them; by engine, and then by start. */
 	struct isa_wave *lives;
 	size_t n_lives;
@@ -207,6 +213,9 @@ struct isa_options {
 	 * first in a ranking. */
 	size_t top;
 	enum isa_order order;
+	/* If not 0, only the beginning of each stream is read, so many bytes in all. */
+	uint64_t max_bytes;
+	/* With lives, only the shaders of their steps are listed. */
 	enum isa_lives lives;
 	/* If not NULL, only the wave with this engine and serial has its life kept. */
 	const struct isa_wave *only_life;
@@ -230,3 +239,12 @@ bool isa_engine_traced(const struct model *model, const struct model_engine *eng
 /* The instruction that begins at this offset, or NULL. */
 const struct isa_instruction *isa_find_instruction(const struct isa_shader *shader,
 						   uint32_t offset);
+
+/* What a wave does in the stall of a step, and for an end or a barrier in all its latency:
+ * "waiting" or "stalled". */
+const char *isa_step_state(const struct isa_step *step);
+
+/* The cycles of that state. For the rest of its latency, the wave issues. */
+static inline uint64_t isa_held(enum isa_class class, uint64_t latency, uint64_t stall) {
+	return class == ISA_BARRIER || class == ISA_END ? latency : stall;
+}

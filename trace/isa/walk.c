@@ -210,10 +210,8 @@ static size_t rehearse(const struct walk *walk, struct place first, const struct
 	return count;
 }
 
-/* A barrier and a wave's end issue nothing, but AMD counts the time in them as no stall. */
 static _always_inline_ struct isa_cost cost_of(const struct walk *walk, const struct step *step) {
-	uint64_t held =
-		step->class == ISA_BARRIER || step->class == ISA_END ? step->latency : step->stall;
+	uint64_t held = isa_held(step->class, step->latency, step->stall);
 
 	return (struct isa_cost){1, step->latency, step->stall, step->idle,
 				 held > 0 ? busy_count(walk->busy, step->begin, held) : 0};

@@ -2,6 +2,7 @@
 /* Makes the model of streams, with or without a container around them. */
 #include "trace/model/build.h"
 #include "trace/model/evidence.h"
+#include "trace/model/loans.h"
 #include "trace/model/result_file.h"
 
 int build_from_streams(struct model *model, const struct rgp_stream *sources, size_t count,
@@ -28,7 +29,8 @@ int build_from_capture(struct model *model, json_object *result, const char *con
 	model->source = MODEL_CAPTURE;
 	if (result_file_load(model, result, paths) < 0 ||
 	    verdict_add_container(&model->verdict, model->capture) < 0 ||
-	    verdict_add_jobs(&model->verdict, model->jobs) < 0 || note_code(model) < 0)
+	    verdict_add_jobs(&model->verdict, model->jobs) < 0 || note_code(model) < 0 ||
+	    loans_from_result(model) < 0)
 		return error_oom(error);
 	return build_from_streams(model, model->capture->streams, model->capture->n_streams,
 				  options, error);

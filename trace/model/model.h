@@ -500,6 +500,14 @@ uint32_t model_engine_event(const struct model_engine *engine, uint64_t launch_n
 /* "frame/shadows/cascade 0", malloc'ed. NULL when out of memory. */
 char *model_label_path(const struct model *model, uint32_t label);
 
-/* Names each nameless shader after the one with the same id in `donor`: by that shader's name, or
- * else by the label of its first event. Gives the number named, or -ENOMEM. */
+/* Gives shaders the name and the source lines that they lack, from the one with the same id in
+ * `donor`: its name, or else the label of its first event. Gives the number that gained, or
+ * -ENOMEM.
+ */
 int model_borrow_names(struct model *model, const struct model *donor);
+
+/* The same from a capture, a folder, a code object, Mesa's log of shaders, or lines of ids and
+ * names. Those last replace other names. Messages do not name the path. */
+int model_borrow_from(struct model *model, const char *path, struct error *error);
+int model_borrow_from_memory(struct model *model, const void *data, size_t size,
+			     struct error *error);

@@ -224,6 +224,9 @@ void reasons_find(const struct summary *summary, struct reasons *ret) {
 		       MIN(summary->shaders.n_groups, MAX_SHADERS)) {
 		if (!(group->cost_ns > whole_ns * NOTABLE_SHARE))
 			break;
+		if (summary->model->has_instructions &&
+		    shader_or_none(summary->model, group->shader)->code)
+			add(ret, (struct reason){REASON_WAITS, group});
 		if (!idle_between && !idle_around)
 			explain_launches(ret, summary, group);
 		explain_resources(ret, summary, group);

@@ -18,6 +18,8 @@ enum reason_kind {
 	REASON_MEMORY_BUSY,
 	REASON_LDS_CONFLICTS,
 	REASON_SCRATCH,
+	/* Its instructions were traced, so a profile may tell what it waits for. */
+	REASON_WAITS,
 
 	/* No wave runs for a share `value` of the time, or of the capture's whole window. One of
 	 * the next four may follow. */

@@ -13,9 +13,11 @@ if llvm_config.found()
   llvm_library = run_command('realpath', '--canonicalize-missing', llvm_library, check: true).stdout().strip()
 endif
 
-disasm_deps = [trace_dep, dependency('dl'), dependency('libdw'), dependency('libelf')]
+disasm_deps = [
+  trace_dep, dependency('dl'), dependency('libdw'), dependency('libelf'), cc.find_library('iberty'),
+]
 disasm_dep = declare_dependency(
-  link_with: static_library('disasm', 'disasm.c', 'llvm.c', 'source.c', 'source_file.c',
+  link_with: static_library('disasm', 'demangle.c', 'disasm.c', 'lines.c', 'llvm.c', 'source.c', 'source_file.c',
     c_args: '-DLLVM_LIBRARY="@0@"'.format(llvm_library),
     dependencies: disasm_deps,
   ),
