@@ -7,9 +7,13 @@ import struct
 import subprocess
 
 import pytest
+from waits import access_of
 
 KINDS = ["invalid", "scalar", "scalar memory", "vector", "vector memory", "lds", "export",
          "control", "barrier", "hint", "alu wait", "branch", "jump", "trap", "end", "padding"]
+ACCESSES = [None, "wait", "load", "store", "sample", "ray intersection", "flat load", "flat store",
+            "LDS access", "scalar load", "message", "export", "parameter load"]
+
 # The first that matches a mnemonic gives its kinds.
 MNEMONICS = [
     (r"s_endpgm", {"end"}),
@@ -61,18 +65,20 @@ def decode(level, target, codes):
     return done.stdout.decode().splitlines()
 
 
-def agrees(line):
-    size, kind, falls_through, offset, llvm_size, mnemonic, *operands = line.split()
+def agrees(line, level):
+    size, kind, access, falls_through, offset, llvm_size, mnemonic, *operands = line.split()
     kind = KINDS[int(kind)]
     ends = bool(re.match(r"s_(branch|endpgm|code_end|setpc|rfe_b64)", mnemonic))
-    return (size == llvm_size and ends != bool(int(falls_through))
+    named = ACCESSES[int(access)]
+    return (size == llvm_size and named == access_of(level, " ".join([mnemonic, *operands]))
+            and ends != bool(int(falls_through))
             and kind in next(kinds for pattern, kinds in MNEMONICS if re.match(pattern, mnemonic))
             and (kind != "branch" or (int(operands[-1], 0) * 4 - int(offset)) % (1 << 18) == 0))
 
 
 def reassemble(target, lines):
     """LLVM also decodes what no assembler writes, such as a literal in an unused operand."""
-    source = "\n".join(line.split(None, 5)[5] for line in lines)
+    source = "\n".join(line.split(None, 6)[6] for line in lines)
     done = subprocess.run(["llvm-mc-19", "-triple=amdgcn", f"-mcpu={target}", "-show-encoding"],
                           input=source, text=True, capture_output=True)
     return [bytes(int(byte, 16) for byte in match.split(","))
@@ -82,8 +88,8 @@ def reassemble(target, lines):
 @pytest.mark.parametrize("level, target", TARGETS)
 def test_sizes_and_kinds_are_llvms(level, target):
     lines = decode(level, target, records(target))
-    doubtful = [line for line in lines if not agrees(line)]
-    assert len({line.split()[5] for line in lines}) > 800
+    doubtful = [line for line in lines if not agrees(line, level)]
+    assert len({line.split()[6] for line in lines}) > 800
     assert len(doubtful) < len(lines) / 100
     assert [line for line in decode(level, target, reassemble(target, doubtful))
-            if not agrees(line)] == []
+            if not agrees(line, level)] == []

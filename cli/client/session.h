@@ -18,6 +18,7 @@ struct session {
 	pid_t program;        /* 0 if there is none, or no longer */
 	int program_status;   /* once it has ended: as from wait() */
 	bool has_descendants; /* the program, or something that it started, still runs */
+	int program_stderr;   /* if not 0, what session_launch() gives it in place of ours */
 };
 
 #define SESSION_NONE ((struct session){.signal_fd = -EBADF})

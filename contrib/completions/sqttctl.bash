@@ -22,6 +22,7 @@ _sqttctl() {
 	local cur prev words cword split
 	_init_completion -s -n : || return
 
+	local names='--names-from --source-dir'
 	local match='--shader --label' window='--from --to --frame --process' choices i
 	local machine='--reset-clock-limits --force --verbose'
 	local -A options=(
@@ -29,7 +30,8 @@ _sqttctl() {
 			--instructions --no-instructions --buffer-size --engines --raw --no-jobs --clocks $machine
 			--counters --no-counters --counters-only --interval --output --json --debug-dir"
 		[run]='--enter --delay --frame --frames --submit --output --buffer-size --instructions
-			--no-instructions --no-counters --driver --gpu --reset-clock-limits --json'
+			--no-instructions --no-counters --driver --gpu --reset-clock-limits --json
+			--shader-log'
 		[stat]="--every --count --duration --counters --raw --interval --clocks --gpu --json $machine"
 		[gpus]='--json'
 		[ps]='--json'
@@ -37,14 +39,14 @@ _sqttctl() {
 		[doctor]='--json'
 		[selftest]="--gpu --yes --safe --json --debug-dir $machine"
 		[check]='--chunks --json'
-		[report]="--by --top $match $window --gaps-of --keep-disturbed --names-from --json"
-		[isa]="--sort --top $match $window --names-from --json"
+		[report]="--by --top $match $window --gaps-of --keep-disturbed $names --json"
+		[isa]="--by --source --wave --sort --top $match $window $names --json"
 		[waves]="$match $window"
-		[diff]="--vs --threshold --min-share --min-paired --pair $match --names-from --json
+		[diff]="--vs --threshold --min-share --min-paired --pair $match $names --json
 			--budget --markdown --process"
 		[annotate]='--output --plain'
-		[export]="--output --format --table $window --names-from"
-		[view]="--output --pair $window --names-from"
+		[export]="--output --format --table --wave $match $window $names"
+		[view]="--output --pair $window $names"
 	)
 
 	for ((i = 2; i < COMP_CWORD; i++)); do
@@ -72,12 +74,16 @@ _sqttctl() {
 			;;
 		--clocks) choices='peak standard min-shader min-memory' ;;
 		--driver) choices='radv radeonsi' ;;
-		--by) choices='frame pass shader label event counter job' ;;
-		--sort) choices='latency stall idle hits address' ;;
-		--format) choices='perfetto sysprof html csv' ;;
+		--by)
+			choices='frame pass shader label event counter job'
+			[[ ${words[1]} != isa ]] || choices='instruction line'
+			;;
+		--wave) choices='typical slowest all' ;;
+		--sort) choices='exposed latency stall idle hits address' ;;
+		--format) choices='perfetto sysprof html csv folded elf' ;;
 		--table) choices='events frames passes counters jobs waves' ;;
-		--debug-dir) _filedir -d ;;
-		-o | --output | --names-from) _filedir ;;
+		--debug-dir | --source-dir) _filedir -d ;;
+		-o | --output | --names-from | --shader-log) _filedir ;;
 		--duration | --delay | --every | --interval | --from | --to | --count | --top) ;;
 		--buffer-size | --engines | --frame | --submit | --shader | --label | --gaps-of) ;;
 		--threshold | --min-share | --min-paired | --pair | --budget | --frames | --process) ;;

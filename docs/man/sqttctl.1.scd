@@ -158,6 +158,10 @@ Radeon is held at its peak clocks until the program ends.
 *--no-counters*
 	Leave out the counters.
 
+*--shader-log* _file_
+	Have Mesa print its shaders, and give them the names that it prints. _file_
+	takes the program's standard error. Shaders are then not cached.
+
 *--driver* radv|radeonsi
 	Arm only this driver. RADV pins the clocks by itself.
 
@@ -249,8 +253,9 @@ tests that could hang the GPU. Exits with 1 if a test failed or none ran.
 
 # READING
 
-A _file_ is a .rgp in either container, or one engine's raw stream (.sqtt,
-.att). *report*, *export* and *view* also take a kernel job trace: trace-cmd's
+A _file_ is a .rgp in either container, one engine's raw stream (.sqtt,
+.att), or a folder that rocprofv3 --att wrote. Except with *diff* and *view*, it
+can also be several raw streams. *report*, *export* and *view* also take a kernel job trace: trace-cmd's
 trace.dat, or text from trace-cmd report, perf script or the kernel's trace file.
 The content decides, not the name, and - is standard input. See *NARROWING* for
 the options that several commands share.
@@ -287,26 +292,35 @@ time.
 *--json*
 	Print every table in full, as JSON.
 
-Also *--shader*, *--label*, *--from*, *--to*, *--frame*, *--process* and
-*--names-from*.
+Also *--shader*, *--label*, *--from*, *--to*, *--frame*, *--process*,
+*--names-from* and *--source-dir*.
 
 ## isa [OPTIONS] FILE
 
 Show the instructions on which waves spent their time, in shader cycles. The
 capture must have instruction timing.
 
-*--sort* latency|stall|idle|hits|address
-	Rank by that figure, highest first; the default is latency. With address,
+*--by* instruction|line
+	Rank instructions (the default), or source lines.
+
+*--source*
+	Show the source files with their costs beside them.
+
+*--wave* _which_
+	Show one wave's instructions in time: typical, slowest, its number, or all.
+
+*--sort* exposed|latency|stall|idle|hits|address
+	Rank by that figure, highest first; the default is exposed. With address,
 	list the whole code of each shader in order.
 
 *--top* _n_
-	Show _n_ instructions. Default: 25 of a ranking in text, otherwise all.
+	Show _n_ rows. Default: 25 of a ranking in text, otherwise all.
 
 *--json*
 	Print JSON.
 
-Also *--shader*, *--label*, *--from*, *--to*, *--frame*, *--process* and
-*--names-from*.
+Also *--shader*, *--label*, *--from*, *--to*, *--frame*, *--process*,
+*--names-from* and *--source-dir*.
 
 ## waves [OPTIONS] FILE
 
@@ -351,7 +365,7 @@ noisy to tell.
 *--json*
 	Print JSON.
 
-Also *--shader*, *--label*, *--process* and *--names-from*.
+Also *--shader*, *--label*, *--process*, *--names-from* and *--source-dir*.
 
 ## annotate [OPTIONS] FILE -o OUT
 
@@ -372,13 +386,18 @@ Convert a file for another program.
 *-o*, *--output* _out_
 	Where to write; - is standard output.
 
-*--format* perfetto|sysprof|html|csv
-	By default, as _out_ ends in .pftrace, .syscap, .html or .csv.
+*--format* perfetto|sysprof|html|csv|folded|elf
+	By default, as _out_ ends in .pftrace, .syscap, .html, .csv, .folded or .elf.
+	Folded stacks are for flame graphs, and elf is a shader's code object.
+
+*--wave* _which_
+	For Perfetto, the instructions and states of waves, chosen as with *isa*.
 
 *--table* events|frames|passes|counters|jobs|waves
 	The rows of a CSV. Default: events.
 
-Also *--from*, *--to*, *--frame*, *--process* and *--names-from*.
+Also *--from*, *--to*, *--frame*, *--process*, *--names-from* and *--source-dir*.
+*--shader* and *--label* narrow folded, elf and *--wave*.
 
 ## view [OPTIONS] FILE [NEW]
 
@@ -392,8 +411,8 @@ regression does not change the exit code.
 *--pair* _old_=_new_
 	As for *diff*.
 
-Also *--process* and *--names-from* and, for one file, *--from*, *--to* and
-*--frame*.
+Also *--process*, *--names-from*, *--source-dir* and, for one file, *--from*,
+*--to* and *--frame*.
 
 # NARROWING
 
@@ -415,7 +434,12 @@ Also *--process* and *--names-from* and, for one file, *--from*, *--to* and
 	else the busiest program.
 
 *--names-from* _file_
-	Borrow shader names from a capture made by *run*.
+	Borrow shaders' names and source lines from a capture, a folder, a code
+	object, Mesa's log of shaders, or lines of an id and a name. Repeatable.
+
+*--source-dir* _dir_
+	Look here first for source files, by ever shorter ends of their paths.
+	Repeatable.
 
 # EXIT STATUS
 

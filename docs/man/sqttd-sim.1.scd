@@ -182,6 +182,11 @@ The command's, or 128 plus the signal that ended it, except:
 *--slower*
 	The costliest kernel has other code and is 20% slower.
 
+*--shader* _file_
+	Run the first kernel of this code object in place of the costliest one. It
+	must be for the GPU's generation, and for waves of 64. Nothing is computed:
+	each loop runs eight times, and a call ends the wave.
+
 *--vary* _seed_
 	Cull meshes, skip passes and vary the CPU's time, by chance.
 

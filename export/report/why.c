@@ -88,9 +88,9 @@ static void add_waiting(struct phrase *why, struct waits *waits, const struct su
 	struct culprit culprit;
 
 	if (!shader || culprit_find(shader, waits->sources, NOTABLE_WAIT, &culprit) < 0 ||
-	    !culprit.cause)
+	    !culprit.operation)
 		return;
-	const struct isa_instruction *operation = culprit.cause->instruction;
+	const struct isa_instruction *operation = culprit.operation;
 	const struct source_line *outer = culprit.line;
 	const char *name = access_name(operation->access);
 
@@ -100,7 +100,7 @@ static void add_waiting(struct phrase *why, struct waits *waits, const struct su
 		phrase_add(&place, "%s", source_name(culprit.line).text);
 	else
 		phrase_add(&place, "0x%" PRIx64,
-			   culprit.cause->shader->code->elf_address + operation->offset);
+			   culprit.shader->code->elf_address + operation->offset);
 	if (outer != culprit.line)
 		phrase_add(&place, "inlined at %s", source_name(outer).text);
 
@@ -112,7 +112,8 @@ static void add_waiting(struct phrase *why, struct waits *waits, const struct su
 	else
 		phrase_add(&what, "the %s at %s, and %zu more with it", name, place.text,
 			   culprit.count - 1);
-	phrase_add(why, "%.0f%% of it is spent waiting for %s", culprit.share * 100, what.text);
+	phrase_add(why, "%.0f%% of it is spent waiting %s %s", culprit.share * 100,
+		   culprit.stalls ? "to issue" : "for", what.text);
 }
 
 static void add_reason(struct phrase *why, struct waits *waits, const struct summary *summary,

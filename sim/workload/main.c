@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "sim/workload/commands.h"
+#include "sim/workload/kernel.h"
 
 #define EXIT_USAGE 2
 #define ARENA_SIZE (256 << 10)
@@ -34,6 +35,7 @@ static const char usage[] =
 	"  --scene queues    Three command buffers on each of two queues\n"
 	"  --slower          The costliest kernel has other code and workgroups, and is 20% "
 	"slower\n"
+	"  --shader FILE     Run the kernel of this code object in place of the costliest\n"
 	"  --vary SEED       Cull meshes, skip passes and vary the CPU's time, by chance\n"
 	"  --log FILE        Write a line of JSON for each frame\n"
 	"  --uncounted       Switch off the counting of dispatches, as Mesa does on GFX12\n"
@@ -47,7 +49,7 @@ static const char usage[] =
 
 struct options {
 	struct workload_settings settings;
-	const char *name, *device, *log;
+	const char *name, *device, *log, *shader;
 	unsigned short random[3];
 	bool idle;
 	long delay_ms, run_ms;
@@ -106,13 +108,21 @@ static enum workload_kind parse_kind(const char *text) {
 
 static void parse_options(int argc, char **argv, struct options *options) {
 	static const struct option known[] = {
-		{"scene", required_argument, NULL, 's'}, {"slower", no_argument, NULL, 'l'},
-		{"rocm", no_argument, NULL, 'k'},        {"idle", no_argument, NULL, 'i'},
-		{"delay", required_argument, NULL, 'd'}, {"run-for", required_argument, NULL, 'r'},
-		{"name", required_argument, NULL, 'n'},  {"device", required_argument, NULL, 'p'},
-		{"uncounted", no_argument, NULL, 'u'},   {"reopens", no_argument, NULL, 'o'},
-		{"vary", required_argument, NULL, 'v'},  {"log", required_argument, NULL, 'g'},
-		{"help", no_argument, NULL, 'h'},        {0},
+		{"scene", required_argument, NULL, 's'},
+		{"slower", no_argument, NULL, 'l'},
+		{"rocm", no_argument, NULL, 'k'},
+		{"idle", no_argument, NULL, 'i'},
+		{"delay", required_argument, NULL, 'd'},
+		{"run-for", required_argument, NULL, 'r'},
+		{"name", required_argument, NULL, 'n'},
+		{"device", required_argument, NULL, 'p'},
+		{"uncounted", no_argument, NULL, 'u'},
+		{"reopens", no_argument, NULL, 'o'},
+		{"vary", required_argument, NULL, 'v'},
+		{"log", required_argument, NULL, 'g'},
+		{"shader", required_argument, NULL, 'S'},
+		{"help", no_argument, NULL, 'h'},
+		{0},
 	};
 
 	for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) >= 0;) {
@@ -127,6 +137,9 @@ static void parse_options(int argc, char **argv, struct options *options) {
 			options->random[2] =
 				(unsigned short)parse_number(optarg, USHRT_MAX, "seed up to 65535");
 			options->settings.random = options->random;
+			break;
+		case 'S':
+			options->shader = optarg;
 			break;
 		case 'g':
 			options->log = optarg;
@@ -220,7 +233,7 @@ static struct buffer *allocate(struct client *client, unsigned index, uint64_t s
 	return buffer;
 }
 
-static void upload(struct client *client, struct workload_settings *settings) {
+static void upload(struct client *client, struct workload_settings *settings, const char *kernel) {
 	struct buffer *arena = allocate(client, SHADERS, ARENA_SIZE);
 	size_t offset = FIRST_SHADER_OFFSET;
 
@@ -231,6 +244,12 @@ static void upload(struct client *client, struct workload_settings *settings) {
 
 		settings->shaders[shader] = arena->address + offset;
 		offset += (size / SHADER_ALIGNMENT + 1) * SHADER_ALIGNMENT;
+	}
+	if (kernel) {
+		kernel_load(kernel, settings->generation, (uint32_t *)arena->data + offset / 4,
+			    ARENA_SIZE - offset);
+		settings->shaders[SHADER_LIGHT] = settings->shaders[SHADER_LIGHT_SLOWER] =
+			arena->address + offset;
 	}
 	settings->data = allocate(client, DATA, DATA_SIZE)->address;
 }
@@ -322,7 +341,7 @@ int main(int argc, char **argv) {
 	open_device(&client, options.device, &options.settings);
 	if (options.settings.compute_queue_only && open("/dev/kfd", O_RDWR | O_CLOEXEC) < 0)
 		err(EXIT_FAILURE, "cannot open /dev/kfd");
-	upload(&client, &options.settings);
+	upload(&client, &options.settings, options.shader);
 
 	if (!options.idle && options.delay_ms == 0)
 		run_frame(&client, &options.settings);

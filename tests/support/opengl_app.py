@@ -15,6 +15,7 @@ import time
 EGL_PLATFORM_SURFACELESS, EGL_CONTEXT_CLIENT_VERSION, EGL_NONE = 0x31dd, 0x3098, 0x3038
 GL_FRAMEBUFFER, GL_RENDERBUFFER, GL_RGBA8, GL_COLOR_ATTACHMENT0 = 0x8d40, 0x8d41, 0x8058, 0x8ce0
 GL_FRAGMENT_SHADER, GL_VERTEX_SHADER, GL_TRIANGLES = 0x8b30, 0x8b31, 4
+GL_PROGRAM = 0x82e2
 SIZE = 64
 
 VERTEX = """#version 300 es
@@ -45,6 +46,7 @@ def make_program(gl, number):
         gl.glShaderSource(shader, 1, ctypes.byref(ctypes.c_char_p(text.encode())), None)
         gl.glCompileShader(shader)
         gl.glAttachShader(program, shader)
+    gl.glObjectLabel(GL_PROGRAM, program, -1, b"program %d" % number)
     gl.glLinkProgram(program)
     return program
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* dump_instructions LEVEL TARGET: reads records of INSTRUCTION_MAX_SIZE bytes. For each that LLVM
- * decodes, prints our size, kind, falls_through and branch offset, and LLVM's size and text. */
+ * decodes, prints our size, kind, access, falls_through and branch offset, and LLVM's size and
+ * text. */
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -8,7 +9,7 @@
 
 #include "common/util/io.h"
 #include "common/util/text.h"
-#include "rgp/instruction.h"
+#include "rgp/access.h"
 #include "trace/isa/disasm/llvm.h"
 
 static void dump(const struct llvm *llvm, void *context, enum gfx_level level,
@@ -18,9 +19,9 @@ static void dump(const struct llvm *llvm, void *context, enum gfx_level level,
 
 	size_t size = llvm->disassemble(context, code, INSTRUCTION_MAX_SIZE, 0, text, sizeof(text));
 	if (size > 0)
-		dprintf(STDOUT_FILENO, "%u %u %d %d %zu %.*s\n", ours.size, ours.kind,
-			ours.falls_through, ours.branch_offset, size, (int)strcspn(text, "\n"),
-			text);
+		dprintf(STDOUT_FILENO, "%u %u %u %d %d %zu %.*s\n", ours.size, ours.kind,
+			access_decode(level, ours.kind, code), ours.falls_through,
+			ours.branch_offset, size, (int)strcspn(text, "\n"), text);
 }
 
 int main(int argc, char **argv) {

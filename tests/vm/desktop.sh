@@ -9,7 +9,7 @@ source "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/machine.sh"
 desktop=$work/desktop.img
 # Programs that we did not write, and what the tests need.
 programs=(libgl1-mesa-dri libegl1 libgles2 mesa-vulkan-drivers weston vulkan-tools
-	glmark2-es2-wayland libllvm19 python3-pytest python3-pytest-timeout procps strace)
+	glmark2-es2-wayland libllvm22 libdw1 python3-pytest python3-pytest-timeout procps strace)
 
 # The guest has no network, so what our packages depend on is on its disk.
 list_packages() {

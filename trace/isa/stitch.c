@@ -231,7 +231,8 @@ static void on_wave(struct stitcher *stitcher, const struct token *token) {
 	}
 	stitcher->occupied &= ~(UINT64_C(1) << slot);
 	stitcher->family->end(stitcher->timing, slot, token->time);
-	walk_catch_up(&stitcher->walks[slot]);
+	/* On GFX9, what other waves have issued meanwhile is told a little later. */
+	walk_catch_up(&stitcher->walks[TAKE(stitcher->last_ended, slot)]);
 }
 
 void stitcher_finish(struct stitcher *stitcher) {

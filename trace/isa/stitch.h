@@ -31,6 +31,7 @@ struct stitcher {
 	struct walk walks[TIMING_SLOTS];
 	/* Bits of the slots that hold a wave, and of those whose last wave was saved. */
 	uint64_t occupied, saved_from;
+	unsigned last_ended;
 	/* Their owners are 1 if they were not selected, and 2 if they were. */
 	struct saved_waves saved;
 };

@@ -133,11 +133,29 @@ static int compare_suspects(const void *left, const void *right) {
 	return compare_places(a, b) ?: CMP(a->cause->instruction, b->cause->instruction);
 }
 
-static const struct source_line *line_of(struct sources *sources, const struct isa_cause *cause) {
-	const struct source_line *line =
-		sources_find(sources, cause->shader->code, cause->instruction->offset);
+static const struct source_line *line_of(struct sources *sources, const struct isa_shader *shader,
+					 const struct isa_instruction *instruction) {
+	const struct source_line *line = sources_find(sources, shader->code, instruction->offset);
 
 	return line && line->number > 0 ? line : NULL;
+}
+
+static struct culprit worst_stall(const struct isa_shader *shader, struct sources *sources,
+				  double exposed) {
+	struct culprit worst = {shader, .count = 1, .stalls = true};
+
+	FOREACH_ARRAY (instruction, shader->instructions, shader->n_instructions) {
+		double share =
+			((double)instruction->cost.stall - (double)instruction->cost.hidden) /
+			exposed;
+
+		if (instruction->access > ACCESS_WAIT && share > worst.share) {
+			worst.operation = instruction;
+			worst.share = share;
+		}
+	}
+	worst.line = worst.operation ? line_of(sources, shader, worst.operation) : NULL;
+	return worst;
 }
 
 static struct culprit worst_line(struct suspect *suspects, size_t count, double exposed) {
@@ -146,7 +164,9 @@ static struct culprit worst_line(struct suspect *suspects, size_t count, double 
 	ARRAY_SORT(suspects, count, compare_suspects);
 	for (size_t i = 0; i < count; i++) {
 		if (i == 0 || compare_places(&suspects[i - 1], &suspects[i]) != 0)
-			next = (struct culprit){suspects[i].cause, suspects[i].line, 1, true};
+			next = (struct culprit){suspects[i].cause->shader,
+						suspects[i].cause->instruction, suspects[i].line, 1,
+						true};
 		else
 			next.count += suspects[i - 1].cause->instruction !=
 				      suspects[i].cause->instruction;
@@ -164,22 +184,28 @@ int culprit_find(const struct isa_shader *shader, struct sources *sources, doubl
 	size_t count = 0, capacity = 0;
 
 	FOREACH_ARRAY (wait, shader->instructions, shader->n_instructions) {
-		struct culprit next = {wait->causes, .count = wait->n_causes};
+		struct culprit next = {0};
 
 		if (!ARRAY_GROW(suspects, capacity, count + wait->n_causes))
 			return -ENOMEM;
 		FOREACH_ARRAY (cause, wait->causes, wait->n_causes) {
-			suspects[count++] = (struct suspect){cause, line_of(sources, cause)};
-			next.line = cause == wait->causes ? suspects[count - 1].line : next.line;
+			const struct source_line *line =
+				line_of(sources, cause->shader, cause->instruction);
+
+			suspects[count++] = (struct suspect){cause, line};
+			if (cause == wait->causes)
+				next = (struct culprit){cause->shader, cause->instruction, line,
+							wait->n_causes};
 			next.share += (double)cause->exposed / exposed;
 		}
 		worst_wait = next.share > worst_wait.share ? next : worst_wait;
 	}
 
-	/* A line is not singled out from others that share its wait equally. */
+	/* A line is not singled out from another that shares its wait equally. */
 	struct culprit line = worst_line(suspects, count, exposed);
-	*ret = line.share >= notable && line.share > worst_wait.share / 2 ? line
-	       : worst_wait.share >= notable                              ? worst_wait
-									  : (struct culprit){0};
+	struct culprit stall = worst_stall(shader, sources, exposed);
+	*ret = line.share > worst_wait.share * 0.6 && line.share >= notable ? line : worst_wait;
+	*ret = stall.share > ret->share ? stall : *ret;
+	*ret = ret->share >= notable ? *ret : (struct culprit){0};
 	return 0;
 }

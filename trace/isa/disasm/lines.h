@@ -36,16 +36,19 @@ static inline void line_costs_done(struct line_costs *costs) {
 
 /* What a shader waits for most. */
 struct culprit {
-	const struct isa_cause *cause;
+	const struct isa_shader *shader;
+	const struct isa_instruction *operation;
 	/* Where it is; NULL if unknown. */
 	const struct source_line *line;
 	/* It stands for so many operations. They are of one line, or else of one wait. */
 	size_t count;
 	bool of_one_line;
+	/* The time is not that of a wait, but its own stall at a unit that is backed up. */
+	bool stalls;
 	/* Their part of the shader's exposed latency. */
 	double share;
 };
 
-/* Prefers a line that has at least `notable` as its share. `cause` is NULL if nothing has. */
+/* Prefers a line that has at least `notable` as its share. `operation` is NULL if nothing has. */
 int culprit_find(const struct isa_shader *shader, struct sources *sources, double notable,
 		 struct culprit *ret);
