@@ -65,7 +65,8 @@ def test_a_limit_of_less_than_two_waves(mesa_capture):
     path = mesa_capture("lds20k")
     assert " 9.4% LDS " in line_of(words("--by", "shader", path), "cs ")
     assert report(path)["shaders"][0]["occupancy_limit"] == 1.5 / 16
-    assert why(path) == ["cs ddb1531e: it is held to 1.5 of 16 waves a SIMD by its LDS."]
+    assert why(path) == ["cs ddb1531e: 49% of it is spent waiting for the load at 0x1c; it is held "
+                         "to 1.5 of 16 waves a SIMD by its LDS."]
 
 
 def test_real_workgroups_that_leave_waves_half_empty(shared):

@@ -92,8 +92,9 @@ int model_load_streams(const char *const *paths, size_t count, const struct mode
 
 		if (r == -EISDIR && count == 1)
 			r = folder_search(&folder, *path, FOLDER_STREAM, FOLDER_DEPTH);
-		if (r == -EISDIR || r == -ESPIPE)
-			return error_set(error, -EXDEV, "%s is no raw stream", *path);
+		if (r == -EISDIR || r == -ESPIPE || (r == -ENOENT && count > 1))
+			return error_set(error, -EXDEV, "%s is no raw stream%s", *path,
+					 r == -ENOENT ? ", and does not exist" : "");
 		if (r < 0)
 			return error_errno(error, r, "cannot open %s", count > 1 ? *path : "it");
 	}
