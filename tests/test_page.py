@@ -16,7 +16,7 @@ from games import Work, save_frames
 from helpers import run, sqttctl, sqttctl_json
 from made_up import BYTES, PERCENT, MadeUpCapture, random_capture
 from page import Page
-from reports import job_lines, report
+from reports import exported, job_lines, report
 from simulator import wait_for
 
 pytestmark = pytest.mark.slow
@@ -311,6 +311,54 @@ def test_ids_are_found_and_instructions_say_whose_they_are(visit, shared):
     assert page.chosen()["Instruction"] == max(wanted, key=lambda line: line["latency"])["text"]
     page.press("Stall")
     assert page.column("Stall")[0] == f"{max(line['stall'] for line in wanted):,}"
+
+
+@pytest.fixture(scope="module")
+def kernel(root, folder):
+    """A capture of a kernel, its code object, and one that gives a private file as its source."""
+    shutil.copy(root / "tests/kernels/light.cl", folder / "private")
+    for name, source in ("light", root / "tests/kernels/light.cl"), ("other", folder / "private"):
+        run("clang-19", "-g", "-O2", "--target=amdgcn-amd-amdhsa", "-mcpu=gfx1030", "-nogpulib",
+            "-mwavefrontsize64", "-DINLINED", "-I", root / "tests/kernels", "-xcl", source, "-o",
+            folder / f"{name}.hsaco")
+    run("sqttd-sim", "--chip=navi21", f"--workload=--scene compute --shader {folder}/light.hsaco",
+        "--", "sqttctl", "capture", "--instructions", "--no-counters", "--frames=2", "--engines=0",
+        "-o", folder / "light.rgp")
+    return folder / "light.rgp", folder / "light.hsaco", folder / "other.hsaco"
+
+
+def test_a_wait_leads_to_its_load_and_its_line(visit, kernel):
+    path, names, other = kernel
+    wait = sqttctl_json("isa", "--names-from", names, "--shader=light", path)["instructions"][0]
+    load = wait["waits_for"][0]
+    page = visit(path, f"--names-from={names}")
+    page.press("Clear")
+    page.press("Shaders")
+    page.type("#filter", "light")
+    page.click("#table tbody tr")
+    page.press("Instructions", "#details")
+    assert page.text("#caption").startswith("The figures are the shader's")
+    source, instructions = page.box(".table"), page.box(".instructions")
+    assert source["x"] + source["width"] <= instructions["x"] and source["y"] == instructions["y"]
+
+    assert page.chosen(".instructions")["Instruction"] == wait["text"]
+    page.click(".instructions [aria-current] a")
+    chosen = page.chosen(".instructions")
+    assert int(chosen["PC"], 16) == int(load["address"], 16)
+    assert chosen["Instruction"] == load["text"]
+    line = page.chosen(".table:first-child")
+    assert line["Line"] == f"fetch.cl:{load['source'][0]['line']}"
+    assert line["light.cl"].endswith("// load") and float(line["Share"][:-1]) > 75
+
+    rows = page.rows()
+    assert any("#pragma nounroll" in row["light.cl"] for row in rows)
+    page.script("document.querySelector('.table').scrollTop = 0")
+    page.click("td", next(row["light.cl"] for row in rows if "albedo[pixel]" in row["light.cl"]))
+    related = page.texts(".instructions .related td:nth-child(2)")
+    assert any(text.startswith("global_load") for text in related) and load["text"] not in related
+
+    html = exported("html", f"--names-from={other}", path)
+    assert "/private" in html and "#pragma nounroll" not in html
 
 
 def test_values_are_copied_and_text_stays_text(visit, folder):

@@ -14,7 +14,8 @@ function figureList(figures) {
 }
 
 function smallTable(titles, rows) {
-  const cells = (tag, row) => element("tr", {}, ...row.map((cell, i) => element(tag, {className: i ? "" : "text"}, cell)));
+  const cells = (tag, row) => element("tr", {}, ...row.map((cell, i) =>
+    element(tag, i ? {} : {className: "text", title: cell.textContent ?? cell}, cell)));
   return rows.length > 0 && element("table", {}, cells("th", titles), ...rows.map(row => cells("td", row)));
 }
 

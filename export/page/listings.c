@@ -7,7 +7,6 @@
 /* Few instructions are longer, so this much code about fills the listings. */
 #define MAX_CODE_BYTES (MAX_LINES * UINT64_C(6))
 #define PROFILED_BYTES (32 * MIB)
-#define LEAST_PROFILED_SHARE 0.1
 
 static void want_shader(const struct model *model, uint32_t index, bool *codes, uint64_t *bytes) {
 	const struct rgp_shader *code = index != MODEL_NONE ? model->shaders[index].code : NULL;
@@ -135,46 +134,39 @@ static void emit_notes(struct emitter *json, const struct model *model,
 }
 
 /* Following waves through their code is many times slower than all the rest. So of a large capture
- * only the beginning is profiled, and of one with nothing to follow, none. Gives the share kept. */
-static double limit_streams(struct model *model, const struct filter *filter) {
+ * only the beginning is profiled, unless a window was asked for. Gives the share that is. */
+static double limit_profile(const struct model *model, struct isa_options *options) {
+	const struct filter *filter = &options->selection->asked;
 	uint64_t bytes = 0;
 
-	if (!model->has_instructions || !model->code || model->code->n_shaders == 0)
-		model->n_engines = 0;
-	for (size_t i = 0; i < model->n_engines; i++)
-		bytes += model->engines[i].stream.size;
+	FOREACH_ARRAY (engine, model->engines, model->n_engines)
+		bytes += engine->stream.size;
 	if (bytes <= PROFILED_BYTES || filter->from > 0 || filter_end(filter) < model->duration_ns)
 		return 1;
-
-	double share = MAX((double)PROFILED_BYTES / (double)bytes, LEAST_PROFILED_SHARE);
-	for (size_t i = 0; i < model->n_engines; i++)
-		model->engines[i].stream.size =
-			(size_t)((double)model->engines[i].stream.size * share);
-	return share;
+	options->max_bytes = MAX(PROFILED_BYTES, bytes / 10);
+	return (double)options->max_bytes / (double)bytes;
 }
 
 int page_emit_listings(struct page *page, struct error *error) {
 	struct selection selection = page->timeline->selection;
+	struct isa_options options = {&selection, .untraced_shaders = true};
 	struct model model = *selection.model;
 	_cleanup_free_ bool *shaders = choose_shaders(&page->timeline->summary);
-	_cleanup_free_ struct model_engine *engines = calloc(model.n_engines + 1, sizeof(*engines));
 	_cleanup_free_ struct disasm_line *lines = calloc(MAX_LINES, sizeof(*lines));
 	_cleanup_(isa_profile_freep) struct isa_profile *profile = NULL;
 	_cleanup_(disasm_freep) struct disasm *disasm = NULL;
 	_cleanup_(page_sources_done) struct page_sources sources = {sources_new(selection.model)};
 
-	if (!shaders || !engines || !lines || !sources.sources)
+	if (!shaders || !lines || !sources.sources)
 		return error_oom(error);
-	for (size_t i = 0; i < model.n_engines; i++)
-		engines[i] = model.engines[i];
-	model.engines = engines;
-	emit_double(page->json, "profiledShare", limit_streams(&model, &selection.asked));
+	/* With nothing to follow, no stream is read. */
+	if (!model.has_instructions || !model.code || model.code->n_shaders == 0)
+		model.n_engines = 0;
+	emit_double(page->json, "profiledShare", limit_profile(&model, &options));
 	selection.filter.shader = "";
 	selection.shaders = shaders;
 
-	int r = isa_profile_build(&model,
-				  &(struct isa_options){&selection, .untraced_shaders = true},
-				  &profile, error);
+	int r = isa_profile_build(&model, &options, &profile, error);
 	if (r < 0)
 		return r;
 
