@@ -347,13 +347,13 @@ def test_a_wait_leads_to_its_load_and_its_line(visit, kernel):
     assert int(chosen["PC"], 16) == int(load["address"], 16)
     assert chosen["Instruction"] == load["text"]
     line = page.chosen(".table:first-child")
-    assert line["Line"] == f"fetch.cl:{load['source'][0]['line']}"
-    assert line["light.cl"].endswith("// load") and float(line["Share"][:-1]) > 75
+    assert line["Line"] == str(load["source"][0]["line"])
+    assert line["Source"].endswith("// load") and float(line["Share"][:-1]) > 75
 
     rows = page.rows()
-    assert any("#pragma nounroll" in row["light.cl"] for row in rows)
+    assert any("#pragma nounroll" in row["Source"] for row in rows)
     page.script("document.querySelector('.table').scrollTop = 0")
-    page.click("td", next(row["light.cl"] for row in rows if "albedo[pixel]" in row["light.cl"]))
+    page.click("td", next(row["Source"] for row in rows if "albedo[pixel]" in row["Source"]))
     related = page.texts(".instructions .related td:nth-child(2)")
     assert any(text.startswith("global_load") for text in related) and load["text"] not in related
 

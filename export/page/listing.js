@@ -5,6 +5,7 @@ const formatAddress = d3.format("04x");
 
 const CONTEXT_LINES = 4;
 const inTwos = values => d3.range(0, values.length, 2).map(i => values.slice(i, i + 2));
+const narrowIndent = text => text?.replace(/^ +/, spaces => " ".repeat(Math.ceil(spaces.length / 4)));
 const placeOf = source => source && `${source.file.name}:${source.number}`;
 
 // An instruction's `places` are its line of source and those that it was inlined at. It counts
@@ -37,7 +38,8 @@ function readListing(listing, sourceFiles) {
         .forEach(near => rowOf(file, near));
   return {
     lines, files: [...files.values()], total: d3.sum(lines, line => line.exposed),
-    source: [...files.values()].flatMap(file => [...file.rows.values()].sort((a, b) => a.number - b.number)),
+    source: [...files.values()].flatMap(file =>
+      [{file, heading: file.name}, ...[...file.rows.values()].sort((a, b) => a.number - b.number)]),
   };
 }
 
@@ -50,7 +52,7 @@ function heat(rows) {
 
 class Listing {
   constructor(listing, sourceFiles, {filter, sort, withSource, onSelect, onSort}) {
-    const {lines, source, files, total} = listing.read ??= readListing(listing, sourceFiles);
+    const {lines, source, total} = listing.read ??= readListing(listing, sourceFiles);
     const beside = withSource && source.some(row => row.text != null);
     const cost = (title, help, value, format = formatLarge) => ({
       title, help, value: row => row.hits || row.latency ? value(row) : null,
@@ -68,9 +70,9 @@ class Listing {
       {title: "PC", code: true, rising: true, value: line => line.address, format: formatAddress},
       textColumn("Instruction", line => line.text, {code: true}),
       textColumn("Waits for", line => line.waits.map(({load}) => formatAddress(load.address)).join(" ") || null,
-                 {code: true, most: 110, content: line => line.waits.map(wait => waitLink(line, wait))}),
+                 {code: true, most: beside ? 82 : 150, content: line => line.waits.map(wait => waitLink(line, wait))}),
       cost("Hits", "Executions on the traced units", line => line.hits),
-      cost("Latency", "Cycles from ready to issued, over all hits", line => line.latency),
+      !beside && cost("Latency", "Cycles from ready to issued, over all hits", line => line.latency),
       cost("Stall", "The cycles of the latency in which the wave waited", line => line.stall),
       withSource && !beside && cost("Exposed", "The cycles of the latency that no other work hid", line => line.exposed),
       share(""),
@@ -89,11 +91,11 @@ class Listing {
     });
     this.table.node.classList.add("instructions");
     this.sourceTable = beside && new Table({
-      items: source, decorate: decorate(heat(source)), onSelect: row => this.selectSource(row),
+      items: source, fixed: true, decorate: decorate(heat(source)), onSelect: row => this.selectSource(row),
       columns: [
-        {title: "Line", rising: true, code: true, value: row => row.number, help: files.map(file => file.path).join("\n"),
-         format: (number, row) => row.file === files[0] ? String(number) : placeOf(row)},
-        textColumn(files[0].name, row => row.text, {code: true, help: files[0].path}),
+        {title: "Line", rising: true, code: true, value: row => row.number, format: number => String(number ?? "")},
+        textColumn("Source", row => row.heading ?? narrowIndent(row.text), {code: true, tone: row => row.heading && "file",
+          content: row => row.heading && [element("span", {title: row.file.path}, row.heading)]}),
         share(", with what is inlined there")],
     });
     this.tables = [this.sourceTable, this.table].filter(Boolean);

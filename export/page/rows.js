@@ -92,7 +92,9 @@ class SliceRow {
     context.fillRect(left, top, width - (width > 3 ? 1 : 0), height);
     if (width < 44 || item.job)
       return;
-    context.fillStyle = item.colour ? "#10151d" : view.colour("ink");
+    const dimmed = context.globalAlpha < 1;
+    context.fillStyle = dimmed ? view.colour("dim") : item.colour ? "#10151d" : view.colour("ink");
+    context.globalAlpha = 1;
     context.fillText(shorten(context, captionOf(item), width - 10), Math.max(left, 0) + 4,
                      top + height / 2 + 1);
   }

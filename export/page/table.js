@@ -2,7 +2,7 @@
 // A sortable table of any length, which holds only the rows near those in sight.
 //
 // A column has a `title` and a `value` to sort by, and is either `text` or has a `format`. Columns
-// in which nothing is known are left out.
+// in which nothing is known are left out. A `fixed` table keeps its order.
 
 const ROW_HEIGHT = 20, SPARE_ROWS = 60, CELL_PADDING = 13, NARROWEST_TEXT = 90;
 const ruler = document.createElement("canvas").getContext("2d");
@@ -13,7 +13,7 @@ class Table {
     this.columns = columns.filter(column => items.some(item => isKnown(column.value(item))));
     this.body = element("tbody", {});
     this.headers = this.columns.map(column => element("th", {className: column.text ? "text" : ""},
-      element("button", {title: column.help ?? "", onclick: () => this.sortBy(column)}, column.title)));
+      element("button", {title: column.help ?? "", onclick: () => this.sortBy(column), disabled: this.fixed}, column.title)));
     this.table = element("table", {}, element("thead", {}, element("tr", {}, ...this.headers)), this.body);
     this.node = element("div", {className: "table", tabIndex: 0, onscroll: () => this.render(),
                                 onkeydown: event => this.press(event)}, this.table);
