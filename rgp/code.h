@@ -130,6 +130,8 @@ uint64_t rgp_hash_bytes(uint64_t hash, const void *data, size_t size);
 
 /* A hash of the extent, or of all `size` bytes if there is none. Never 0. */
 uint64_t rgp_shader_id(enum gfx_level level, const uint8_t *code, size_t size);
+/* The same where the extent is known. */
+uint64_t rgp_extent_id(const uint8_t *code, size_t extent);
 
 /* Packs shaders of different stages as Mesa does. Of each it takes stage, elf_address, code, size,
  * id and resources. The result is malloc'ed. */

@@ -377,8 +377,11 @@ static struct instruction decode(const struct generation *isa, const uint32_t wo
 struct instruction rgp_instruction_decode(enum gfx_level level, const uint8_t *code, size_t size) {
 	uint32_t words[3] = {0};
 
-	for (size_t i = 0; i < MIN(size / 4, ELEMENTSOF(words)); i++)
-		words[i] = rgp_load_u32(code + i * 4);
+	/* A copy of constant length is far quicker. */
+	if (likely(size >= sizeof(words)))
+		memcpy(words, code, sizeof(words));
+	else if (size > 0)
+		memcpy(words, code, size / 4 * 4);
 
 	struct instruction instruction = decode(generations[level], words);
 	return instruction.size <= size ? instruction : (struct instruction){0};

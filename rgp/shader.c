@@ -67,7 +67,10 @@ uint64_t rgp_hash_bytes(uint64_t hash, const void *data, size_t size) {
 	return hash;
 }
 
+uint64_t rgp_extent_id(const uint8_t *code, size_t extent) {
+	return rgp_hash_bytes(RGP_HASH_START, code, extent) ?: 1;
+}
+
 uint64_t rgp_shader_id(enum gfx_level level, const uint8_t *code, size_t size) {
-	return rgp_hash_bytes(RGP_HASH_START, code, rgp_shader_extent(level, code, size) ?: size)
-		       ?: 1;
+	return rgp_extent_id(code, rgp_shader_extent(level, code, size) ?: size);
 }

@@ -57,7 +57,7 @@ static int list_programs(struct arena *arena, enum gfx_level level, const uint8_
 			ARRAY_PUSH(arena->programs, arena->n_programs, arena->capacity);
 		if (!program)
 			return -ENOMEM;
-		*program = (struct arena_program){rgp_shader_id(level, bytes + offset, walk.extent),
+		*program = (struct arena_program){rgp_extent_id(bytes + offset, walk.extent),
 						  offset, possible_stages(level, &walk)};
 		padded |= has_end_markers(bytes + offset + walk.extent, room - walk.extent);
 		offset += ALIGN_UP(walk.extent, SHADER_ALIGNMENT);

@@ -98,7 +98,7 @@ int annotation_read_shader(struct annotation *annotation, struct shader *shader,
 		return -ENOMEM;
 	memcpy(shader->code, code, walk.extent);
 	shader->size = walk.extent;
-	shader->id = rgp_shader_id(annotation->level, code, walk.extent);
+	shader->id = rgp_extent_id(code, walk.extent);
 	annotation->code_size += walk.extent;
 	return 0;
 }

@@ -149,17 +149,19 @@ static int find_medians(struct frame_summary *summary, double medians[static MEA
 	if (!values)
 		return -ENOMEM;
 	for (enum measure measure = 0; measure < MEASURES; measure++) {
+		double worst = NAN;
 		size_t count = 0;
 
 		for (size_t i = 0; i < summary->selection->model->n_frames; i++)
 			if (summary->tallies[i].measured) {
 				values[count] = measure_frame(summary, i, measure);
+				worst = fmax(worst, values[count]);
 				count += !isnan(values[count]);
 			}
-		medians[measure] = quantile(values, count, 0.5);
+		medians[measure] = quantile_by_selection(values, count, 0.5);
 		if (measure == MEASURE_DURATION || measure == MEASURE_GPU)
 			*(measure == MEASURE_GPU ? &summary->worst_gpu_ns : &summary->worst_ns) =
-				as_time(count > 0 ? values[count - 1] : NAN);
+				as_time(worst);
 	}
 	summary->median_ns = as_time(medians[MEASURE_DURATION]);
 	summary->median_gpu_ns = as_time(medians[MEASURE_GPU]);

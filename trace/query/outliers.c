@@ -41,7 +41,7 @@ static double find_limit(const struct frame_summary *summary, bool gpu, double *
 	for (size_t i = 0; i < summary->selection->model->n_frames; i++)
 		if (summary->tallies[i].measured)
 			room[count++] = fabs(excess(summary, i, gpu));
-	return fmax(MIN_DEVIATIONS * quantile(room, count, 0.5),
+	return fmax(MIN_DEVIATIONS * quantile_by_selection(room, count, 0.5),
 		    MIN_EXCESS * (double)(gpu ? summary->median_gpu_ns : summary->median_ns));
 }
 

@@ -253,7 +253,7 @@ static int cut_pieces(struct block *block, uint64_t first, uint64_t limit, unsig
 }
 
 static int frame_in_turns(struct block *block, uint64_t first, uint64_t limit, bool at_restarts) {
-	block->filtered = false;
+	block->by_vector = false;
 	if (cut_pieces(block, first, limit, at_restarts ? 3 * READERS : READERS, at_restarts) < 0)
 		return -ENOMEM;
 	for (size_t i = 0; i < block->n_pieces; i += GROUP)
@@ -275,7 +275,7 @@ static int frame_without_restarts(struct block *block, uint64_t first, uint64_t 
 	    (limit - first) % (VECTOR_READERS * LINE_NIBBLES) != 0 || first < VECTOR_LEAD_NIBBLES ||
 	    limit + VECTOR_LEAD_NIBBLES > block->stream->size * 2)
 		return frame_in_turns(block, first, limit, false);
-	block->filtered = true;
+	block->by_vector = true;
 	return cut_pieces(block, first, limit, VECTOR_READERS, false) ?: frame_by_vector(block);
 }
 
@@ -351,7 +351,7 @@ int block_frame(struct block *block, uint64_t first, uint64_t limit) {
 	block->n_records = count_records(block);
 	if (block->thinning_pause > 0)
 		block->thinning_pause--;
-	else if (block->registers->set && !block->filtered)
+	else if (block->registers->set && !block->by_vector)
 		thin_registers(block);
 	block->crowded = block->adapts && block->n_records * SPARSE_NIBBLES > limit - first;
 	return 0;

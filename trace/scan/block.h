@@ -42,8 +42,8 @@ struct block {
 	/* Learnt from its earlier uses. */
 	bool expects_cuts, crowded;
 	unsigned thinning_pause;
-	/* Framing has already dropped the registers that are not wanted. */
-	bool filtered;
+	/* Then its records have all 64 bits, and the registers that are not wanted are gone. */
+	bool by_vector;
 
 	/* What the positions in its records count from. */
 	uint64_t base;

@@ -24,7 +24,7 @@ struct scan_batch {
 	const struct scan_record *records;
 	size_t count;
 	uint64_t position, time;
-	/* The stream's. */
+	/* The stream's; or NULL if the records have all 64 bits. */
 	const uint8_t *data;
 };
 
@@ -37,7 +37,9 @@ static inline struct token scan_long_token(enum token_kind kind, const struct sc
 	return (struct token){
 		.kind = kind,
 		.nibbles = 16,
-		.bits = record->bits | (batch->data[(position + 15) / 2] & -(position & 1)) << 60,
+		.bits = record->bits |
+			(batch->data ? (batch->data[(position + 15) / 2] & -(position & 1)) << 60
+				     : 0),
 		.position = position,
 		.time = batch->time + record->time,
 	};

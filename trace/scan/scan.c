@@ -15,6 +15,8 @@
 #define MAX_BLOCK_BYTES (512 * KIB)
 #define MAX_THREADS 16
 #define SLOTS_PER_THREAD 3
+#define RECORDS_PER_LINE 4
+#define PREFETCHED_RECORDS 128
 /* See await_turn(). A dense block takes about half this long to consume. */
 #define DENSE_NIBBLES 16
 #define PATIENCE_NS (300 * NSEC_PER_USEC)
@@ -89,7 +91,7 @@ static int deliver_piece(struct scan *scan, struct engine *engine, struct block 
 	for (size_t i = 0; i < piece->n_runs; i++) {
 		const struct run *run = &block->runs[piece->first_run + i];
 		struct scan_batch batch = {run->records, run->count, block->base, *time,
-					   engine->stream->data};
+					   block->by_vector ? NULL : engine->stream->data};
 
 		if (engine->count) {
 			batch.count =
@@ -114,8 +116,18 @@ static int deliver_piece(struct scan *scan, struct engine *engine, struct block 
 	return 0;
 }
 
-static int deliver_block(struct scan *scan, struct engine *engine, struct block *block) {
+static void prefetch_records(const struct run *run) {
+	for (size_t i = 0; i < MIN(run->count, PREFETCHED_RECORDS); i += RECORDS_PER_LINE)
+		__builtin_prefetch(run->records + i);
+}
+
+/* A block that `is_foreign` lies in the cache of the thread that framed it. */
+static int deliver_block(struct scan *scan, struct engine *engine, struct block *block,
+			 bool is_foreign) {
 	FOREACH_ARRAY (piece, block->pieces, block->n_pieces) {
+		if (is_foreign && piece + 1 < block->pieces + block->n_pieces)
+			prefetch_records(&block->runs[piece[1].first_run]);
+
 		int r = deliver_piece(scan, engine, block, piece);
 		if (r < 0)
 			return r;
@@ -147,13 +159,13 @@ static void choose_registers(struct scan *scan, struct engine *engine) {
 }
 
 /* Delivers the engine's blocks for as long as the next is framed, unless another thread does. */
-static int deliver_blocks(struct scan *scan, struct engine *engine) {
+static int deliver_blocks(struct scan *scan, struct engine *engine, const struct slot *own) {
 	struct slot *slot;
 
 	while (!engine->delivering && (slot = find_next_framed(scan, engine))) {
 		engine->delivering = true;
 		(void)pthread_mutex_unlock(&scan->lock);
-		int r = deliver_block(scan, engine, &slot->block);
+		int r = deliver_block(scan, engine, &slot->block, slot != own);
 		(void)pthread_mutex_lock(&scan->lock);
 		if (r < 0)
 			return r;
@@ -233,7 +245,7 @@ static int take_next_block(struct scan *scan, struct engine *engine, struct slot
 		return r;
 	await_turn(scan, slot);
 	slot->framed = true;
-	return deliver_blocks(scan, engine);
+	return deliver_blocks(scan, engine, slot);
 }
 
 static int work(void *userdata, size_t thread) {

@@ -287,8 +287,12 @@ static AVX2 _always_inline_ void take_singles(struct pass *pass, bool words, boo
 	for (const uint8_t *single = singles; single < end; single++) {
 		size_t byte = *single;
 		uint32_t step = steps[byte * VECTOR_READERS], odd = words ? 0 : step / ODD;
-		uint64_t bits = rgp_load_u64(bytes + byte) >> 4 * odd;
+		uint64_t bits = rgp_load_u64(bytes + byte);
 		bool kept = true;
+
+		/* Where the two loads overlap, they agree. */
+		if (!words)
+			bits = bits >> 4 * odd | rgp_load_u64(bytes + byte + 1) << (8 - 4 * odd);
 
 		if (all_special)
 			kept = take_special(table, reader, bits, step_shift, &time);
