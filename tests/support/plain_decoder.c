@@ -442,12 +442,14 @@ static const char *check_scan(const struct plain *plain, const struct token_stre
 	return same_summary(plain, stream->prefix, &summary) ? NULL : "the summary";
 }
 
-static const struct register_set *every_third_register(void) {
-	static struct register_set registers;
+/* One in twelve, by a rule that involves each nibble of an address, and that the boxes of a
+ * vector's filter cover only roughly. */
+static const struct register_set *some_registers(void) {
+	static struct register_set set;
 
-	for (size_t address = 0; !registers.wanted[UINT16_MAX]; address += 3)
-		registers.wanted[address] = true;
-	return &registers;
+	for (unsigned i = set.wanted[0] ? UINT16_MAX + 1 : 0; i <= UINT16_MAX; i++)
+		set.wanted[i] = (i & 0x8421) == 0 || ((i & 0x9248) == 0x9248 && i % 3 != 0);
+	return &set;
 }
 
 const char *plain_check_tokens(const uint8_t *data, size_t size, enum gfx_level level,
@@ -471,7 +473,7 @@ const char *plain_check_tokens(const uint8_t *data, size_t size, enum gfx_level 
 
 	kinds &= ~(TOKEN_BIT(TOKEN_INVALID) | TOKEN_BIT(TOKEN_NOP) | TOKEN_BIT(TOKEN_TIME));
 	return check_scan(&plain, &stream, kinds, NULL, tuning)
-		       ?: check_scan(&plain, &stream, kinds, every_third_register(), tuning);
+		       ?: check_scan(&plain, &stream, kinds, some_registers(), tuning);
 }
 
 struct wave_check {

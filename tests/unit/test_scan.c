@@ -264,6 +264,25 @@ static void test_lifetimes_add_up_exactly(void **state) {
 	}
 }
 
+/* The sums of a vector's readers are narrow. */
+static void test_the_longest_deltas_add_up(void **state) {
+	static const uint64_t bridges[] = {0x0ff0, 0x00ffd1, 0x00ffd1, 0x00ffd1};
+	static struct sample sample;
+
+	for (size_t i = 0; i < ELEMENTSOF(levels); i++) {
+		sample = (struct sample){.random = i, .format = token_format_get(levels[i])};
+		put(&sample, headers[i], 16);
+		while (sample.nibbles < 2 * MAX_BYTES)
+			if (below(&sample, 200) == 0)
+				put_token(&sample, TOKEN_BIT(TOKEN_WAVE_END), UINT64_MAX);
+			else
+				put(&sample, bridges[i], levels[i] == GFX9 ? 4 : 6);
+		for (enum scan_path path = 0; path < SCAN_PATHS; path++)
+			assert_null(plain_check_tokens(sample.bytes, MAX_BYTES, GFX_UNKNOWN, 0,
+						       (struct scan_tuning){1, 16 * KIB, path}));
+	}
+}
+
 static int refuse(void *userdata, size_t stream, const struct scan_batch *batch) {
 	return batch->position > 4096 ? -ECANCELED : 0;
 }
@@ -287,6 +306,7 @@ int main(void) {
 		cmocka_unit_test(test_tokens_under_any_split),
 		cmocka_unit_test(test_models_under_any_split),
 		cmocka_unit_test(test_lifetimes_add_up_exactly),
+		cmocka_unit_test(test_the_longest_deltas_add_up),
 		cmocka_unit_test(test_a_consumer_can_end_the_scan),
 	};
 

@@ -8,8 +8,10 @@
 #include "common/util/array.h"
 #include "common/util/io.h"
 #include "common/util/json.h"
+#include "common/util/statistics.h"
 #include "common/util/text.h"
 #include "common/util/units.h"
+#include "tests/support/random.h"
 
 #include <cmocka.h>
 
@@ -142,6 +144,23 @@ static void reads_have_a_limit_and_writes_a_result(void **state) {
 	assert_string_equal(error.message, "cannot write: No space left on device");
 }
 
+static void selection_gives_what_sorting_gives(void **state) {
+	double sorted[300], selected[ELEMENTSOF(sorted)];
+	uint64_t random = 1;
+
+	for (size_t count = 1; count <= ELEMENTSOF(sorted); count++) {
+		double share = random_below(&random, 9) / 8.0;
+
+		for (size_t i = 0; i < count; i++)
+			sorted[i] = selected[i] =
+				count % 3 == 0 ? (double)(count - i)
+					       : random_below(&random, count % 3 == 1 ? 4 : 1000);
+		assert_true(quantile_by_selection(selected, count, share) ==
+			    quantile(sorted, count, share));
+	}
+	assert_true(isnan(quantile_by_selection(selected, 0, 0.5)));
+}
+
 int main(void) {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(quantities_as_people_type_them),
@@ -151,6 +170,7 @@ int main(void) {
 		cmocka_unit_test(json_values_and_absent_members),
 		cmocka_unit_test(json_as_editors_save_it),
 		cmocka_unit_test(arrays_grow_and_keep_their_items),
+		cmocka_unit_test(selection_gives_what_sorting_gives),
 		cmocka_unit_test(reads_have_a_limit_and_writes_a_result),
 	};
 
