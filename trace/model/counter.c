@@ -50,8 +50,8 @@ static void add_narrow(uint64_t *restrict sums, const uint8_t *restrict values) 
 }
 
 /* One instance after the other, since each lies elsewhere in the file. */
-static void combine_instances(const struct values *values, size_t first, size_t count,
-			      uint64_t *ret) {
+static _always_inline_ void combine_instances(const struct values *values, size_t first,
+					      size_t count, uint64_t *ret) {
 	memset(ret, 0, count * sizeof(*ret));
 	FOREACH_ARRAY (instance, values->series, values->n_series) {
 		const struct spm_series series = *instance;
@@ -68,13 +68,16 @@ static void combine_instances(const struct values *values, size_t first, size_t 
 	}
 }
 
-static _always_inline_ double stored_at(const struct values *values, size_t sample) {
+static double combine_sample(const struct values *values, size_t sample) {
 	uint64_t combined;
 
-	if (values->doubles)
-		return rgp_load_f64(values->doubles + sample * sizeof(double));
 	combine_instances(values, sample, 1, &combined);
 	return (double)combined;
+}
+
+static _always_inline_ double stored_at(const struct values *values, size_t sample) {
+	return values->doubles ? rgp_load_f64(values->doubles + sample * sizeof(double))
+			       : combine_sample(values, sample);
 }
 
 static _always_inline_ double value_at(const struct values *values, size_t sample) {
