@@ -57,9 +57,11 @@ if get_option('fuzzers')
     'fuzz/fuzz_jobs.c',
     'fuzz/fuzz_markers.c',
     'fuzz/fuzz_model.c',
+    'fuzz/fuzz_names.c',
     'fuzz/fuzz_options.c',
     'fuzz/fuzz_result.c',
     'fuzz/fuzz_ring.c',
+    'fuzz/fuzz_source.c',
     'fuzz/fuzz_tokens.c',
   ]
     executable(fs.stem(source), source, dependencies: test_deps, link_args: '-fsanitize=fuzzer')

@@ -13,6 +13,7 @@ static void check_listing(const struct isa_shader *shader) {
 
 		assert(instruction->offset + instruction->decoded.size <= shader->code->size);
 		assert(instruction->decoded.size > 0);
+		assert(instruction->cost.hidden <= instruction->cost.latency);
 		assert(i == 0 || instruction->offset > instruction[-1].offset);
 	}
 }
@@ -25,6 +26,7 @@ static void check_profile(const struct model *model) {
 	if (isa_profile_build(model, &options, &whole, NULL) < 0)
 		return;
 	options.tuning.block_bytes = 256;
+	options.lives = ISA_LIVES_WITH_STEPS;
 	if (isa_profile_build(model, &options, &split, NULL) < 0)
 		return;
 

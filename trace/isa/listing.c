@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "trace/isa/listing.h"
 
+#include <string.h>
+
 #include "common/util/array.h"
 
 /* What is known of one of the capture's shaders. */
@@ -148,17 +150,15 @@ static int compare_causes(const void *left, const void *right) {
 
 static int list_causes(struct listing *listing, struct isa_shader *shader) {
 	const struct tally_table *table = use_of(listing, shader->code)->table;
-	size_t count = 0, kept = 0;
+	size_t count = table ? table->n_causes : 0, kept = 0;
 
-	if (!table || table->n_causes == 0)
+	if (count == 0)
 		return 0;
-	_cleanup_free_ struct tally_cause *sorted = calloc(table->n_causes, sizeof(*sorted));
-	shader->causes = calloc(table->n_causes, sizeof(*shader->causes));
+	_cleanup_free_ struct tally_cause *sorted = calloc(count, sizeof(*sorted));
+	shader->causes = calloc(count, sizeof(*shader->causes));
 	if (!sorted || !shader->causes)
 		return -ENOMEM;
-	FOREACH_ARRAY (cause, table->causes, table->n_cause_slots)
-		if (cause->hits > 0)
-			sorted[count++] = *cause;
+	memcpy(sorted, table->causes, count * sizeof(*sorted));
 	ARRAY_SORT(sorted, count, compare_causes);
 
 	FOREACH_ARRAY (cause, sorted, count) {
@@ -180,10 +180,10 @@ static int list_causes(struct listing *listing, struct isa_shader *shader) {
 
 /* A function can wait for what its caller has loaded, and the other way round. */
 static void want_partners(struct listing *listing, struct code_use *use) {
-	FOREACH_ARRAY (cause, use->table->causes, use->table->n_cause_slots) {
+	FOREACH_ARRAY (cause, use->table->causes, use->table->n_causes) {
 		struct code_use *owner = &listing->uses[cause->operation.shader];
 
-		if (cause->hits > 0 && owner != use)
+		if (owner != use)
 			owner->wanted = use->wanted = true;
 	}
 }

@@ -9,9 +9,10 @@ struct share {
 };
 
 static inline struct share share_of(uint64_t total, unsigned count) {
-	if (count == 1)
-		return (struct share){total, 1};
-	return (struct share){total / count, count - total % count};
+	/* The narrow division is several times quicker. */
+	uint64_t each = likely(total <= UINT32_MAX) ? (uint32_t)total / count : total / count;
+
+	return (struct share){each, count - (total - each * count)};
 }
 
 void pending_wait(struct pending *pending, struct tally *tally, const struct tally_code *code,
@@ -40,8 +41,9 @@ void pending_wait(struct pending *pending, struct tally *tally, const struct tal
 	struct share stall = share_of(waited, count);
 	struct share exposed = share_of(waited - MIN(cost->hidden, waited), count);
 	for (unsigned i = 0; i < count; i++)
-		tally_add_cause(tally,
-				&(struct tally_cause){ended[i], word, 1,
-						      stall.each + (i >= stall.first_larger),
-						      exposed.each + (i >= exposed.first_larger)});
+		pending->next_cause = tally_add_cause(
+			tally, pending->next_cause,
+			&(struct tally_cause){ended[i], word, 1,
+					      stall.each + (i >= stall.first_larger),
+					      exposed.each + (i >= exposed.first_larger)});
 }

@@ -138,10 +138,13 @@ static int add_sums(struct builder *builder, struct stitcher *stitcher,
 
 static int stitch_engines(struct builder *builder, struct isa_profile *profile) {
 	const struct model *model = builder->model;
+	_cleanup_free_ struct register_set *registers = calloc(1, sizeof(*registers));
 	struct scan_request request = {
 		.consume = consume,
 		.userdata = builder,
 		.tuning = builder->options->tuning,
+		.consumer_counts_waves = true,
+		.registers = registers,
 	};
 	_cleanup_free_ struct stream_summary *summaries =
 		calloc(model->n_engines + 1, sizeof(*summaries));
@@ -149,7 +152,7 @@ static int stitch_engines(struct builder *builder, struct isa_profile *profile) 
 
 	builder->stitchers = calloc(model->n_engines + 1, sizeof(*builder->stitchers));
 	builder->streams = calloc(model->n_engines + 1, sizeof(*builder->streams));
-	if (!summaries || !builder->stitchers || !builder->streams)
+	if (!registers || !summaries || !builder->stitchers || !builder->streams)
 		return -ENOMEM;
 
 	for (size_t i = 0; i < model->n_engines; i++) {
@@ -159,6 +162,7 @@ static int stitch_engines(struct builder *builder, struct isa_profile *profile) 
 		if (r < 0)
 			return r;
 		request.kinds |= stitcher_kinds(model->engines[i].stream.format);
+		launch_want_registers(model->engines[i].stream.format, registers);
 	}
 
 	profile->partial = limit_streams(builder);

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "trace/isa/stitch.h"
 
+#include "common/util/array.h"
+
 static const struct timing_family *family_of(const struct token_format *format) {
 	return format->level == GFX9 ? &timing_gcn : &timing_rdna;
 }
@@ -60,6 +62,27 @@ static struct walk_window find_window(const struct stitcher *stitcher) {
 		from, cycles_between(from, cycle_at(stitcher->engine, stitcher->to_ns))};
 }
 
+static void add_field(struct place_pattern *pattern, struct token_field field, unsigned value) {
+	pattern->mask |= ((1U << field.width) - 1) << field.shift;
+	pattern->value |= value << field.shift;
+}
+
+static struct place_pattern find_pattern(const struct model_engine *engine, enum token_kind kind) {
+	const struct token_stream *stream = &engine->stream;
+	const struct token_place_fields *fields = kind == TOKEN_WAVE_START
+							  ? &stream->format->start_place
+							  : &stream->format->end_place;
+	struct place_pattern pattern = {0};
+
+	if (kind != TOKEN_WAVE_START && kind != TOKEN_WAVE_END)
+		return pattern;
+	add_field(&pattern, fields->sa, MAX(stream->sa, 0));
+	add_field(&pattern, fields->unit, engine->unit);
+	if (__builtin_popcount(stream->simd_mask) == 1)
+		add_field(&pattern, fields->simd, __builtin_ctz(stream->simd_mask));
+	return pattern;
+}
+
 int stitcher_start(struct stitcher *stitcher) {
 	const struct token_stream *stream = &stitcher->engine->stream;
 	struct walk_window window = find_window(stitcher);
@@ -83,6 +106,8 @@ int stitcher_start(struct stitcher *stitcher) {
 		};
 		stitcher->walks[slot].window = window;
 	}
+	for (size_t i = 0; i < ELEMENTSOF(stitcher->ours); i++)
+		stitcher->ours[i] = find_pattern(stitcher->engine, stream->format->shapes[i].kind);
 	forget_waves(stitcher);
 	return 0;
 }
@@ -265,7 +290,32 @@ static void on_other(struct stitcher *stitcher, const struct token *token) {
 		forget_waves(stitcher);
 }
 
-int stitcher_feed(struct stitcher *stitcher, const struct scan_batch *batch) {
+/* Most waves run on other units, and their tokens come in no order that could be predicted. So they
+ * are dropped without a branch. */
+static size_t keep_ours(struct stitcher *stitcher, const struct scan_batch *batch) {
+	struct scan_record *next = stitcher->kept;
+
+	for (const struct scan_record *record = batch->records, *end = record + batch->count;
+	     record < end; record++) {
+		struct place_pattern pattern = stitcher->ours[record->bits & 0xff];
+		bool ours = (record->bits & pattern.mask) == pattern.value;
+
+		*next = *record;
+		next += ours;
+	}
+	return next - stitcher->kept;
+}
+
+int stitcher_feed(struct stitcher *stitcher, const struct scan_batch *all) {
+	struct scan_batch kept = *all, *batch = &kept;
+
+	/* A CU of GFX9 has instructions enough to hide the waves of all others. */
+	if (stitcher->family == &timing_rdna) {
+		if (!ARRAY_GROW(stitcher->kept, stitcher->kept_capacity, all->count))
+			return -ENOMEM;
+		kept.count = keep_ours(stitcher, all);
+		kept.records = stitcher->kept;
+	}
 	for (size_t i = 0; (i = stitcher->family->feed(stitcher->timing, batch, i)) < batch->count;
 	     i++) {
 		struct token token = scan_token(stitcher->engine->stream.format, batch, i);
@@ -282,5 +332,6 @@ void stitcher_done(struct stitcher *stitcher) {
 		launch_tracker_free(stitcher->launches);
 	free(stitcher->timing);
 	free(stitcher->busy);
+	free(stitcher->kept);
 	life_log_done(&stitcher->lives);
 }

@@ -25,6 +25,12 @@ struct stitcher {
 	/* For each traced SIMD. */
 	struct busy *busy;
 	struct launch_tracker *launches;
+	/* By a token's first byte, the bits that it has unless it is of a wave on another unit. */
+	struct place_pattern {
+		uint32_t mask, value;
+	} ours[256];
+	struct scan_record *kept;
+	size_t kept_capacity;
 	/* The latest events of the graphics queue, in a ring; `n_recent` counts on. */
 	uint32_t recent[RECENT_EVENTS];
 	size_t n_recent;

@@ -10,6 +10,7 @@ int tally_store_init(struct tally_store *store, const struct rgp_code *code) {
 static void table_free(struct tally_table *table) {
 	free(table->wide);
 	free(table->causes);
+	free(table->cause_slots);
 	free(table);
 }
 
@@ -111,47 +112,47 @@ void tally_add_wide(struct tally *tally, size_t word, struct tally_wide_cell mor
 	table->wide[word].mismatches += more.mismatches;
 }
 
-static inline struct tally_cause *find_cause(struct tally_cause *slots, uint32_t n_slots,
-					     const struct tally_cause *key) {
+static uint32_t *find_slot(const struct tally_table *table, const struct tally_cause *key) {
 	uint64_t hash = ((uint64_t)key->wait << 20 ^ key->operation.word ^
 			 (uint64_t)key->operation.shader << 40) *
 			UINT64_C(0x9e3779b97f4a7c15);
 
 	for (size_t at = hash >> 36;; at++) {
-		struct tally_cause *slot = &slots[at & (n_slots - 1)];
+		uint32_t *slot = &table->cause_slots[at & (table->n_cause_slots - 1)];
 
-		if ((slot->wait == key->wait && slot->operation.word == key->operation.word &&
-		     slot->operation.shader == key->operation.shader) ||
-		    slot->hits == 0)
+		if (*slot == 0 || tally_cause_is(&table->causes[*slot - 1], key))
 			return slot;
 	}
 }
 
 static bool grow_causes(struct tally_table *table) {
-	uint32_t n_slots = MAX(2 * table->n_cause_slots, 16);
-	struct tally_cause *slots = calloc(n_slots, sizeof(*slots));
+	uint32_t n_slots = MAX(2 * table->n_cause_slots, 32);
+	struct tally_cause *causes = reallocarray(table->causes, n_slots / 2, sizeof(*causes));
 
+	table->causes = causes ?: table->causes;
+	uint32_t *slots = causes ? calloc(n_slots, sizeof(*slots)) : NULL;
 	if (!slots)
 		return false;
-	FOREACH_ARRAY (cause, table->causes, table->n_cause_slots)
-		if (cause->hits > 0)
-			*find_cause(slots, n_slots, cause) = *cause;
-	free(TAKE(table->causes, slots));
+	free(TAKE(table->cause_slots, slots));
 	table->n_cause_slots = n_slots;
+	for (uint32_t i = 0; i < table->n_causes; i++)
+		*find_slot(table, &causes[i]) = i + 1;
 	return true;
 }
 
-void tally_add_cause(struct tally *tally, const struct tally_cause *more) {
+int64_t tally_find_cause(struct tally *tally, const struct tally_cause *key) {
 	struct tally_table *table = tally->held;
 
-	if (table->n_causes >= table->n_cause_slots / 4 * 3 && !grow_causes(table)) {
+	if (table->n_causes == table->n_cause_slots / 2 && !grow_causes(table)) {
 		fail(tally, -ENOMEM);
-		return;
+		return -ENOMEM;
 	}
-	struct tally_cause *cause = find_cause(table->causes, table->n_cause_slots, more);
-	table->n_causes += cause->hits == 0;
-	*cause = (struct tally_cause){more->operation, more->wait, cause->hits + more->hits,
-				      cause->stall + more->stall, cause->exposed + more->exposed};
+	uint32_t *slot = find_slot(table, key);
+	if (*slot == 0) {
+		table->causes[table->n_causes++] = (struct tally_cause){key->operation, key->wait};
+		*slot = table->n_causes;
+	}
+	return *slot - 1;
 }
 
 const struct tally_table *tally_finish(struct tally *tally, struct tally_code *code) {
@@ -172,9 +173,8 @@ const struct tally_table *tally_finish(struct tally *tally, struct tally_code *c
 					tally, word,
 					(struct tally_wide_cell){.mismatches = cell.mismatches});
 		}
-		FOREACH_ARRAY (cause, other->causes, other->n_cause_slots)
-			if (cause->hits > 0)
-				tally_add_cause(tally, cause);
+		FOREACH_ARRAY (cause, other->causes, other->n_causes)
+			tally_add_cause(tally, 0, cause);
 		table_free(other);
 	}
 	tally->held_code = NULL;

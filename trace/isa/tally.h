@@ -44,8 +44,9 @@ struct tally_table {
 	uint64_t waves;
 	/* NULL until it is needed. */
 	struct tally_wide_cell *wide;
-	/* A hash table, in whose free slots `hits` is 0. */
+	/* In the order in which they first came, and a hash table of their indices plus 1. */
 	struct tally_cause *causes;
+	uint32_t *cause_slots;
 	uint32_t n_causes, n_cause_slots;
 	struct tally_cell cells[];
 };
@@ -119,8 +120,30 @@ static _always_inline_ void tally_add(struct tally *tally, struct tally_cell *ce
 	*cell = (struct tally_cell){0};
 }
 
-/* Adds to the table that is held. */
-void tally_add_cause(struct tally *tally, const struct tally_cause *more);
+static inline bool tally_cause_is(const struct tally_cause *a, const struct tally_cause *b) {
+	return ((a->wait ^ b->wait) | (a->operation.word ^ b->operation.word) |
+		(a->operation.shader ^ b->operation.shader)) == 0;
+}
+
+/* The index of a cause in the table that is held, which gains it at need; or -ENOMEM. */
+int64_t tally_find_cause(struct tally *tally, const struct tally_cause *key);
+
+/* Adds to the table that is held. Waves mostly go one way, so the cause is likely at `guess`, which
+ * is what this gave for the wave's last one. */
+static _always_inline_ uint32_t tally_add_cause(struct tally *tally, uint32_t guess,
+						const struct tally_cause *more) {
+	struct tally_table *table = tally->held;
+	int64_t index = guess < table->n_causes && tally_cause_is(&table->causes[guess], more)
+				? guess
+				: tally_find_cause(tally, more);
+
+	if (unlikely(index < 0))
+		return 0;
+	table->causes[index].hits += more->hits;
+	table->causes[index].stall += more->stall;
+	table->causes[index].exposed += more->exposed;
+	return index + 1;
+}
 
 /* Once all engines are done: adds up a shader's tables into one, and gives that. NULL if there is
  * none, or after setting `error`. */

@@ -6,8 +6,11 @@
 
 #define TICK 4
 #define SIMD_SLOTS 16
+/* The first four bits of the two tokens. */
+#define CODE_INST 10
+#define CODE_ISSUE 13
 /* A power of two, well above the instructions that a wave has in flight. */
-#define MAX_HELD 16
+#define MAX_HELD 8
 
 enum {
 	ISSUE_STALLED = 1,
@@ -276,14 +279,22 @@ static void on_context_save(struct gcn *gcn) {
 static size_t gcn_feed(void *state, const struct scan_batch *batch, size_t index) {
 	struct gcn *gcn = state;
 
-	for (; index < batch->count; index++) {
-		struct token token = scan_token(gcn->format, batch, index);
+	const struct scan_record *records = batch->records;
+	uint64_t time = batch->time;
 
-		if (token.kind == TOKEN_ISSUE)
-			on_issue(gcn, token.bits, token.time);
-		else if (token.kind == TOKEN_INST)
-			on_inst(gcn, token.bits, token.time);
-		else if (token.kind == TOKEN_NEW_PC)
+	for (size_t count = batch->count; index < count; index++) {
+		uint64_t bits = records[index].bits;
+
+		if ((bits & 0xf) == CODE_ISSUE) {
+			on_issue(gcn, bits, time + records[index].time);
+			continue;
+		}
+		if ((bits & 0xf) == CODE_INST) {
+			on_inst(gcn, bits, time + records[index].time);
+			continue;
+		}
+		struct token token = scan_token(gcn->format, batch, index);
+		if (token.kind == TOKEN_NEW_PC)
 			on_new_pc(gcn, token.bits);
 		else if (token.kind == TOKEN_MISC &&
 			 token_matches(token.bits, gcn->format->context_save))

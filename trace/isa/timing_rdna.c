@@ -387,13 +387,18 @@ static size_t take_ready_first(struct rdna *rdna, const struct scan_batch *batch
 
 static size_t feed_records(struct rdna *rdna, const struct scan_batch *batch, size_t index,
 			   size_t limit) {
-	for (; index < limit; index++) {
-		struct token token = scan_token(rdna->format, batch, index);
-		struct issue_form form = rdna->forms[token.bits & 0xff];
+	const struct scan_record *records = batch->records;
+	uint64_t time = batch->time;
 
-		if (likely(form.class_base >= 0))
-			on_instruction(rdna, form, token.bits, token.time);
-		else if (!on_other(rdna, &token))
+	for (; index < limit; index++) {
+		struct issue_form form = rdna->forms[records[index].bits & 0xff];
+
+		if (likely(form.class_base >= 0)) {
+			on_instruction(rdna, form, records[index].bits, time + records[index].time);
+			continue;
+		}
+		struct token token = scan_token(rdna->format, batch, index);
+		if (!on_other(rdna, &token))
 			break;
 	}
 	return index;

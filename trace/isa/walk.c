@@ -13,6 +13,8 @@
 /* How many steps wait for a jump's target before it is given up. */
 #define MAX_QUEUED 4096
 #define RUN_STEPS 64
+#define CACHE_LINE 64
+#define PREFETCHED 1024
 #define MAX_SILENT 32
 #define MAX_STEPPED_OVER 8
 
@@ -222,8 +224,16 @@ static void count_wave(struct walk *walk) {
 
 	walk->counted = true;
 	walk->tally->waves++;
-	if (table)
-		table->waves++;
+	if (!table)
+		return;
+	table->waves++;
+	/* Of a game's many shaders, few are in the cache. */
+	for (size_t i = 0; i < MIN(walk->origin->n_words * sizeof(*table->cells), PREFETCHED);
+	     i += CACHE_LINE)
+		__builtin_prefetch((const char *)table->cells + i, 1);
+	for (size_t i = 0; i < MIN(table->n_causes * sizeof(*table->causes), PREFETCHED);
+	     i += CACHE_LINE)
+		__builtin_prefetch((const char *)table->causes + i, 1);
 }
 
 /* The tally then holds the place's table, unless this gives false. */
