@@ -135,3 +135,15 @@ def test_folded_stacks_add_up_to_the_exposed_latency(path):
     stacks = dict(line.rsplit(" ", 1) for line in lines)
     assert sum(map(int, stacks.values())) == sqttctl_json("isa", path)["totals"]["exposed"]
     assert stacks["kernel;0x18 s_waitcnt vmcnt(0);load at 0x10"] == "199"
+
+
+def test_a_scaled_matrix_product_has_a_tick_on_either_side(path):
+    """So AMD's decoder has it, in its published results for such kernels."""
+    product = ".long 0xd3ac0000, 0x00020100, 0xd3ad0000, 0x04020100"
+    trace = Trace(9).dispatch().start()
+    for cycles in 4, 4, 4, 8, 16, 16:
+        trace.wait(cycles).inst("vector")
+    trace.finish().save(path, assemble(9, "\n".join([VECTOR, product] * 3 + ["s_endpgm"])))
+    rows = sqttctl_json("isa", "--sort", "address", path)["instructions"]
+    assert [(row["idle"], row["latency"]) for row in rows[:6]] == \
+        [(4, 4), (0, 4), (0, 4), (0, 12), (8, 4), (8, 12)]

@@ -4,7 +4,7 @@
 /* An ISSUE token says that a wave issued, and an INST token later says what. The time between the
  * two, less the depth of that unit's pipeline, is how long the instruction took. */
 
-#define TICK 4
+#define TICK GCN_TICK
 #define SIMD_SLOTS 16
 /* The first four bits of the two tokens. */
 #define CODE_INST 10

@@ -13,6 +13,7 @@
 /* How many steps wait for a jump's target before it is given up. */
 #define MAX_QUEUED 4096
 #define RUN_STEPS 64
+#define SCALED_PRODUCT_WORDS 4
 #define CACHE_LINE 64
 #define PREFETCHED 1024
 #define MAX_SILENT 32
@@ -264,7 +265,24 @@ static _always_inline_ void track(struct walk *walk, struct place at, struct op 
 		pending_add(&walk->pending, at.code, at.word, op.access);
 }
 
-static void commit(struct walk *walk, const struct step *step, const struct match *match) {
+/* CDNA 4's scaled matrix product is two instructions with one token. As AMD does, this gives it a
+ * tick of the idle time on either side. */
+static inline void add_silent_half(struct walk *walk, struct step *step, struct op op) {
+	if (likely(op.words != SCALED_PRODUCT_WORDS) || !walk->rules.gcn)
+		return;
+	uint64_t before = MIN(step->idle, GCN_TICK), after = 0;
+
+	if (step + 1 < walk->queue + walk->n_queued) {
+		after = MIN(step[1].idle, GCN_TICK);
+		step[1].idle -= after;
+	}
+	step->begin -= before;
+	step->idle -= before;
+	step->latency += before + after;
+}
+
+static void commit(struct walk *walk, struct step *step, const struct match *match) {
+	add_silent_half(walk, step, match->op);
 	struct isa_cost cost = cost_of(walk, step);
 	uint64_t entered = step->begin - step->idle;
 
@@ -303,17 +321,18 @@ static size_t commit_plain_unplaced(struct walk *walk, const struct step *steps,
 	return i;
 }
 
-static size_t commit_plain(struct walk *walk, const struct step *steps, size_t count) {
+static size_t commit_plain(struct walk *walk, struct step *steps, size_t count) {
 	struct place at = walk->position.next;
 	struct tally_table *table = tally_table(walk->tally, at.code);
 	size_t i = 0;
 
 	for (; table && i < count && !steps[i].outside; i++) {
-		const struct step *step = &steps[i];
+		struct step *step = &steps[i];
 		struct op op = plain_op(at.code, &at.word, step);
 
 		if (op.words == 0)
 			break;
+		add_silent_half(walk, step, op);
 		struct isa_cost cost = cost_of(walk, step);
 		tally_add(walk->tally, table->cells, at.word, cost);
 		track(walk, at, op, step, &cost);
@@ -338,7 +357,7 @@ static bool has_rival(const struct walk *walk, const struct step *step, const st
 }
 
 /* Books a step unless there is doubt about its place. */
-static bool take(struct walk *walk, const struct step *step) {
+static bool take(struct walk *walk, struct step *step) {
 	if (leaves_barrier(&walk->position, step)) {
 		struct isa_cost cost = cost_of(walk, step);
 
@@ -497,8 +516,8 @@ static size_t book_some(struct walk *walk, struct step *steps, size_t count, boo
 	size_t plain = 0;
 
 	if (walk->counted && !walk->life.log && !walk->position.barrier.code)
-		plain = (walk->position.next.code ? commit_plain
-						  : commit_plain_unplaced)(walk, steps, count);
+		plain = walk->position.next.code ? commit_plain(walk, steps, count)
+						 : commit_plain_unplaced(walk, steps, count);
 	if (plain == count)
 		return plain;
 	steps += plain;
@@ -532,8 +551,10 @@ static void drain(struct walk *walk, bool all) {
 		enter(walk, &entry);
 	}
 
-	for (size_t more = 1; done < walk->n_queued && more > 0; done += more)
-		more = book_some(walk, walk->queue + done, walk->n_queued - done, all);
+	/* Booking a step can change the next. */
+	size_t count = walk->n_queued - (!all && walk->n_queued > 0);
+	for (size_t more = 1; done < count && more > 0; done += more)
+		more = book_some(walk, walk->queue + done, count - done, all);
 	walk->n_queued -= done;
 	if (done > 0)
 		memmove(walk->queue, walk->queue + done, walk->n_queued * sizeof(*walk->queue));

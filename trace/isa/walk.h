@@ -67,6 +67,9 @@ struct entries {
 	bool first_presumed;
 };
 
+/* GFX9 counts time in so many cycles. */
+#define GCN_TICK 4
+
 struct walk_rules {
 	/* Tokens are those of GFX9. */
 	bool gcn;
