@@ -322,3 +322,16 @@ def test_sysprof_radv_capture(shared, tmp_path):
 def test_sysprof_cuts_names_between_characters(frame, tmp_path):
     label = sysprof(frame, tmp_path)["mark"][1]
     assert label[4] == "é" * 19 and label[5].startswith("é" * 30 + ": kind=label")
+
+
+def test_perfetto_has_a_waves_instructions_and_states(shared, perfetto):
+    path, options = shared / "data/captures/gfx1100/gemm_run0/capture.rgp", ["--wave", "typical"]
+    wave, = json.loads(sqttctl("isa", "--json", *options, path).stdout)["waves"]
+    instructions, states = perfetto(path, *(
+        "select ts, dur, gpu_slice.name from gpu_slice join track on track.id = track_id "
+        f"where track.name like '% {kind} %' order by ts" for kind in ("instructions", "state")),
+        options=options)
+    assert instructions == [(str(step["begin"]), str(step["latency"]), step["text"])
+                            for step in wave["steps"]]
+    assert sum(int(cycles) for _, cycles, _ in states) == wave["end"] - wave["start"]
+    assert {name for *_, name in states} >= {"idle", "waiting", "issuing"}

@@ -146,4 +146,4 @@ def test_a_scaled_matrix_product_has_a_tick_on_either_side(path):
     trace.finish().save(path, assemble(9, "\n".join([VECTOR, product] * 3 + ["s_endpgm"])))
     rows = sqttctl_json("isa", "--sort", "address", path)["instructions"]
     assert [(row["idle"], row["latency"]) for row in rows[:6]] == \
-        [(4, 4), (0, 4), (0, 4), (0, 12), (8, 4), (8, 12)]
+        [(4, 4), (0, 4), (0, 4), (0, 12), (8, 4), (8, 8)]

@@ -180,6 +180,18 @@ static void add_reason(struct phrase *why, struct waits *waits, const struct sum
 	}
 }
 
+/* A template's name can fill a screen. */
+static struct shader_title short_name(const struct group *group) {
+	const size_t longest = 64;
+	struct shader_title name = {""};
+
+	if (group)
+		copy_text(name.text, longest + 1, group->name);
+	if (group && strlen(group->name) > longest)
+		memcpy(strchr(name.text, '\0'), "...", sizeof("..."));
+	return name;
+}
+
 void report_print_why(FILE *out, const struct summary *summary) {
 	_cleanup_(waits_done) struct waits waits = {0};
 	struct reasons reasons;
@@ -189,7 +201,7 @@ void report_print_why(FILE *out, const struct summary *summary) {
 	for (size_t i = 0; i < reasons.count;) {
 		const struct group *group = reasons.items[i].group;
 		struct phrase why = {.separator = group ? "; " : NULL};
-		struct shader_title purposes = {""};
+		struct shader_title purposes = {""}, name = short_name(group);
 
 		do
 			add_reason(&why, &waits, summary, &reasons.items[i++]);
@@ -202,10 +214,10 @@ void report_print_why(FILE *out, const struct summary *summary) {
 		if (group)
 			purposes = group_purposes(summary->model, group);
 		if (*purposes.text)
-			text_field(out, BULLET_MARGIN, "-", "%s (%s): %s.", group->name,
+			text_field(out, BULLET_MARGIN, "-", "%s (%s): %s.", name.text,
 				   purposes.text, why.text);
 		else
-			text_field(out, BULLET_MARGIN, "-", "%s%s%s.", group ? group->name : "",
-				   group ? ": " : "", why.text);
+			text_field(out, BULLET_MARGIN, "-", "%s%s%s.", name.text, group ? ": " : "",
+				   why.text);
 	}
 }
