@@ -27,8 +27,9 @@ _sqttd_sim() {
 	--replay | --config | --truth) _filedir ;;
 	--kernel-only | --log-ibs) _filedir -d ;;
 	--rate | --link-speed | --power-level | --user-queue | --workloads | --workload | --polkit-delay) ;;
+	--grace-period) ;;
 	*)
-		choices='--chip --kernel --replay --power-level --fault --isolation --user-queue
+		choices='--chip --kernel --replay --power-level --fault --isolation --user-queue --grace-period
 			--no-ptrace --other-gpu --no-gpu --no-vgem --no-tracefs --workloads --workload
 			--config --no-daemon --polkit --polkit-delay --kernel-only --log-ibs --truth
 			--rate --link-speed --verbose --help --version'

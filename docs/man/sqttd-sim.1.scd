@@ -43,8 +43,8 @@ Whatever would hang, fault or harm a real machine is printed as a violation.
 
 *--rate* _n_
 	Make each shader engine write about _n_ bytes of thread trace a microsecond
-	while it has waves and instructions are traced, and a third of that when
-	they are not. Buffers then fill in time. The densest traces of real RDNA
+	while it has waves and instructions are traced, a third of that when
+	they are not, and a sixth for a watch. Buffers then fill in time. The densest traces of real RDNA
 	GPUs reach 1900, and the sample workload by itself gives about 15. The
 	difference is made up by tokens that carry no wave or instruction, so the
 	work and its timing stay the same.
@@ -58,6 +58,9 @@ Whatever would hang, fault or harm a real machine is printed as a violation.
 
 *--fault* _name_
 	Make the hardware fail in one of the ways under *FAULTS*. Repeatable.
+
+*--grace-period* _ms_
+	What a change of caller on a DRM file costs, from Linux 6.6.9. Default: 15.
 
 *--isolation*
 	Turn on amdgpu.enforce_isolation.
@@ -189,6 +192,13 @@ The command's, or 128 plus the signal that ended it, except:
 
 *--vary* _seed_
 	Cull meshes, skip passes and vary the CPU's time, by chance.
+
+*--hitch* _at_:_length_[:_cause_]
+	One slow frame, as in 7s:130ms. The causes are gpu (the default), other, fence,
+	evict, running, starved and asleep. Repeatable.
+
+*--pause* _ms_
+	The CPU's time between two frames. Default: 1.
 
 *--log* _file_
 	Write a line of JSON for each frame, with *submit_ns*, *done_ns*, its number of

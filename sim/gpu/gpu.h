@@ -122,10 +122,10 @@ void sim_gpu_set_profile_level(struct sim_gpu *gpu, bool profile);
 
 /*
  * Makes each engine write `rate` bytes a microsecond while it has waves and traces instructions,
- * and a third of that without instructions. What its waves do not give is made up by tokens that
- * say nothing. Such a trace reaches memory once it is finished or switched off, or a DMA_DATA
- * copies from it. Counter samples reach memory half a second late, or when they stop. At first
- * the rate is 0, which adds and delays nothing.
+ * a third of that without instructions, and a sixth under the thinnest mask. What its waves do not
+ * give is made up by tokens that say nothing. Such a trace reaches memory once it is finished or
+ * switched off, or a DMA_DATA copies from it. Counter samples reach memory half a second late, or
+ * when they stop. At first the rate is 0, which adds and delays nothing.
  */
 void sim_gpu_set_trace_rate(struct sim_gpu *gpu, unsigned rate);
 

@@ -20,6 +20,7 @@
 #define GCN_SIMD_EN 11, 8
 #define GCN_VM_ID_MASK 13, 12
 #define GCN_TOKEN_REG 2
+#define GCN_TOKEN_WAVE_ALLOC 4
 #define GCN_TOKEN_INST 10
 #define GCN_TOKEN_ISSUE 13
 #define GCN_MODE 22, 21
@@ -103,6 +104,7 @@ static struct stream_settings settings_gcn(const uint32_t *registers) {
 		.initiators = bit(tokens, GCN_TOKEN_REG),
 		.instructions = bit(tokens, GCN_TOKEN_INST) && bit(tokens, GCN_TOKEN_ISSUE),
 		.stalls = true,
+		.thin = !bit(tokens, GCN_TOKEN_WAVE_ALLOC),
 		.register_classes = bit(tokens, GCN_TOKEN_REG) ? UINT8_MAX : 0,
 		.detailed = {.array = bit(mask, GCN_SH_SEL), .index = bits(mask, GCN_CU_SEL)},
 		.detailed_simds = bits(mask, GCN_SIMD_EN),
@@ -121,6 +123,8 @@ static struct stream_settings settings_rdna(enum sim_gfx gfx, const uint32_t *re
 		.instructions = !bit(excluded, EXCLUDE_VALUINST) &&
 				!bit(excluded, EXCLUDE_IMMEDIATE) && !bit(excluded, EXCLUDE_INST),
 		.stalls = !bit(excluded, EXCLUDE_WAVERDY),
+		.thin = bit(excluded, EXCLUDE_WAVERDY) && bit(excluded, EXCLUDE_UTILCTR) &&
+			bit(excluded, EXCLUDE_WAVEALLOC),
 		.register_classes = bit(excluded, EXCLUDE_REG) ? 0 : bits(excluded, REG_INCLUDE),
 		.detailed = {.array = bit(mask, SA_SEL), .index = bits(mask, WGP_SEL)},
 		.detailed_simds = 1 << bits(mask, SIMD_SEL),

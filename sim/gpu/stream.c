@@ -67,7 +67,9 @@ static void make_filler(struct stream *stream) {
 static void fill(struct sim_gpu *gpu, struct stream *stream, uint64_t time) {
 	uint64_t due = (uint64_t)gpu->trace_rate * FILLER_PERIOD / gpu->chip.sclk_mhz;
 
-	stream->quota += stream->settings.instructions ? due : due / 3;
+	stream->quota += stream->settings.instructions ? due
+			 : stream->settings.thin       ? due / 6
+						       : due / 3;
 	if (stream->quota < stream->buffer.produced + stream->encoder.nibbles / 2 + TRACE_LINE)
 		return;
 	format_of(stream)->filler(&stream->encoder, time, mix(0, time));

@@ -50,6 +50,7 @@ struct cursor {
 struct stream_settings {
 	bool all_vmids, foreign_detail;
 	bool initiators, instructions, stalls;
+	bool thin;                /* nothing tells of waves but their starts and ends */
 	uint32_t excluded;        /* from GFX10: TOKEN_EXCLUDE */
 	uint8_t register_classes; /* as REG_INCLUDE */
 	struct unit detailed;

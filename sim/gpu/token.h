@@ -27,6 +27,8 @@ enum token_exclude {
 	EXCLUDE_REG,
 	EXCLUDE_EVENT,
 	EXCLUDE_INST,
+	EXCLUDE_UTILCTR,
+	EXCLUDE_WAVEALLOC,
 };
 
 /* In the order of their flags in a MISC token. GCN has only the first two. */

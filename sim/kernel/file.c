@@ -242,6 +242,12 @@ static bool awaits_predecessor(const struct file *file, pid_t caller) {
 	return false;
 }
 
+/* drm_file_update_pid(): the caller takes the file over at once, and then waits out a grace period.
+ */
+static bool tracks_callers(const struct kernel *kernel) {
+	return kernel->config->version >= VERSION(6, 6, 9);
+}
+
 static long file_ioctl(struct object *object, struct call *call) {
 	struct file *file = object->data;
 
@@ -249,8 +255,13 @@ static long file_ioctl(struct object *object, struct call *call) {
 		add_holder(file, call->process);
 		session_check_call(file, call);
 		file->caller_changes += file->last_caller != call->pid;
+		if (file->last_caller != call->pid && tracks_callers(call->kernel))
+			call->asleep_until = call->kernel->now +
+					     call->kernel->config->grace_period_ms * NSEC_PER_MSEC;
 		file->last_caller = call->pid;
 	}
+	if (call_wait_until(call, call->asleep_until, 0) == CALL_BLOCKED)
+		return CALL_BLOCKED;
 	return awaits_predecessor(file, call->pid) ? CALL_BLOCKED : dispatch(file, call);
 }
 

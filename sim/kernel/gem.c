@@ -1,9 +1,35 @@
 /* SPDX-License-Identifier: MIT */
 /* amdgpu's requests about buffers. */
 #include "sim/kernel/amdgpu.h"
+#include "sim/kernel/tracefs.h"
 #include "sim/kernel/uapi.h"
 
 #define ON_CHIP_DOMAINS (AMDGPU_GEM_DOMAIN_GDS | AMDGPU_GEM_DOMAIN_GWS | AMDGPU_GEM_DOMAIN_OA)
+
+#define EVICTED_BYTES_PER_NS 8
+
+/* Moves buffers from VRAM to GTT until there is room, and gives their size. The oldest go first. */
+static uint64_t make_room(struct device *device, const struct call *call, uint64_t size) {
+	uint64_t moved = 0;
+	struct file *file;
+
+	TAILQ_FOREACH (file, &device->files, link)
+		TABLE_FOREACH (id, &file->handles) {
+			struct buffer *buffer = handle_buffer(&file->handles, id);
+
+			if (device->vram_usage + size <= device->chip->vram_size)
+				return moved;
+			if (buffer->heap_usage != &device->vram_usage)
+				continue;
+			device->vram_usage -= buffer->size;
+			device->gtt_usage += buffer->size;
+			buffer->heap_usage = &device->gtt_usage;
+			device->evictions++;
+			moved += buffer->size;
+			tracefs_eviction_event(call->kernel, (pid_t)call->request.thread, buffer);
+		}
+	return moved;
+}
 
 static int create(struct file *file, struct call *call) {
 	union drm_amdgpu_gem_create *request = call->argument;
@@ -20,6 +46,15 @@ static int create(struct file *file, struct call *call) {
 		vram = false;
 	if (!vram && in.bo_size >= device->chip->gtt_size)
 		return -ENOMEM;
+	/* What may as well lie in GTT displaces nothing. */
+	uint64_t moved = vram && !(in.domains & AMDGPU_GEM_DOMAIN_GTT)
+				 ? make_room(device, call, in.bo_size)
+				 : 0;
+	if (moved > 0) {
+		call->asleep_until = call->kernel->now + moved / EVICTED_BYTES_PER_NS + 1;
+		return (int)call_wait_until(call, call->asleep_until, 0);
+	}
+
 	r = buffer_new(device->render_node, in.bo_size, &buffer);
 	if (r < 0)
 		return r;

@@ -33,7 +33,8 @@ struct kernel_config {
 	unsigned faults;
 	unsigned power_level; /* enum power_level */
 	unsigned user_queue;
-	bool no_attach; /* Yama forbids it */
+	unsigned grace_period_ms; /* of RCU */
+	bool no_attach;           /* Yama forbids it */
 	bool isolation, other_gpu, vgem, tracefs;
 	bool real_system; /* vgem and tracefs are the machine's own */
 	const char *truth_path, *ib_directory;
@@ -130,6 +131,7 @@ struct call {
 	void *argument;       /* of an ioctl, extended with zeros */
 	uint64_t awaited_job; /* of a blocked flush: the last job that it waits for */
 
+	uint64_t asleep_until; /* it waits for a grace period, or for buffers to be moved */
 	struct sim_reply reply;
 	void *outputs[SIM_MAX_OUTPUTS];
 	int output_fd;

@@ -378,7 +378,7 @@ static void record_event(struct instance *instance, const struct job *job, enum 
 		    !instance->enabled[i - tracepoint->scheduled_fence])
 			continue;
 		write_record(instance, &instance->cpus[event], time, record,
-			     tracepoint_record(tracepoint, job, thread, record));
+			     tracepoint_record(tracepoint, job, NULL, thread, record));
 		if (thread)
 			save_thread(kernel->tracefs, job);
 	}
@@ -421,4 +421,22 @@ void tracefs_job_event(const struct job *job, enum job_event event, uint64_t tim
 		if (instance->on)
 			record_event(instance, job, event,
 				     instance->monotonic ? time : time + LOCAL_CLOCK_OFFSET);
+}
+
+void tracefs_eviction_event(struct kernel *kernel, pid_t thread, const struct buffer *buffer) {
+	uint8_t record[TRACEPOINT_MAX_RECORD];
+	struct instance *instance;
+
+	if (!kernel->tracefs)
+		return;
+	TAILQ_FOREACH (instance, &kernel->tracefs->instances, link)
+		for (size_t i = 0; i < TRACEPOINT_COUNT; i++)
+			if (instance->on && instance->enabled[i] &&
+			    tracepoints[i].event == BUFFER_EVICTED)
+				write_record(instance, &instance->cpus[JOB_SUBMITTED],
+					     kernel->now +
+						     (instance->monotonic ? 0 : LOCAL_CLOCK_OFFSET),
+					     record,
+					     tracepoint_record(&tracepoints[i], NULL, buffer,
+							       thread, record));
 }

@@ -4,12 +4,14 @@
 
 #include "sim/kernel/kernel.h"
 
+struct buffer;
 struct job;
 
 enum job_event {
 	JOB_SUBMITTED,
 	JOB_STARTED,
-	JOB_DONE
+	JOB_DONE,
+	BUFFER_EVICTED,
 };
 
 /* Also writes /proc/mounts. */
@@ -24,3 +26,4 @@ int tracefs_rmdir(struct kernel *kernel, const char *path);
 void tracefs_mapping_event(struct kernel *kernel, pid_t thread, uint64_t address, uint64_t size);
 
 void tracefs_job_event(const struct job *job, enum job_event event, uint64_t time);
+void tracefs_eviction_event(struct kernel *kernel, pid_t thread, const struct buffer *buffer);

@@ -76,6 +76,13 @@ static field_list grab_id = {
 	U32("vm_hub", VALUE_ZERO), U64("pd_addr", VALUE_ZERO), U32("needs_flush", VALUE_ZERO),
 };
 
+static field_list move = {
+	{"struct amdgpu_bo *", "bo", 8, VALUE_BUFFER_POINTER},
+	U64("bo_size", VALUE_BUFFER_SIZE),
+	U32("new_placement", VALUE_IN_GTT),
+	U32("old_placement", VALUE_IN_VRAM),
+};
+
 /* In the order in which they fire. */
 const struct tracepoint tracepoints[TRACEPOINT_COUNT] = {
 	{"amdgpu", "amdgpu_cs_ioctl", JOB_SUBMITTED, ERA_BEFORE_6_17, old_amdgpu_submit},
@@ -92,6 +99,7 @@ const struct tracepoint tracepoints[TRACEPOINT_COUNT] = {
 	{"dma_fence", "dma_fence_signaled", JOB_DONE, ERA_ALWAYS, fence},
 	{"dma_fence", "dma_fence_signaled", JOB_STARTED, ERA_ALWAYS, fence,
 	 .scheduled_fence = true},
+	{"amdgpu", "amdgpu_bo_move", BUFFER_EVICTED, ERA_ALWAYS, move},
 };
 
 bool tracepoint_exists(const struct tracepoint *tracepoint, const struct kernel *kernel) {
@@ -170,7 +178,19 @@ static uint64_t number_of(const struct tracepoint *tracepoint, enum tracepoint_v
 	return numbers[value];
 }
 
-size_t tracepoint_record(const struct tracepoint *tracepoint, const struct job *job, pid_t thread,
+static uint64_t number_of_buffer(enum tracepoint_value value, const struct buffer *buffer) {
+	const uint64_t numbers[VALUE_ZERO + 1] = {
+		[VALUE_BUFFER_POINTER] = KERNEL_POINTER | (uint32_t)(uintptr_t)buffer,
+		[VALUE_BUFFER_SIZE] = buffer->size,
+		[VALUE_IN_GTT] = 1,
+		[VALUE_IN_VRAM] = 2,
+	};
+
+	return numbers[value];
+}
+
+size_t tracepoint_record(const struct tracepoint *tracepoint, const struct job *job,
+			 const struct buffer *buffer, pid_t thread,
 			 uint8_t record[TRACEPOINT_MAX_RECORD]) {
 	const struct tracepoint_field *field;
 	size_t offset = COMMON_SIZE, end = COMMON_SIZE;
@@ -183,9 +203,10 @@ size_t tracepoint_record(const struct tracepoint *tracepoint, const struct job *
 		end = roundup(end, size_of(field)) + size_of(field);
 
 	for (field = tracepoint->fields; field->name; offset += size_of(field++)) {
-		uint64_t value = number_of(tracepoint, field->value, job);
+		uint64_t value = job ? number_of(tracepoint, field->value, job)
+				     : number_of_buffer(field->value, buffer);
 
-		if (field->size == 0) {
+		if (job && field->size == 0) {
 			const char *text = text_of(field->value, job);
 			size_t length = strlen(text) + 1;
 

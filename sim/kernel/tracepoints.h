@@ -4,7 +4,7 @@
 
 #include "sim/kernel/tracefs.h"
 
-#define TRACEPOINT_COUNT 13
+#define TRACEPOINT_COUNT 14
 #define TRACEPOINT_MAX_FIELDS 8
 /* The most that an event's header can give the length of. */
 #define TRACEPOINT_MAX_RECORD 112
@@ -23,6 +23,10 @@ enum tracepoint_value {
 	VALUE_CLIENT,
 	VALUE_PASID,
 	VALUE_VMID,
+	VALUE_BUFFER_POINTER,
+	VALUE_BUFFER_SIZE,
+	VALUE_IN_VRAM,
+	VALUE_IN_GTT,
 	VALUE_ZERO,
 };
 
@@ -53,6 +57,7 @@ bool tracepoint_exists(const struct tracepoint *tracepoint, const struct kernel 
 /* The text of its `format` file. */
 char *tracepoint_format(const struct tracepoint *tracepoint);
 
-/* Returns the record's size, a multiple of 4. */
-size_t tracepoint_record(const struct tracepoint *tracepoint, const struct job *job, pid_t thread,
+/* Of a job or else a buffer. Returns the record's size, a multiple of 4. */
+size_t tracepoint_record(const struct tracepoint *tracepoint, const struct job *job,
+			 const struct buffer *buffer, pid_t thread,
 			 uint8_t record[TRACEPOINT_MAX_RECORD]);

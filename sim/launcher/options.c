@@ -7,6 +7,7 @@
 
 #define DEFAULT_CHIP "navi21"
 #define DEFAULT_KERNEL "6.18"
+#define DEFAULT_GRACE_PERIOD_MS 15
 /* A version without one stands for a late release of its series, which has the known fixes. */
 #define DEFAULT_PATCH_LEVEL 50
 #define FIRST_LONG_OPTION 0x100
@@ -28,6 +29,7 @@ static const char help[] =
 	"  --power-level LEVEL  The power level to start at, such as manual (default auto)\n"
 	"  --fault NAME         all-vmid, dead-counter, trace-dies, lost-packets, lost-bursts,\n"
 	"                       no-force-en, window-closes, stalls or preemption; repeatable\n"
+	"  --grace-period MS    What a change of caller on a DRM file costs (default 15)\n"
 	"  --isolation          Turn on amdgpu.enforce_isolation\n"
 	"  --user-queue N       Set amdgpu.user_queue\n"
 	"  --no-ptrace          Forbid attaching, as Yama's scope 3 does\n"
@@ -166,6 +168,7 @@ static int read_options(int argc, char **argv, struct options *options, struct p
 		 power_level_names},
 		{"fault", .parse = add_fault},
 		{"isolation", .set = &kernel->isolation},
+		{"grace-period", .number = &kernel->grace_period_ms, 1000},
 		{"user-queue", .number = &kernel->user_queue, 2},
 		{"no-ptrace", .set = &kernel->no_attach},
 		{"other-gpu", .set = &kernel->other_gpu},
@@ -243,6 +246,7 @@ int options_parse(int argc, char **argv, struct options *options) {
 	char error[SIM_ERROR_SIZE];
 
 	options->daemon = options->kernel.vgem = options->kernel.tracefs = true;
+	options->kernel.grace_period_ms = DEFAULT_GRACE_PERIOD_MS;
 	(void)parse_version(DEFAULT_KERNEL, &options->kernel.version);
 	argv[0] = program_invocation_short_name;
 	if (read_options(argc, argv, options, &pending) < 0)

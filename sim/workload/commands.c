@@ -8,6 +8,7 @@
 #define DISPATCH_DIRECT 0x15
 #define DRAW_INDEX_AUTO 0x2d
 #define NUM_INSTANCES 0x2f
+#define COPY_DATA 0x40
 #define EVENT_WRITE 0x46
 #define ACQUIRE_MEM 0x58
 #define SET_CONTEXT_REG 0x69
@@ -37,6 +38,8 @@
 #define FORCE_START_AT_000 (1 << 2)
 #define ORDER_MODE (1 << 6)
 #define AUTO_INDEX 2
+/* COPY_DATA: 64 bits from the GPU's clock to memory, with a confirmation. */
+#define COPY_TIMESTAMP (9 | 5 << 8 | 1 << 16 | 1 << 20)
 /* These write back and invalidate every cache: CP_COHER_CNTL, and from GFX10 GCR_CNTL. */
 #define COHER_ALL_CACHES 0x28c00000
 #define GCR_ALL_CACHES 0xc3b1
@@ -236,9 +239,17 @@ static void full_screen_pass(struct recorder *recorder, enum shader shader) {
 	barrier(recorder);
 }
 
+static void light(struct recorder *recorder) {
+	const struct workload_settings *settings = recorder->settings;
+
+	dispatch(recorder, settings->slower ? SHADER_LIGHT_SLOWER : SHADER_LIGHT, WIDTH,
+		 (unsigned)(recorder->height * (1 + settings->more_light)));
+	barrier(recorder);
+}
+
 static void shade(struct recorder *recorder) {
 	full_screen_pass(recorder, SHADER_OCCLUSION);
-	full_screen_pass(recorder, recorder->settings->slower ? SHADER_LIGHT_SLOWER : SHADER_LIGHT);
+	light(recorder);
 }
 
 static void record_frame(struct recorder *recorder) {
@@ -289,26 +300,53 @@ static void record_queues(struct recorder *recorder) {
 		barrier(recorder);
 		dispatch(recorder, SHADER_PARTICLES, 128 * groups++, 1);
 	}
+	if (recorder->settings->more_light > 0)
+		light(recorder);
+}
+
+static struct recorder begin_commands(const struct workload_settings *settings, unsigned frame,
+				      struct commands *commands) {
+	commands->n_jobs = commands->n_events = commands->n_passes = 0;
+	return (struct recorder){
+		.settings = settings,
+		.commands = commands,
+		.frame = frame,
+		.height = (settings->compute_units * ROWS_PER_UNIT + 15) / 16 * 16,
+	};
+}
+
+static void pad_jobs(struct commands *commands) {
+	for (struct job *job = commands->jobs; job < commands->jobs + commands->n_jobs; job++)
+		while (job->dwords % 8)
+			job->packets[job->dwords++] = ONE_DWORD_NOP;
 }
 
 void commands_record(const struct workload_settings *settings, unsigned frame,
 		     struct commands *ret) {
-	struct recorder recorder = {
-		.settings = settings,
-		.commands = ret,
-		.frame = frame,
-		.height = (settings->compute_units * ROWS_PER_UNIT + 15) / 16 * 16,
-	};
+	struct recorder recorder = begin_commands(settings, frame, ret);
 
-	ret->n_jobs = ret->n_events = ret->n_passes = 0;
 	if (settings->kind == WORKLOAD_FRAME)
 		record_frame(&recorder);
 	else if (settings->kind == WORKLOAD_COMPUTE)
 		record_compute(&recorder);
 	else
 		record_queues(&recorder);
+	pad_jobs(ret);
+}
 
-	for (struct job *job = ret->jobs; job < ret->jobs + ret->n_jobs; job++)
-		while (job->dwords % 8)
-			job->packets[job->dwords++] = ONE_DWORD_NOP;
+static void stamp(struct recorder *recorder, uint64_t address) {
+	PACKET(recorder, COPY_DATA, COPY_TIMESTAMP, 0, 0, (uint32_t)address, address >> 32);
+}
+
+void commands_record_lighting(const struct workload_settings *settings, bool compute_queue,
+			      uint64_t stamps, struct commands *ret) {
+	struct recorder recorder = begin_commands(settings, 0, ret);
+
+	begin_job(&recorder, compute_queue);
+	if (stamps)
+		stamp(&recorder, stamps);
+	light(&recorder);
+	if (stamps)
+		stamp(&recorder, stamps + sizeof(uint64_t));
+	pad_jobs(ret);
 }

@@ -24,6 +24,8 @@ struct workload_settings {
 	bool uncounted;                       /* each job clears COMPUTE_PERFCOUNT_ENABLE */
 	bool reopens;                         /* each job switches counting on */
 	uint64_t shaders[SHADER_COUNT], data; /* GPU addresses */
+	/* The lighting covers so many screens more than one. */
+	double more_light;
 	/* Frames differ by chance if this is not NULL. It is the state of erand48(). */
 	unsigned short *random;
 };
@@ -47,3 +49,6 @@ struct commands {
 
 void commands_record(const struct workload_settings *settings, unsigned frame,
 		     struct commands *ret);
+/* The lighting alone. Two timestamps around it are written to `stamps`, unless that is 0. */
+void commands_record_lighting(const struct workload_settings *settings, bool compute_queue,
+			      uint64_t stamps, struct commands *ret);

@@ -35,11 +35,12 @@ def wait_for(condition, what="the condition", timeout=60):
 
 class Simulator:
     def __init__(self, *options, wrapper=()):
-        """`wrapper` is a command that executes its further arguments."""
+        """`wrapper` is a command that executes its further arguments. Unless the options give a
+        grace period there is none, so that short windows hold work."""
         self._children = []
         self._log = tempfile.TemporaryFile("a+b")
         self._launcher = subprocess.Popen(
-            [*wrapper, "sqttd-sim", "--verbose", *map(str, options), "--",
+            [*wrapper, "sqttd-sim", "--verbose", "--grace-period", "0", *map(str, options), "--",
              "sh", "-c", "env -0; printf '\\0'; exec cat >/dev/null"],
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._log)
         entries = b""
