@@ -49,6 +49,7 @@ subdir('trace')
 subdir('export')
 if with_daemon
   subdir('daemon')
+  subdir('lib')
   subdir('sim')
   subdir('sim/device')
 endif

@@ -27,7 +27,7 @@ struct verb {
 extern const struct verb verb_annotate, verb_check, verb_diff, verb_export, verb_isa, verb_report,
 	verb_view, verb_waves;
 extern const struct verb verb_capture, verb_counters, verb_doctor, verb_gpus, verb_ps, verb_run,
-	verb_selftest, verb_stat;
+	verb_selftest, verb_stat, verb_watch;
 
 extern struct cli_messages {
 	/* The command whose help a wrong usage points to. */

@@ -6,11 +6,11 @@
 
 static const struct verb *const verbs[] = {
 #if SQTTD_WITH_DAEMON
-	&verb_capture, &verb_run,      &verb_stat,   &verb_gpus,
-	&verb_ps,      &verb_counters, &verb_doctor, &verb_selftest,
+	&verb_capture,  &verb_watch,    &verb_run,    &verb_stat,     &verb_gpus,
+	&verb_ps,       &verb_counters, &verb_doctor, &verb_selftest,
 #endif
-	&verb_check,   &verb_report,   &verb_isa,    &verb_waves,
-	&verb_diff,    &verb_annotate, &verb_export, &verb_view,
+	&verb_check,    &verb_report,   &verb_isa,    &verb_waves,    &verb_diff,
+	&verb_annotate, &verb_export,   &verb_view,
 };
 
 static void print_help(void) {

@@ -39,10 +39,11 @@ if with_daemon
     'client/stat.c',
     'client/stat_view.c',
     'client/versions.c',
+    'client/watch.c',
   )
   cli_deps += [
+    bus_dep,
     libdrm,
-    libsystemd,
     declare_dependency(compile_args: '-DSQTTD_LIBDRM_VERSION="@0@"'.format(libdrm.version())),
   ]
 endif

@@ -44,7 +44,7 @@ static const char *value_name(const struct request_option *row) {
 	static const char *const names[] = {
 		[KIND_NUMBER] = "N",    [KIND_TEXT] = "TEXT",     [KIND_TIME] = "TIME",
 		[KIND_SIZE] = "SIZE",   [KIND_GPU] = "ADDRESS",   [KIND_ENGINES] = "LIST",
-		[KIND_CLOCKS] = "MODE", [KIND_COUNTERS] = "LIST",
+		[KIND_CLOCKS] = "MODE", [KIND_COUNTERS] = "LIST", [KIND_TRIGGERS] = "TRIGGER",
 	};
 
 	return row->value_name ?: names[row->kind];

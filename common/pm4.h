@@ -20,6 +20,7 @@ struct pm4 {
 
 enum pm4_opcode {
 	PM4_DISPATCH_DIRECT = 0x15,
+	PM4_COND_EXEC = 0x22,
 	PM4_CONTEXT_CONTROL = 0x28,
 	PM4_WRITE_DATA = 0x37,
 	PM4_WAIT_REG_MEM = 0x3c,

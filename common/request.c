@@ -10,22 +10,24 @@
 
 #define FIELD(name) #name, offsetof(struct request, name), sizeof(((struct request *)0)->name)
 #define FOR_WINDOWS (FOR_CAPTURE | FOR_STAT)
-#define FOR_GPU_WORK (FOR_WINDOWS | FOR_SELF_TEST)
+#define FOR_SERIES (FOR_WATCH | FOR_ARM)
+#define FOR_GPU_WORK (FOR_WINDOWS | FOR_SELF_TEST | FOR_SERIES)
+#define FOR_TARGETS (FOR_CAPTURE | FOR_SERIES)
 
 const struct request_option request_options[] = {
-	{FIELD(pid), KIND_NUMBER, FOR_CAPTURE, GROUP_TARGET, "A process; 'sqttctl ps' lists them",
-	 .least = 1, .most = INT32_MAX},
-	{FIELD(pidfd), KIND_DESCRIPTOR, FOR_CAPTURE},
-	{FIELD(name), KIND_TEXT, FOR_CAPTURE, GROUP_TARGET, "A process by its name",
+	{FIELD(pid), KIND_NUMBER, FOR_TARGETS | FOR_SAVE, GROUP_TARGET,
+	 "A process; 'sqttctl ps' lists them", .least = 1, .most = INT32_MAX},
+	{FIELD(pidfd), KIND_DESCRIPTOR, FOR_TARGETS | FOR_SAVE},
+	{FIELD(name), KIND_TEXT, FOR_TARGETS | FOR_SAVE, GROUP_TARGET, "A process by its name",
 	 .example = "vkcube", .value_name = "NAME"},
-	{FIELD(all), KIND_SWITCH, FOR_CAPTURE, GROUP_TARGET,
+	{FIELD(all), KIND_SWITCH, FOR_CAPTURE | FOR_WATCH, GROUP_TARGET,
 	 "Every process on the GPU, ROCm too (experimental)"},
 	{FIELD(gpu), KIND_GPU, FOR_GPU_WORK | FOR_COUNTER_LIST | FOR_RUN, GROUP_TARGET,
 	 "A PCI address from 'sqttctl gpus', where there are several", .example = "0000:04:00.0"},
-	{FIELD(client), KIND_NUMBER, FOR_CAPTURE, GROUP_TARGET,
+	{FIELD(client), KIND_NUMBER, FOR_TARGETS, GROUP_TARGET,
 	 "One DRM client of a process that has several", .least = 1, .most = INT64_MAX},
 
-	{FIELD(duration), KIND_TIME, FOR_WINDOWS | FOR_CONFIG, GROUP_WINDOW,
+	{FIELD(duration), KIND_TIME, FOR_WINDOWS | FOR_ARM | FOR_CONFIG, GROUP_WINDOW,
 	 "The length of the window", .example = "100ms", .built_in = "100ms",
 	 .least = NSEC_PER_USEC, .most = 600 * NSEC_PER_SEC},
 	{FIELD(frames), KIND_NUMBER, FOR_CAPTURE, GROUP_WINDOW,
@@ -33,28 +35,43 @@ const struct request_option request_options[] = {
 	{FIELD(delay), KIND_TIME, FOR_CAPTURE, GROUP_WINDOW, "Wait this long before each capture",
 	 .example = "5s"},
 
-	{FIELD(instructions), KIND_SWITCH, FOR_CAPTURE | FOR_CONFIG, GROUP_TRACE,
+	{FIELD(keep), KIND_TIME, FOR_WATCH, GROUP_WINDOW,
+	 "How much to save from before the trigger", .example = "10s", .built_in = "10s",
+	 .least = 1, .most = UINT64_MAX},
+	{FIELD(when), KIND_TRIGGERS, FOR_WATCH, GROUP_WINDOW,
+	 "'frame>50ms', 'job>20ms', 'gap>30ms' or never; repeatable", .example = "frame>50ms"},
+	{FIELD(count), KIND_NUMBER, FOR_WATCH, GROUP_WINDOW,
+	 "End after N files, FILE-1.rgp and so on", .built_in = "1", .least = 1, .most = 1000000},
+	{"duration", offsetof(struct request, watch_duration), sizeof(uint64_t), KIND_TIME,
+	 FOR_WATCH, GROUP_WINDOW, "End after this long at the latest", .example = "10min",
+	 .least = 1},
+
+	{FIELD(reason), KIND_TEXT, FOR_SAVE, .example = "level loaded"},
+
+	{FIELD(trace), KIND_SWITCH, FOR_WATCH, GROUP_TRACE,
+	 "Also keep counters and a thin thread trace; pins the clocks"},
+	{FIELD(instructions), KIND_SWITCH, FOR_CAPTURE | FOR_ARM | FOR_CONFIG, GROUP_TRACE,
 	 "Record instruction timing, for 'sqttctl isa'",
 	 "Do not (the default, unless sqttd.conf says otherwise)"},
-	{FIELD(buffer_size), KIND_SIZE, FOR_CAPTURE | FOR_CONFIG, GROUP_TRACE,
+	{FIELD(buffer_size), KIND_SIZE, FOR_TARGETS | FOR_CONFIG, GROUP_TRACE,
 	 "For each engine, such as 64MiB; what fits is kept", .example = "64MiB",
 	 .least = SQTT_BUFFER_ALIGNMENT, .most = 2 * GIB},
-	{FIELD(engines), KIND_ENGINES, FOR_CAPTURE, GROUP_TRACE,
-	 "Shader engines, such as 0,2-3 (default: all)", .example = "0,2-3"},
-	{FIELD(raw), KIND_SWITCH, FOR_CAPTURE, GROUP_TRACE,
+	{FIELD(engines), KIND_ENGINES, FOR_TARGETS, GROUP_TRACE,
+	 "Shader engines, such as 0,2-3 (default: all; a watch, one)", .example = "0,2-3"},
+	{FIELD(raw), KIND_SWITCH, FOR_TARGETS, GROUP_TRACE,
 	 "Insert no events and read no shader code"},
 	{FIELD(jobs), KIND_SWITCH, FOR_CAPTURE | FOR_CONFIG, GROUP_TRACE,
 	 .help_for_no = "Do not record the kernel's jobs", .built_in = "yes"},
 
-	{FIELD(counters), KIND_COUNTERS, FOR_WINDOWS | FOR_CONFIG, GROUP_COUNTERS,
+	{FIELD(counters), KIND_COUNTERS, FOR_WINDOWS | FOR_SERIES | FOR_CONFIG, GROUP_COUNTERS,
 	 "Names from 'sqttctl counters', or events such as TCP:0x12", "Record none (default: all)",
 	 .built_in = "yes"},
 	{FIELD(counters_only), KIND_SWITCH, FOR_CAPTURE, GROUP_COUNTERS,
 	 "Record no thread trace; covers the whole GPU"},
-	{FIELD(interval), KIND_TEXT, FOR_WINDOWS, GROUP_COUNTERS,
+	{FIELD(interval), KIND_TEXT, FOR_WINDOWS | FOR_SERIES, GROUP_COUNTERS,
 	 "Between samples, such as 10us or 4096cycles", .example = "10us", .value_name = "TIME"},
 
-	{FIELD(clocks), KIND_CLOCKS, FOR_WINDOWS | FOR_CONFIG, GROUP_MACHINE,
+	{FIELD(clocks), KIND_CLOCKS, FOR_WINDOWS | FOR_SERIES | FOR_CONFIG, GROUP_MACHINE,
 	 "peak, standard, min-shader or min-memory", .example = "peak", .built_in = "peak"},
 	{FIELD(reset_clock_limits), KIND_SWITCH, FOR_GPU_WORK | FOR_RUN, GROUP_MACHINE,
 	 "Go on although clock settings made by hand will be lost"},
@@ -175,6 +192,53 @@ static int parse_engines(const char *text, uint32_t *ret, struct error *error) {
 	return error_set(error, -EINVAL, "'%s' is no list of engines such as 0,2-3", text);
 }
 
+const char *trigger_name(enum trigger_kind kind) {
+	return (const char *[]){"frame", "job", "gap", "request"}[kind];
+}
+
+static int parse_trigger(char *text, uint64_t when[static WHEN_REQUEST], struct error *error) {
+	char *word = text + strspn(text, " "), *rest = word + strcspn(word, " >");
+	size_t length = rest - word;
+
+	rest += strspn(rest, " ");
+	if (!*rest && length == strlen("never") && strncasecmp(word, "never", length) == 0)
+		return 0;
+	for (enum trigger_kind kind = 0; kind < WHEN_REQUEST && *rest == '>'; kind++) {
+		if (length != strlen(trigger_name(kind)) ||
+		    strncasecmp(word, trigger_name(kind), length) != 0)
+			continue;
+		if (parse_duration(rest + 1, &when[kind], error) < 0)
+			return -EINVAL;
+		return when[kind] > 0 ? 0
+				      : error_set(error, -EINVAL, "the time must be more than 0");
+	}
+	return error_set(error, -EINVAL,
+			 "'%s' is no trigger such as 'frame>50ms', 'job>20ms' or 'gap>30ms'%s",
+			 text, *rest ? "" : "; a shell needs the quotes");
+}
+
+/* It adds to those that are there. */
+static int parse_triggers(const char *text, uint64_t when[static WHEN_REQUEST],
+			  struct error *error) {
+	char copy[REQUEST_MAX_TEXT + 1], *rest = copy;
+
+	(void)snprintf(copy, sizeof(copy), "%s", text);
+	while (rest)
+		if (parse_trigger(strsep(&rest, ","), when, error) < 0)
+			return -EINVAL;
+	return 0;
+}
+
+static const char *format_triggers(const uint64_t when[static WHEN_REQUEST], char *text) {
+	char *end = text;
+
+	for (enum trigger_kind kind = 0; kind < WHEN_REQUEST; kind++)
+		if (when[kind] > 0)
+			end += sprintf(end, "%s%s>%" PRIu64 "ns", end > text ? "," : "",
+				       trigger_name(kind), when[kind]);
+	return end > text ? text : "never";
+}
+
 static int copy_text(char *to, size_t room, const char *text, struct error *error) {
 	size_t length = strlen(text);
 
@@ -213,6 +277,8 @@ static int store_text(struct request *request, const struct request_option *opti
 		return parse_engines(text, field, error);
 	case KIND_CLOCKS:
 		return parse_clocks(text, field, error);
+	case KIND_TRIGGERS:
+		return parse_triggers(text, field, error);
 	case KIND_COUNTERS:
 		request->counters = true;
 		return copy_text(request->counter_names, sizeof(request->counter_names), text,
@@ -297,6 +363,8 @@ struct option_value request_load(const struct request *request, const struct req
 	case KIND_ENGINES:
 		return (struct option_value){
 			VALUE_TEXT, .text = format_engines(*(const uint32_t *)field, buffer)};
+	case KIND_TRIGGERS:
+		return (struct option_value){VALUE_TEXT, .text = format_triggers(field, buffer)};
 	case KIND_CLOCKS:
 		return (struct option_value){VALUE_TEXT,
 					     .text = clocks_name(*(const enum clocks *)field)};
@@ -348,6 +416,7 @@ int request_store_setting(struct request *request, const struct request_option *
 	case KIND_GPU:
 	case KIND_ENGINES:
 	case KIND_CLOCKS:
+	case KIND_TRIGGERS:
 		return store_text(request, option, text, error);
 	default:
 		return setting_parse(option->key, option->kind, option->least, option->most, text,
@@ -365,21 +434,21 @@ void request_init(struct request *request) {
 	request->named = 0;
 }
 
-bool request_find_conflict(const struct request *request, const struct request_option *ret[2]) {
 #define NAMED(field) named_option(request, offsetof(struct request, field))
 #define ON(field) (request->field ? NAMED(field) : NULL)
+
+bool request_find_conflict(const struct request *request, const struct request_option *ret[2]) {
 	const struct request_option *whole_gpu = ON(all) ?: ON(counters_only);
 	const struct request_option *no_counters = request->counters ? NULL : NAMED(counters);
 	const struct request_option *pairs[][2] = {
 		{NAMED(client) ?: NAMED(pid) ?: NAMED(pidfd) ?: NAMED(name), whole_gpu},
 		{NAMED(pidfd), NAMED(pid)},
+		{ON(trace), whole_gpu},
 		{NAMED(frames), NAMED(duration) ?: ON(counters_only)},
 		{NAMED(name), NAMED(pid) ?: NAMED(pidfd)},
 		{ON(counters_only) ?: NAMED(interval), no_counters},
 		{ON(instructions) ?: NAMED(engines) ?: NAMED(buffer_size), ON(counters_only)},
 	};
-#undef ON
-#undef NAMED
 
 	for (size_t i = 0; i < ELEMENTSOF(pairs); i++)
 		if (pairs[i][0] && pairs[i][1]) {
@@ -388,4 +457,10 @@ bool request_find_conflict(const struct request *request, const struct request_o
 			return true;
 		}
 	return false;
+}
+
+const struct request_option *request_find_needless(const struct request *request) {
+	if (request->trace)
+		return NULL;
+	return NAMED(buffer_size) ?: NAMED(engines) ?: ON(counters) ?: NAMED(interval) ?: NAMED(clocks);
 }

@@ -35,6 +35,16 @@ enum route {
 
 const char *route_name(enum route route);
 
+enum trigger_kind {
+	WHEN_FRAME,
+	WHEN_JOB,
+	WHEN_GAP,
+	/* Someone asked for it. */
+	WHEN_REQUEST,
+};
+
+const char *trigger_name(enum trigger_kind kind);
+
 #define REQUEST_MAX_TEXT 1024
 
 /* Holds no pointers. Empty text and 0 mean "not given". Times are in nanoseconds. Descriptors are
@@ -55,6 +65,11 @@ struct request {
 	char counter_names[REQUEST_MAX_TEXT + 1], interval[32];
 	enum clocks clocks;
 	bool instructions, raw, jobs, force, reset_clock_limits, risky;
+
+	/* Of a watch. `when` has the length past which each kind fires it, or 0. */
+	uint64_t keep, count, watch_duration, when[WHEN_REQUEST];
+	bool trace;
+	char reason[128];
 
 	bool verbose;
 	int debug_output;
@@ -80,6 +95,10 @@ enum option_use {
 	FOR_RUN = 1 << 4,
 	/* The section [defaults] of sqttd.conf. */
 	FOR_CONFIG = 1 << 5,
+	FOR_WATCH = 1 << 6,
+	FOR_ARM = 1 << 7,
+	/* Choosing the watches to fire. */
+	FOR_SAVE = 1 << 8,
 };
 
 /* The headings of the help. */
@@ -104,6 +123,7 @@ enum option_kind {
 	KIND_GPU,
 	KIND_ENGINES,
 	KIND_CLOCKS,
+	KIND_TRIGGERS,
 	/* A switch, or a list of names. */
 	KIND_COUNTERS,
 };
@@ -164,6 +184,9 @@ struct option_value request_load(const struct request *request, const struct req
 
 /* Finds two named options that cannot go together. */
 bool request_find_conflict(const struct request *request, const struct request_option *ret[2]);
+
+/* Finds a named option that a watch takes only with `trace`, if that is off. */
+const struct request_option *request_find_needless(const struct request *request);
 
 /* Reads a switch, number, time or size of sqttd.conf into a bool or a uint64_t. */
 int setting_parse(const char *key, enum option_kind kind, uint64_t least, uint64_t most,

@@ -94,6 +94,17 @@ void sqtt_clear_results(void *host) {
 	memset(host, 0, sizeof(struct sqtt_results));
 }
 
+void sqtt_clear_steps(void *host) {
+	struct sqtt_results *results = host;
+
+	memset(results->steps, 0, sizeof(results->steps));
+	__atomic_store_n(&results->may_restart, 1, __ATOMIC_SEQ_CST);
+}
+
+void sqtt_hold_renewal(void *host) {
+	__atomic_store_n(&((struct sqtt_results *)host)->may_restart, 0, __ATOMIC_SEQ_CST);
+}
+
 bool sqtt_reached(const void *host, enum sqtt_step step) {
 	const struct sqtt_results *results = host;
 

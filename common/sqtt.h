@@ -39,6 +39,7 @@ struct sqtt_settings {
 	uint32_t engines;     /* a mask; 0 for every active engine */
 	uint64_t buffer_size; /* per engine; rounded up to the alignment */
 	bool instructions;
+	bool thin; /* nothing of waves but their starts and ends */
 	bool all_vmid;
 	bool no_thread_trace;
 	bool may_use_gtt; /* for the device buffer of a discrete GPU whose VRAM is full */
@@ -76,6 +77,9 @@ unsigned sqtt_traced_unit(const struct chip *chip, unsigned se);
  * capture, running or not, and neither waits nor touches memory. */
 int sqtt_build_start(const struct sqtt_plan *plan, struct pm4 *ret, struct error *error);
 int sqtt_build_stop(const struct sqtt_plan *plan, struct pm4 *ret, struct error *error);
+/* Stops, and starts anew in the same buffers, unless sqtt_hold_renewal() came before the stop was
+ * over. It copies nothing, and ends with SQTT_COPIED. */
+int sqtt_build_renewal(const struct sqtt_plan *plan, struct pm4 *ret, struct error *error);
 int sqtt_build_recovery(const struct chip *chip, struct pm4 *ret, struct error *error);
 
 /* A part of the device buffer. */
@@ -100,6 +104,9 @@ enum sqtt_step {
 
 /* Call before each start. `host` is the mapped host buffer. */
 void sqtt_clear_results(void *host);
+/* Call before a renewal, in place of that. */
+void sqtt_clear_steps(void *host);
+void sqtt_hold_renewal(void *host);
 bool sqtt_reached(const void *host, enum sqtt_step step);
 /* Call before each copy, once sqtt_get_trace() has read the results. */
 void sqtt_clear_copy(void *host);

@@ -37,6 +37,8 @@ static void set_buffer_gfx12(struct pm4 *pm4, const struct sqtt_registers *reg, 
 #define GFX8_RANDOM_SEED (0xffffU << 16)
 #define GCN_MASK (GCN_ALL_SIMDS | GCN_REG_STALL_EN | GCN_SPI_STALL_EN | GCN_SQ_STALL_EN)
 #define GCN_ALL_TOKENS_BUT_PERF 0xbfff
+/* MISC, TIMESTAMP, REG, REG_CSPRIV and REG_CS, the starts and ends of waves, and the events. */
+#define GCN_THIN_TOKENS 0x83ef
 #define GCN_ALL_REGISTERS (0xff << 16)
 /* A field of three bits for each of the seven stages. */
 #define GCN_ALL_STAGES 01111111
@@ -74,8 +76,11 @@ static void set_buffer_gfx12(struct pm4 *pm4, const struct sqtt_registers *reg, 
 #define EXCLUDE_VMEMEXEC (1 << 0)
 #define EXCLUDE_ALUEXEC (1 << 1)
 #define EXCLUDE_VALUINST (1 << 2)
+#define EXCLUDE_WAVERDY (1 << 3)
 #define EXCLUDE_IMMEDIATE (1 << 5)
 #define EXCLUDE_INST (1 << 8)
+#define EXCLUDE_UTILCTR (1 << 9)
+#define EXCLUDE_WAVEALLOC (1 << 10)
 #define GFX10_EXCLUDE_PERF (1 << 11)
 #define BOP_EVENTS_INCLUDE (1 << 12)
 #define GFX12_BOP_EVENTS_INCLUDE (1 << 13)
@@ -110,6 +115,7 @@ static void set_buffer_gfx12(struct pm4 *pm4, const struct sqtt_registers *reg, 
 #define GCN_FIELDS \
 	.set_buffer = set_buffer_gfx8, .all_vmid_in_mask = GCN_ALL_VMID, \
 	.token_mask = GCN_ALL_TOKENS_BUT_PERF | GCN_ALL_REGISTERS, \
+	.thinning = GCN_ALL_TOKENS_BUT_PERF ^ GCN_THIN_TOKENS, \
 	.write_pointer_bits = 0x3fffffff, .finish_pending = 0x3ff, .finish_done = 0x3ff0000, \
 	.busy = 1U << 30, .full = 1U << 31, \
 	.perfmon_clock = 0x372fc, .always_resets_counters = true
@@ -117,6 +123,7 @@ static void set_buffer_gfx12(struct pm4 *pm4, const struct sqtt_registers *reg, 
 #define RDNA_FIELDS(ctrl) \
 	.mode_on = (ctrl) | CTRL_ON, .mode_off = (ctrl), .unit_shift = 4, \
 	.instruction_tokens = EXCLUDE_VALUINST | EXCLUDE_IMMEDIATE | EXCLUDE_INST, \
+	.thinning = EXCLUDE_WAVERDY | EXCLUDE_UTILCTR | EXCLUDE_WAVEALLOC, \
 	.write_pointer_bits = 0x1fffffff, .finish_pending = 0xfff, .finish_done = 0xfff000, \
 	.write_error = 1U << 24, .busy = 1U << 25, .awaits_finish = true
 

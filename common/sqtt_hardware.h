@@ -26,7 +26,8 @@ struct sqtt_generation {
 
 	uint32_t mask, token_mask, mode_on, mode_off;
 	uint32_t instruction_tokens; /* bits of TOKEN_MASK that exclude them */
-	unsigned unit_shift;         /* of the traced unit in MASK */
+	uint32_t thinning;   /* those that are flipped to keep only what names passes and shaders */
+	unsigned unit_shift; /* of the traced unit in MASK */
 	bool traces_last_unit;
 	uint32_t all_vmid_in_mask, all_vmid_in_mode;
 	bool clears_status;
@@ -59,6 +60,7 @@ struct sqtt_results {
 	uint64_t start_timestamp, stop_timestamp;
 	uint64_t copy_start_timestamp, copy_end_timestamp;
 	uint32_t steps[SQTT_STEP_COUNT];
+	uint32_t may_restart; /* written by the CPU */
 	struct sqtt_engine_results engines[CHIP_MAX_ENGINES];
 };
 

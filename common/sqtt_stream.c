@@ -16,6 +16,9 @@
 #define COUNT_EVERY_QUEUE 0x1
 #define COUNT_EVERY_VMID 0x1fffe
 
+/* The most that COND_EXEC can skip. */
+#define MAX_SKIPPED_DWORDS 0x3fff
+
 #define RESULT(plan, member) ((plan)->host_va + offsetof(struct sqtt_results, member))
 #define ENGINE_RESULT(plan, se, member)                                                            \
 	(RESULT(plan, engines) + (se) * sizeof(struct sqtt_engine_results) +                       \
@@ -104,7 +107,8 @@ static void start_engine(struct pm4 *pm4, const struct sqtt_plan *plan, unsigned
 		   gen->mask | sqtt_traced_unit(plan->chip, se) << gen->unit_shift |
 			   (settings->all_vmid ? gen->all_vmid_in_mask : 0));
 	reg->write(pm4, reg->token_mask,
-		   gen->token_mask | (settings->instructions ? 0 : gen->instruction_tokens));
+		   (gen->token_mask | (settings->instructions ? 0 : gen->instruction_tokens)) ^
+			   (settings->thin ? gen->thinning : 0));
 	if (pm4->level < GFX10) {
 		reg->write(pm4, GCN_PERF_MASK, UINT32_MAX);
 		reg->write(pm4, GCN_TOKEN_MASK2, UINT32_MAX);
@@ -158,21 +162,25 @@ static void stop_trace(struct pm4 *pm4, const struct sqtt_plan *plan) {
 	select_all(pm4, gen);
 }
 
+static void start(struct pm4 *pm4, const struct sqtt_plan *plan) {
+	pm4_idle(pm4);
+	enter_profiling(pm4, sqtt_generation(plan->chip));
+	reset_counters(pm4, plan);
+	if (plan->settings.counters)
+		prepare_counters(pm4, plan);
+	if (plan->settings.engines)
+		start_trace(pm4, plan);
+	if (plan->settings.counters)
+		start_counters(pm4);
+	pm4_store_timestamp(pm4, RESULT(plan, start_timestamp));
+	announce(pm4, plan, SQTT_STARTED);
+}
+
 int sqtt_build_start(const struct sqtt_plan *plan, struct pm4 *ret, struct error *error) {
 	struct pm4 pm4;
 
 	pm4_begin(&pm4, plan->chip->level, false);
-	pm4_idle(&pm4);
-	enter_profiling(&pm4, sqtt_generation(plan->chip));
-	reset_counters(&pm4, plan);
-	if (plan->settings.counters)
-		prepare_counters(&pm4, plan);
-	if (plan->settings.engines)
-		start_trace(&pm4, plan);
-	if (plan->settings.counters)
-		start_counters(&pm4);
-	pm4_store_timestamp(&pm4, RESULT(plan, start_timestamp));
-	announce(&pm4, plan, SQTT_STARTED);
+	start(&pm4, plan);
 	return pm4_finish_into(&pm4, ret, error);
 }
 
@@ -204,27 +212,53 @@ int sqtt_build_copy(const struct sqtt_plan *plan, const struct sqtt_range *range
 	return pm4_finish_into(&pm4, ret, error);
 }
 
+static void stop(struct pm4 *pm4, const struct sqtt_plan *plan) {
+	pm4_idle(pm4);
+	pm4_store_timestamp(pm4, RESULT(plan, stop_timestamp));
+	if (plan->settings.counters)
+		stop_counters(pm4, plan->chip);
+	/* Either wait also gives the last counter sample time to land. */
+	if (plan->settings.engines)
+		stop_trace(pm4, plan);
+	else
+		pm4_idle(pm4);
+	reset_counters(pm4, plan);
+	if (plan->settings.counters)
+		count_every_queue(pm4, false);
+	leave_profiling(pm4, sqtt_generation(plan->chip));
+	announce(pm4, plan, SQTT_STOPPED);
+}
+
+int sqtt_build_renewal(const struct sqtt_plan *plan, struct pm4 *ret, struct error *error) {
+	uint64_t condition = RESULT(plan, may_restart);
+	struct pm4 pm4;
+
+	pm4_begin(&pm4, plan->chip->level, false);
+	stop(&pm4, plan);
+	/* The prefetch parser reads the condition, and must not run ahead of the stop. */
+	PM4_PACKET(&pm4, PM4_PFP_SYNC_ME, 0);
+	PM4_PACKET(&pm4, PM4_COND_EXEC, (uint32_t)condition, condition >> 32, 0, 0);
+
+	size_t first = pm4.count;
+	start(&pm4, plan);
+	if (pm4.count - first > MAX_SKIPPED_DWORDS) {
+		pm4_done(&pm4);
+		return error_set(error, -E2BIG,
+				 "these counters are too many for a trace that is renewed");
+	}
+	if (!pm4.out_of_memory)
+		pm4.dwords[first - 1] = pm4.count - first;
+	copy_and_announce(&pm4, plan, NULL, 0);
+	return pm4_finish_into(&pm4, ret, error);
+}
+
 int sqtt_build_stop(const struct sqtt_plan *plan, struct pm4 *ret, struct error *error) {
 	struct sqtt_range ranges[2] = {{0, plan->device_size}};
 	size_t n_ranges = plan->readback == SQTT_COPY_IN_STOP;
 	struct pm4 pm4;
 
 	pm4_begin(&pm4, plan->chip->level, false);
-	pm4_idle(&pm4);
-	pm4_store_timestamp(&pm4, RESULT(plan, stop_timestamp));
-	if (plan->settings.counters)
-		stop_counters(&pm4, plan->chip);
-	/* Either wait also gives the last counter sample time to land. */
-	if (plan->settings.engines)
-		stop_trace(&pm4, plan);
-	else
-		pm4_idle(&pm4);
-	reset_counters(&pm4, plan);
-	if (plan->settings.counters)
-		count_every_queue(&pm4, false);
-	leave_profiling(&pm4, sqtt_generation(plan->chip));
-	announce(&pm4, plan, SQTT_STOPPED);
-
+	stop(&pm4, plan);
 	if (plan->readback == SQTT_COPY_AFTER_STOP && plan->settings.counters) {
 		sqtt_ring_ends(plan, ranges);
 		n_ranges = ELEMENTSOF(ranges);

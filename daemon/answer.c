@@ -38,20 +38,20 @@ int answer_failure(sd_bus_message *message, int code, const struct error *error)
 					  text_sanitize(clean.message));
 }
 
-static int begin_answer(const struct call *call, sd_bus_message **ret) {
+static int begin_answer(const struct call *call, const char *signal, sd_bus_message **ret) {
 	int r;
 
 	if (!call->announced)
 		return sd_bus_message_new_method_return(call->message, ret);
-	r = bus_new_private_signal(call->message, "JobFinished", ret);
+	r = bus_new_private_signal(call->message, signal, ret);
 	return r < 0 ? r : sd_bus_message_append(*ret, "o", job_path(call).text);
 }
 
-static int send_values(const struct call *call, json_object *answer) {
+static int send_values(const struct call *call, const char *signal, json_object *answer) {
 	_cleanup_(sd_bus_message_unrefp) sd_bus_message *message = NULL;
 	int r;
 
-	r = begin_answer(call, &message);
+	r = begin_answer(call, signal, &message);
 	if (r < 0)
 		return r;
 	r = values_append(message, answer);
@@ -67,26 +67,36 @@ static void send_failure(const struct call *call, int code, const struct error *
 	}
 	json_set_string(result, "error", failure_name(code));
 	json_set_string(result, "message", error->message);
-	(void)send_values(call, result);
+	(void)send_values(call, "JobFinished", result);
+}
+
+static int read_json(int fd, json_object **ret, struct error *error) {
+	_cleanup_free_ char *text = NULL;
+	size_t size = 0;
+	int r = lseek(fd, 0, SEEK_SET) < 0 ? -errno : read_all(fd, MAX_ANSWER_SIZE, &text, &size);
+
+	if (r < 0)
+		return error_errno(error, r, "cannot read the worker's answer");
+	return json_parse(text, size, ret, error);
+}
+
+void answer_saved(const struct call *call, int result_fd) {
+	_cleanup_json_ json_object *result = NULL;
+	struct error error = {"the bus refused it"};
+
+	if (!call->announced || read_json(result_fd, &result, &error) < 0 ||
+	    send_values(call, "Saved", result) < 0)
+		log_warning("Cannot tell of a saved file: %s", error.message);
 }
 
 static int read_answer(const struct call *call, json_object **ret, struct error *error) {
 	const struct message *outcome = &call->outcome;
-	_cleanup_free_ char *text = NULL;
-	size_t size = 0;
-	int r;
 
 	if (outcome->code == FAILURE_CANCELLED && call->cancelled)
 		return error_set(error, outcome->code, "cancelled: %s", call->cancelled);
 	if (outcome->code < 0)
 		return error_set(error, outcome->code, "%s", outcome->error.message);
-
-	r = lseek(outcome->fds[0], 0, SEEK_SET) < 0
-		    ? -errno
-		    : read_all(outcome->fds[0], MAX_ANSWER_SIZE, &text, &size);
-	if (r < 0)
-		return error_errno(error, r, "cannot read the worker's answer");
-	return json_parse(text, size, ret, error);
+	return read_json(outcome->fds[0], ret, error);
 }
 
 /* 0 if the request names no process by number or by pidfd. */
@@ -109,12 +119,16 @@ static void record(const struct call *call, json_object *answer, int code,
 	const struct order *order = &call->order.order;
 	json_object *target = json_get(answer, "target", json_type_object);
 	json_object *gpu = json_get(answer, "gpu", json_type_object);
-	const char *name = json_get_string(target, "name", order->request.name);
+	const char *name = json_get_string(target, "name",
+					   call->series.status.pid > 0 ? call->series.status.name
+								       : order->request.name);
 	const char *verdict = json_get_string(answer, "verdict", "done");
-	const char *route = order->task == TASK_SELF_TEST
-				    ? "self-test"
+	const char *route = order->task == TASK_SELF_TEST ? "self-test"
+			    : order->task == TASK_WATCH
+				    ? "watch"
 				    : route_name(request_route(&order->request));
-	uint64_t pid = json_get_u64(target, "pid", requested_pid(&order->request));
+	uint64_t pid = json_get_u64(
+		target, "pid", (uint64_t)call->series.status.pid ?: requested_pid(&order->request));
 	char what[320];
 
 	json_set_string(fields, "MESSAGE_ID", MESSAGE_ID_CAPTURE);
@@ -147,7 +161,7 @@ static int send_answer(const struct call *call, json_object **ret, struct error 
 		json_set_stringf(json_get(*ret, "notes", json_type_array), NULL,
 				 "The GPU is not yet as it was before: %s.",
 				 call->leftover.message);
-	r = send_values(call, *ret);
+	r = send_values(call, "JobFinished", *ret);
 	return r < 0 ? error_errno(error, r, "cannot send the answer") : 0;
 }
 
@@ -160,12 +174,14 @@ void answer_send(struct call *call) {
 	r = send_answer(call, &answer, &error);
 	if (r < 0) {
 		/* A worker that lived to report a failure has emptied the file itself. */
-		if (output >= 0 && (call->outcome.code == 0 || call->outcome.code == -ECHILD) &&
+		if (task == TASK_CAPTURE &&
+		    (call->outcome.code == 0 || call->outcome.code == -ECHILD) &&
 		    ftruncate(output, 0) < 0)
 			log_warning("Cannot empty the output of a failed capture");
 		send_failure(call, r, &error);
 	}
 
-	if (call->identified && (task == TASK_CAPTURE || task == TASK_SELF_TEST))
+	if (call->identified &&
+	    (task == TASK_CAPTURE || task_is_series(task) || task == TASK_SELF_TEST))
 		record(call, answer, r, &error);
 }

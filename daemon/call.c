@@ -6,6 +6,7 @@
 #include "common/util/text.h"
 #include "daemon/answer.h"
 #include "daemon/failure.h"
+#include "daemon/series.h"
 #include "daemon/vgem_fence.h"
 
 /* Each call has one question open, and the system bus allows a connection 128. */
@@ -23,6 +24,7 @@ static struct caller *caller_of(struct call *call) {
 
 static void call_free(struct call *call) {
 	LIST_REMOVE(call, link);
+	series_done(call);
 	polkit_cancel(&call->polkit);
 	sd_bus_slot_unref(call->departure);
 	sd_bus_slot_unref(call->credentials);
@@ -153,7 +155,7 @@ static void enter_phase(struct call *call, enum phase phase, uint64_t length) {
 		call->window_start = now_ns(CLOCK_MONOTONIC);
 		call->window_length = length;
 	}
-	if (phase == PHASE_WRITING && call->gpu_lock)
+	if (phase == PHASE_WRITING && call->gpu_lock && !task_is_series(call->order.order.task))
 		call->gpu_lock->ending = true;
 	child_expect(call->worker, length);
 }
@@ -182,7 +184,7 @@ static void on_worker_message(void *userdata, struct message *message) {
 			enter_phase(call, message->code, message->value);
 		break;
 	default:
-		break;
+		series_take_message(call, message);
 	}
 }
 
@@ -196,6 +198,7 @@ static void on_worker_ended(void *userdata, struct message *outcome) {
 		      call->outcome.code < 0 ? call->outcome.error.message : "done");
 	polkit_cancel(&call->polkit);
 	signal_fence(call);
+	series_done(call);
 	/* The caller need not wait for a GPU that is stuck. */
 	if (call->gpu_lock && call->outcome.code == -ETIME)
 		gpu_lock_release(TAKE_PTR(call->gpu_lock), NULL, NULL);
@@ -293,10 +296,19 @@ static int admit(struct call *call, sd_bus_message *credentials, struct error *e
 	r = check_limits(call, error);
 	if (r < 0)
 		return r;
+	if (task == TASK_SAVE_WATCHES) {
+		(void)sd_bus_reply_method_return(call->message, "t",
+						 (uint64_t)series_save_watches(call));
+		call_free(call);
+		return 0;
+	}
+	r = series_admit(call, error);
+	if (r < 0)
+		return r;
 
 	if (caller_of(call)->uid == 0) {
 		caller_of(call)->permission = PERMISSION_ANY;
-	} else if (task == TASK_CAPTURE || task == TASK_LIST_PROCESSES) {
+	} else if (task == TASK_CAPTURE || task_is_series(task) || task == TASK_LIST_PROCESSES) {
 		call->polkit = (struct polkit_query){.permission = PERMISSION_ANY,
 						     .answered = on_trace_any_known,
 						     .userdata = call};
@@ -405,6 +417,8 @@ int call_start(struct service *service, sd_bus_message *message, enum task task,
 }
 
 void call_stop(struct call *call) {
+	if (call->gpu_lock && task_is_series(call->order.order.task))
+		call->gpu_lock->ending = true;
 	if (call->worker && !TAKE(call->stopped, true))
 		child_send(call->worker, &MESSAGE(MESSAGE_STOP));
 }

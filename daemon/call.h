@@ -7,6 +7,20 @@
 #include "daemon/polkit.h"
 #include "daemon/service.h"
 
+/* What a watch or an armed capture has beyond other calls. */
+struct series {
+	/* The call that brought the file which the worker has, or NULL; and that file. */
+	sd_bus_message *output_message;
+	int output;
+	/* That call is a Begin, which has no reply yet. */
+	bool beginning;
+	/* The worker was told to end or to save this file. A flood of such messages would fill its
+	 * socket, and a cancellation could then be lost. */
+	bool asked;
+	struct series_status status;
+	struct child *checker;
+};
+
 struct call {
 	struct service *service;
 	uint64_t id;
@@ -24,6 +38,8 @@ struct call {
 	struct call_log log;
 	int fence;
 	struct event *fence_timer;
+
+	struct series series;
 
 	enum phase phase;
 	uint64_t window_start, window_length;

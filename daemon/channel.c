@@ -10,8 +10,8 @@ union control {
 };
 
 const char *phase_name(enum phase phase) {
-	return (const char *[PHASE_COUNT]){"preparing", "waiting", "tracing", "writing",
-					   "cleaning"}[phase];
+	return (const char *[PHASE_COUNT]){"preparing", "waiting", "armed",   "watching",
+					   "tracing",   "writing", "cleaning"}[phase];
 }
 
 void message_done(struct message *message) {

@@ -81,7 +81,8 @@ static void on_exited(evutil_socket_t fd, short what, void *userdata) {
 	if (!child->done)
 		describe_death(child, &info, &outcome);
 	child_free(child);
-	handlers->ended(owner, &outcome);
+	if (handlers->ended)
+		handlers->ended(owner, &outcome);
 }
 
 static void on_deadline(evutil_socket_t fd, short what, void *userdata) {
@@ -97,6 +98,12 @@ static void on_deadline(evutil_socket_t fd, short what, void *userdata) {
 void child_expect(struct child *child, uint64_t ns) {
 	if (!child->overdue)
 		timer_set(child->deadline, ns + child->patience);
+}
+
+void child_disown(struct child *child) {
+	static const struct child_handlers none;
+
+	child->handlers = &none;
 }
 
 void child_send(struct child *child, const struct message *message) {

@@ -21,6 +21,9 @@ int child_start(struct loop *loop, const struct message *order, const struct cal
 		const struct child_handlers *handlers, void *userdata, struct child **ret,
 		struct error *error);
 
+/* Lets it run to its end without a word to its handlers. */
+void child_disown(struct child *child);
+
 /* A worker that cannot be reached is about to be reported as ended. */
 void child_send(struct child *child, const struct message *message);
 

@@ -11,6 +11,7 @@ struct config {
 	struct request defaults;
 	struct {
 		uint64_t duration, whole_gpu_duration, delay, buffer_size, tries, requests_per_user;
+		uint64_t watches_per_user, watch_duration, watch_keep, watch_files, armed_duration;
 	} limits;
 	struct {
 		uint64_t idle_timeout, gpu_timeout;

@@ -7,6 +7,7 @@
 #include "daemon/answer.h"
 #include "daemon/failure.h"
 #include "daemon/interface.h"
+#include "daemon/series.h"
 #include "daemon/values.h"
 
 static int check_output(int fd, const char *what, struct error *error) {
@@ -28,6 +29,12 @@ static int check_output(int fd, const char *what, struct error *error) {
 	return 0;
 }
 
+static int read_output(sd_bus_message *message, int *ret, struct error *error) {
+	if (sd_bus_message_read(message, "h", ret) < 0)
+		return error_set(error, FAILURE_INVALID, "no descriptor came for the output");
+	return check_output(*ret, "output", error);
+}
+
 static int read_options(sd_bus_message *message, enum option_use use, struct request *request,
 			struct error *error) {
 	int r = values_read_options(message, use, request, error);
@@ -44,15 +51,21 @@ static int read_arguments(sd_bus_message *message, enum task task, const struct 
 
 	switch (task) {
 	case TASK_CAPTURE:
-		r = sd_bus_message_read(message, "h", ret_output);
-		if (r < 0)
-			return error_set(error, FAILURE_INVALID,
-					 "no descriptor came for the output");
-		r = check_output(*ret_output, "output", error);
+	case TASK_WATCH:
+		r = read_output(message, ret_output, error);
 		if (r < 0)
 			return r;
-		r = read_options(message, FOR_CAPTURE, request, error);
-		return r < 0 ? r : request_finish(request, config, error);
+		r = read_options(message, task == TASK_WATCH ? FOR_WATCH : FOR_CAPTURE, request,
+				 error);
+		if (r < 0)
+			return r;
+		return (task == TASK_WATCH ? request_finish_watch : request_finish)(request, config,
+										    error);
+	case TASK_ARM:
+		r = read_options(message, FOR_ARM, request, error);
+		return r < 0 ? r : request_finish_armed(request, config, error);
+	case TASK_SAVE_WATCHES:
+		return read_options(message, FOR_SAVE, request, error);
 	case TASK_SELF_TEST:
 		return read_options(message, FOR_SELF_TEST, request, error);
 	case TASK_LIST_COUNTERS:
@@ -96,6 +109,9 @@ DEFINE_METHOD(method_list_processes, TASK_LIST_PROCESSES, false)
 DEFINE_METHOD(method_list_counters, TASK_LIST_COUNTERS, false)
 DEFINE_METHOD(method_capture, TASK_CAPTURE, false)
 DEFINE_METHOD(method_start_capture, TASK_CAPTURE, true)
+DEFINE_METHOD(method_start_watch, TASK_WATCH, true)
+DEFINE_METHOD(method_save_watches, TASK_SAVE_WATCHES, false)
+DEFINE_METHOD(method_arm, TASK_ARM, true)
 DEFINE_METHOD(method_diagnose, TASK_DIAGNOSE, false)
 DEFINE_METHOD(method_self_test, TASK_SELF_TEST, false)
 
@@ -121,12 +137,21 @@ static const sd_bus_vtable manager_vtable[] = {
 	SD_BUS_METHOD_WITH_ARGS("StartCapture", SD_BUS_ARGS("h", output, "a{sv}", options),
 				SD_BUS_RESULT("o", job), method_start_capture,
 				SD_BUS_VTABLE_UNPRIVILEGED),
+	SD_BUS_METHOD_WITH_ARGS("StartWatch", SD_BUS_ARGS("h", output, "a{sv}", options),
+				SD_BUS_RESULT("o", job), method_start_watch,
+				SD_BUS_VTABLE_UNPRIVILEGED),
+	SD_BUS_METHOD_WITH_ARGS("SaveWatches", SD_BUS_ARGS("a{sv}", options),
+				SD_BUS_RESULT("t", count), method_save_watches,
+				SD_BUS_VTABLE_UNPRIVILEGED),
+	SD_BUS_METHOD_WITH_ARGS("Arm", SD_BUS_ARGS("a{sv}", options), SD_BUS_RESULT("o", job),
+				method_arm, SD_BUS_VTABLE_UNPRIVILEGED),
 	SD_BUS_METHOD_WITH_ARGS("Diagnose", SD_BUS_NO_ARGS, SD_BUS_RESULT("a{sv}", report),
 				method_diagnose, SD_BUS_VTABLE_UNPRIVILEGED),
 	SD_BUS_METHOD_WITH_ARGS("SelfTest", SD_BUS_ARGS("a{sv}", options),
 				SD_BUS_RESULT("a{sv}", report), method_self_test,
 				SD_BUS_VTABLE_UNPRIVILEGED),
 	SD_BUS_SIGNAL_WITH_ARGS("JobFinished", SD_BUS_ARGS("o", job, "a{sv}", result), 0),
+	SD_BUS_SIGNAL_WITH_ARGS("Saved", SD_BUS_ARGS("o", job, "a{sv}", result), 0),
 	SD_BUS_SIGNAL_WITH_ARGS("Log", SD_BUS_ARGS("u", serial, "s", text), 0),
 	SD_BUS_VTABLE_END,
 };
@@ -139,6 +164,40 @@ static int method_stop(sd_bus_message *message, void *call, sd_bus_error *ret_er
 static int method_cancel(sd_bus_message *message, void *call, sd_bus_error *ret_error) {
 	call_cancel(call, "the caller asked for it");
 	return sd_bus_reply_method_return(message, NULL);
+}
+
+static int reply_to(sd_bus_message *message, int code, const struct error *error) {
+	return code < 0 ? answer_failure(message, code, error)
+			: sd_bus_reply_method_return(message, NULL);
+}
+
+static int method_give_output(sd_bus_message *message, void *call, sd_bus_error *ret_error) {
+	struct error error;
+	int output, r = read_output(message, &output, &error);
+
+	if (r >= 0)
+		r = series_give_output(call, message, output, &error);
+	return r < 0 ? reply_to(message, r, &error) : 1;
+}
+
+static int method_end(sd_bus_message *message, void *call, sd_bus_error *ret_error) {
+	struct error error;
+	uint64_t moment_ns;
+	int r = sd_bus_message_read(message, "t", &moment_ns);
+
+	return r < 0 ? r : reply_to(message, series_end_window(call, moment_ns, &error), &error);
+}
+
+static int method_save(sd_bus_message *message, void *call, sd_bus_error *ret_error) {
+	struct error error;
+
+	return reply_to(message, series_save(call, "", &error), &error);
+}
+
+static int property_status(sd_bus *bus, const char *path, const char *interface,
+			   const char *property, sd_bus_message *reply, void *call,
+			   sd_bus_error *ret_error) {
+	return series_append_status(call, reply);
 }
 
 static int property_state(sd_bus *bus, const char *path, const char *interface,
@@ -159,6 +218,15 @@ static const sd_bus_vtable job_vtable[] = {
 	SD_BUS_VTABLE_START(0),
 	SD_BUS_PROPERTY("State", "s", property_state, 0, 0),
 	SD_BUS_PROPERTY("Progress", "d", property_progress, 0, 0),
+	SD_BUS_PROPERTY("Status", "a{sv}", property_status, 0, 0),
+	SD_BUS_METHOD_WITH_ARGS("Begin", SD_BUS_ARGS("h", output),
+				SD_BUS_RESULT("i", drm_fd, "t", settled_ns), method_give_output,
+				SD_BUS_VTABLE_UNPRIVILEGED),
+	SD_BUS_METHOD_WITH_ARGS("End", SD_BUS_ARGS("t", moment_ns), SD_BUS_NO_RESULT, method_end,
+				SD_BUS_VTABLE_UNPRIVILEGED),
+	SD_BUS_METHOD("Save", NULL, NULL, method_save, SD_BUS_VTABLE_UNPRIVILEGED),
+	SD_BUS_METHOD_WITH_ARGS("Continue", SD_BUS_ARGS("h", output), SD_BUS_NO_RESULT,
+				method_give_output, SD_BUS_VTABLE_UNPRIVILEGED),
 	SD_BUS_METHOD("Stop", NULL, NULL, method_stop, SD_BUS_VTABLE_UNPRIVILEGED),
 	SD_BUS_METHOD("Cancel", NULL, NULL, method_cancel, SD_BUS_VTABLE_UNPRIVILEGED),
 	SD_BUS_VTABLE_END,

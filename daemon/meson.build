@@ -21,6 +21,8 @@ daemon_sources = files(
   'loop.c',
   'main.c',
   'polkit.c',
+  'recordings.c',
+  'series.c',
   'service.c',
   'undo_log.c',
   'values.c',

@@ -6,6 +6,7 @@
 /* The first window for a number of frames suits 50 a second. Its ends cut and disturb a few. */
 #define FIRST_FRAME_NS (20 * NSEC_PER_MSEC)
 #define SPARE_FRAMES 5
+#define ARMED_WINDOW_NS (500 * NSEC_PER_MSEC)
 
 void request_begin(struct request *request, const struct config *config) {
 	*request = config->defaults;
@@ -76,4 +77,45 @@ int request_finish(struct request *request, const struct config *config, struct 
 		return r;
 	return check_limit("buffer_size", request->buffer_size, config->limits.buffer_size,
 			   format_size, error);
+}
+
+int request_finish_armed(struct request *request, const struct config *config,
+			 struct error *error) {
+	if (!REQUEST_NAMES(request, duration))
+		request->duration = ARMED_WINDOW_NS;
+	request->jobs = true;
+	return request_finish(request, config, error);
+}
+
+int request_finish_watch(struct request *request, const struct config *config,
+			 struct error *error) {
+	const struct request_option *needless = request_find_needless(request);
+	uint64_t longest =
+		request->trace ? MIN(config->limits.armed_duration, config->limits.watch_duration)
+			       : config->limits.watch_duration;
+	int r;
+
+	if (needless)
+		return error_set(error, FAILURE_INVALID, "option '%s' needs 'trace'",
+				 needless->key);
+	r = request_finish(request, config, error);
+	if (r < 0)
+		return r;
+	request->instructions = false;
+	request->jobs = true;
+	if (!REQUEST_NAMES(request, keep))
+		request->keep = MIN(request->keep, config->limits.watch_keep);
+	request->watch_duration = request->watch_duration ?: longest;
+
+	if (request->count > config->limits.watch_files)
+		return error_set(error, FAILURE_LIMIT,
+				 "over the limit of %ju files (watch_files under [limits] in %s)",
+				 (uintmax_t)config->limits.watch_files, CONFIG_PATH);
+	r = check_limit("watch_keep", request->keep, config->limits.watch_keep, format_duration,
+			error);
+	if (r < 0)
+		return r;
+	return check_limit(longest < config->limits.watch_duration ? "armed_duration"
+								   : "watch_duration",
+			   request->watch_duration, longest, format_duration, error);
 }

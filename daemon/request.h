@@ -12,3 +12,5 @@ void request_begin(struct request *request, const struct config *config);
 int request_set(struct request *request, enum option_use use, const char *key,
 		const struct option_value *value, struct error *error);
 int request_finish(struct request *request, const struct config *config, struct error *error);
+int request_finish_armed(struct request *request, const struct config *config, struct error *error);
+int request_finish_watch(struct request *request, const struct config *config, struct error *error);

@@ -5,6 +5,7 @@
 
 #include "daemon/call.h"
 #include "daemon/interface.h"
+#include "daemon/recordings.h"
 
 static void stop(struct service *service) {
 	if (service->state == SERVICE_STOPPING)
@@ -99,6 +100,7 @@ static int start(struct service *service, bool idle_exit, struct error *error) {
 	r = gpu_locks_recover(service, error);
 	if (r < 0)
 		return r;
+	recordings_recover(service);
 	(void)sd_notify(false, "READY=1");
 	return 0;
 }
@@ -115,7 +117,7 @@ static void time_idleness(struct service *service, bool called) {
 
 static bool finished(const struct service *service) {
 	return service->state >= SERVICE_RETIRED && LIST_EMPTY(&service->calls) &&
-	       !gpu_locks_cleaning(service);
+	       !gpu_locks_cleaning(service) && service->n_removers == 0;
 }
 
 static void service_done(struct service *service) {

@@ -11,6 +11,8 @@ struct service {
 	LIST_HEAD(, call) calls;
 	LIST_HEAD(, gpu_lock) gpu_locks;
 	uint64_t last_call_id;
+	/* Workers that are removing the recording of a watch. */
+	unsigned n_removers;
 
 	enum {
 		SERVICE_RUNNING,

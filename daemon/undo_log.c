@@ -15,11 +15,15 @@ const char *undo_log_directory(void) {
 	return getenv("RUNTIME_DIRECTORY") ?: "/run/sqttd";
 }
 
-struct undo_log_path undo_log_path(const struct pci_address *gpu) {
+struct undo_log_path runtime_path(const char *name) {
 	struct undo_log_path path;
 
-	(void)snprintf(path.text, sizeof(path.text), "%s/%s", undo_log_directory(), gpu->text);
+	(void)snprintf(path.text, sizeof(path.text), "%s/%s", undo_log_directory(), name);
 	return path;
+}
+
+struct undo_log_path undo_log_path(const struct pci_address *gpu) {
+	return runtime_path(gpu->text);
 }
 
 int undo_log_lock_directory(void) {

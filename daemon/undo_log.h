@@ -66,6 +66,8 @@ struct undo_log_path {
 	char text[PATH_MAX];
 };
 
+/* Of a file in that directory. */
+struct undo_log_path runtime_path(const char *name);
 struct undo_log_path undo_log_path(const struct pci_address *gpu);
 
 /* Waits until no worker of an earlier daemon uses the file, and maps it for good. A file of another

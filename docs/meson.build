@@ -4,7 +4,7 @@ install_data('../CHANGELOG.md', install_dir: docdir)
 
 man_pages = ['sqttctl.1']
 if with_daemon
-  man_pages += ['sqttd-sim.1', 'org.sqttd.Tracer1.5', 'sqttd.conf.5', 'sqttd.8']
+  man_pages += ['sqttd-sim.1', 'libsqttd.3', 'org.sqttd.Tracer1.5', 'sqttd.conf.5', 'sqttd.8']
 endif
 
 scdoc = find_program('scdoc', required: get_option('man'))

@@ -4,6 +4,7 @@
 #include "common/util/text.h"
 #include "export/arguments.h"
 #include "export/number.h"
+#include "trace/model/result.h"
 
 static const char *slice_kind_name(const struct timeline *timeline, const struct slice *slice) {
 	static const char *const slices[] = {
@@ -14,7 +15,9 @@ static const char *slice_kind_name(const struct timeline *timeline, const struct
 		[SLICE_BARRIER] = "barrier",
 		[SLICE_FRAME] = "frame",
 		[SLICE_PASS] = "pass",
+		[SLICE_MARKED_SPAN] = "span",
 		[SLICE_VBLANK] = "vblank",
+		[SLICE_EVICTION] = "eviction",
 		[SLICE_UNMATCHED_JOB] = "unmatched job",
 		[SLICE_STRAY] = "stray event",
 		[SLICE_DISTURBED] = "disturbed",
@@ -185,6 +188,15 @@ void slice_arguments(const struct timeline *timeline, const struct slice *slice,
 		break;
 	case SLICE_LABEL:
 	case SLICE_UNKNOWN:
+		break;
+	case SLICE_MARKED_SPAN:
+		add_count(ret, "tid",
+			  model->capture_result->marks.spans.items[slice->index].tid.value);
+		break;
+	case SLICE_EVICTION:
+		add_count(ret, "evicted_bytes", model->jobs->evictions[slice->index].evicted_bytes);
+		add_count(ret, "restored_bytes",
+			  model->jobs->evictions[slice->index].restored_bytes);
 		break;
 	case SLICE_VBLANK:
 		add_count(ret, "crtc", model->jobs->vblanks[slice->index].crtc);

@@ -3,6 +3,7 @@
 #include "export/figures.h"
 #include "export/verdict.h"
 #include "trace/model/result.h"
+#include "trace/query/jobs.h"
 
 static const char *container_name(const struct model *model) {
 	if (!model->capture)
@@ -57,7 +58,10 @@ static void print_source(FILE *out, const struct model *model) {
 		phrase_add(&line, "%zu raw streams", model->n_stream_files);
 	else if (model->source != MODEL_CAPTURE)
 		phrase_add(&line, model->source == MODEL_JOBS ? "kernel jobs" : "one raw stream");
-	if (capture_window(model, &window))
+	if (watch_span(model, &window))
+		phrase_add(&line, "%s of a watch",
+			   format_model_time(model, window.duration_ns).text);
+	else if (capture_window(model, &window))
 		phrase_add(&line, "%s long%s", format_model_time(model, window.duration_ns).text,
 			   model->capture_result->window.buffer_full.value
 				   ? " (until a buffer filled)"

@@ -22,6 +22,7 @@ export_sources = files(
   'isa/text.c',
   'isa/wave.c',
   'report/frames.c',
+  'report/watch.c',
   'report/jobs.c',
   'report/json.c',
   'report/tables.c',

@@ -72,5 +72,5 @@ if with_daemon
   subdir('sim')
   subdir('daemon')
   subdir('radv')
-  subdir('examples')
+  subdir('lib')
 endif

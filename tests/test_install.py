@@ -10,8 +10,9 @@ from xml.etree import ElementTree
 import dbus
 import pytest
 
+import radv
 from bus import JOB, MANAGER, PATH, Client
-from helpers import run
+from helpers import run, sqttctl_json
 from simulator import Simulator
 
 pytestmark = pytest.mark.slow
@@ -36,6 +37,39 @@ def test_the_installed_programs_capture(prefix, tmp_path):
     run(prefix / "bin/sqttd-sim", "--", "sqttctl", "capture", "-o", output,
         env={"PATH": "/usr/bin:/bin"})
     run(prefix / "bin/sqttctl", "check", output)
+
+
+def test_the_library_exports_its_header_and_nothing_else(prefix):
+    [library] = prefix.rglob("libsqttd.so.0")
+    exported = re.findall(r" [A-Z] (\w+)@@SQTTD_",
+                          run("nm", "-D", "--defined-only", library).stdout)
+    declared = re.findall(r"^\w.*\b(sqttd_\w+)\(", (prefix / "include/sqttd.h").read_text(), re.M)
+    assert sorted(exported) == sorted(declared) and len(declared) > 5
+    run("c++", "-fsyntax-only", "-Wall", "-Werror", "-pedantic", "-x", "c++",
+        prefix / "include/sqttd.h")
+
+
+@pytest.mark.parametrize("version, chip", [("22.3.6", "navi21"), ("25.0.7", "navi31")])
+def test_a_vulkan_program_captures_its_frame_100(prefix, root, build, tmp_path, version, chip):
+    # The flags of pkg-config cannot hold a path with spaces.
+    (tmp_path / "usr").symlink_to(prefix)
+    [description] = (tmp_path / "usr").glob("**/sqttd.pc")
+    flags = run("pkg-config", f"--define-variable=prefix={tmp_path}/usr", "--cflags", "--libs",
+                description, "vulkan").stdout.split()
+    run("cc", "-D_GNU_SOURCE", "-o", tmp_path / "game", f"-I{build}/tests/radv",
+        root / "tests/radv/vulkan_app.c", root / "tests/lib/frame_100.c", *flags,
+        f"-Wl,--wrap=vkQueueSubmit,-rpath,{description.parent.parent}")
+    with Simulator("--chip", chip, "--workloads", 0, "--grace-period", 15) as sim:
+        sim.run(tmp_path / "game", "--frames", 130, env=radv.environment(version), cwd=tmp_path)
+
+    report = sqttctl_json("report", tmp_path / "frame.rgp")
+    [frame] = [frame for frame in report["frames"] if frame["number"] == 100]
+    events = [event for event in report["events"] if event["frame"] == frame["index"]]
+    assert frame["whole"] and not frame["disturbed"] and len(report["frames"]) <= 4
+    assert [event["kind"] for event in events] == ["dispatch", "dispatch", "draw"] * 3
+    assert not any(event["disturbed"] or event["unfinished"] for event in events)
+    assert any(span["name"] == "submit" and span["gpu_ns"] >= frame["gpu_ns"] * 0.9
+               for span in report["spans"])
 
 
 def test_nothing_loads_vgem_before_a_capture_asks_for_it(prefix):

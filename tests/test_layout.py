@@ -13,7 +13,8 @@ from helpers import run
 
 ROOT = Path(__file__).resolve().parent.parent
 LAYERS = ["common", "spm", "rgp", "trace/tokens", "trace/scan", "trace/jobs", "trace/model",
-          "trace/annotate", "trace/query", "trace/isa", "trace/compare", "export", "daemon", "cli"]
+          "trace/annotate", "trace/query", "trace/isa", "trace/compare", "export", "daemon", "lib",
+          "cli"]
 ALLOWED = {folder: set(LAYERS[:index + 1]) for index, folder in enumerate(LAYERS)}
 # Views lay out what a query gave, and decode nothing.
 ALLOWED["export"] -= {"trace/scan", "trace/annotate"}
@@ -21,6 +22,8 @@ ALLOWED["export"] -= {"trace/scan", "trace/annotate"}
 ALLOWED["daemon"] -= {"trace/query", "trace/isa", "trace/compare", "export"}
 # The client reaches the daemon only over the bus.
 ALLOWED["cli"].remove("daemon")
+# The library runs inside other people's programs, and stays small.
+ALLOWED["lib"] = {"common", "lib"}
 # One wrong constant must not pass on both sides of a test.
 ALLOWED["sim"] = {"sim"}
 

@@ -109,8 +109,8 @@ def test_the_result_has_what_the_manual_says(client, path, root):
     section = manual.split("# RESULT")[1].split("# ERRORS")[0]
     named = {key for line in re.findall(r"^\*\w+\*(?:, \*\w+\*)*$", section, re.M)
              for key in re.findall(r"\w+", line)}
-    # Only a lossy capture has spans that were lost.
-    assert set(result) == named - {"lost"}
+    # The others need lost packets, a watch, or a program that marks its frames.
+    assert set(result) == named - {"lost", "watch", "threads", "marks"}
 
     def keys(value):
         if isinstance(value, dict):

@@ -6,12 +6,8 @@
 
 #include "cli/cli.h"
 #include "cli/client/bus_values.h"
+#include "lib/bus.h"
 
-#define BUS_NAME "org.sqttd.Tracer1"
-#define BUS_PATH "/org/sqttd/Tracer1"
-#define BUS_MANAGER BUS_NAME ".Manager"
-#define BUS_JOB BUS_NAME ".Job"
-#define BUS_ERROR_CANCELLED BUS_NAME ".Error.Cancelled"
 /* Made here, and never sent. */
 #define BUS_ERROR_NO_BUS BUS_NAME ".Error.NoBus"
 

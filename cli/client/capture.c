@@ -46,37 +46,15 @@ static int parse_arguments(struct capture *capture, int argc, char **argv) {
 	if (code != EXIT_DONE)
 		return code;
 
-	bool dashes = streq(argv[optind - 1], "--");
-	if (optind < argc && !dashes)
-		return cli_usage(
-			"unexpected argument '%s': name the file with -o, a running process "
-			"with --name, and a program to start after --",
-			argv[optind]);
-	if (dashes && optind == argc)
-		return cli_usage("a program must follow --");
-	if (dashes && (request->pid || request->name[0]))
-		return cli_usage("a program to start excludes --pid and --name");
-	capture->program = dashes ? argv + optind : NULL;
-	return EXIT_DONE;
-}
-
-/* What would make the capture fail in any case should do so before the program starts. */
-static int start_program(struct capture *capture) {
-	_cleanup_json_ json_object *gpus = NULL;
-
-	int code = bus_call(&capture->connection, "ListGpus", NULL, &gpus);
-	if (code != EXIT_DONE)
-		return code;
-	if (json_length(gpus) == 0)
-		return cli_fail_as("NoGpu", "no AMD GPU was found");
-	return session_launch(&capture->session, capture->program);
+	return launch_parse(argc, argv, request, &capture->program);
 }
 
 static int await_target(struct capture *capture, bool first) {
 	if (!capture->program)
 		return EXIT_DONE;
 
-	int code = first ? start_program(capture) : EXIT_DONE;
+	int code = first ? launch_start(&capture->connection, &capture->session, capture->program)
+			 : EXIT_DONE;
 	if (code != EXIT_DONE)
 		return code;
 	code = launch_await_work(&capture->connection, &capture->session,
@@ -125,22 +103,6 @@ static int capture_all(struct capture *capture) {
 	return code;
 }
 
-static void await_program(struct capture *capture) {
-	struct session *session = &capture->session;
-
-	connection_done(&capture->connection);
-	session_poll(session, NULL, 0, 0);
-	if (!session->program)
-		return;
-	if (!session->interrupts && isatty(STDERR_FILENO))
-		cli_warn("%s runs on; Ctrl-C ends it", capture->program[0]);
-	while (session->program)
-		session_poll(session, NULL, 0, -1);
-	if (!session->interrupts && session_program_code(session) != 0)
-		cli_warn("%s ended with status %d", capture->program[0],
-			 session_program_code(session));
-}
-
 static int run_capture(int argc, char **argv) {
 	_cleanup_(capture_done) struct capture capture = {.session = SESSION_NONE,
 							  .debug = DEBUG_DIR_NONE};
@@ -159,7 +121,7 @@ static int run_capture(int argc, char **argv) {
 	code = capture_all(&capture);
 	debug_dir_finish(&capture.debug, &capture.connection);
 	if (capture.session.program)
-		await_program(&capture);
+		launch_await_end(&capture.connection, &capture.session, capture.program);
 	return code;
 }
 

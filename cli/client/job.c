@@ -5,6 +5,7 @@
 #include "common/util/text.h"
 
 #define TICK_MS 100
+#define WATCH_TICK_MS 1000
 #define BAR_WIDTH 30
 /* After a cancel, the daemon cleans up whether we wait for it or not. */
 #define INTERRUPTS_TO_CANCEL 2
@@ -16,6 +17,9 @@ struct job {
 	sd_bus_slot *start, *messages, *owner, *query;
 	bool stop_sent, show_progress, progress_shown;
 	uint64_t last_query_ns;
+	/* NULL for a capture. */
+	const struct watcher *watcher;
+	int keyboard;
 
 	json_object *result;
 	sd_bus_error error;
@@ -61,14 +65,30 @@ static int on_started(sd_bus_message *reply, void *userdata, sd_bus_error *unuse
 	return job->path ? 0 : fail(job, -ENOMEM, "cannot follow the capture");
 }
 
+static void tell(struct job *job, const char *method) {
+	(void)sd_bus_call_method_async(job->bus, NULL, job->daemon, job->path, BUS_JOB, method,
+				       NULL, NULL, "");
+}
+
+static void take_file(struct job *job, json_object *result) {
+	int next = -EBADF;
+
+	if (!job->watcher->saved(job->watcher->userdata, result, &next))
+		tell(job, "Stop");
+	else if (next >= 0)
+		(void)sd_bus_call_method_async(job->bus, NULL, job->daemon, job->path, BUS_JOB,
+					       "Continue", NULL, NULL, "h", next);
+}
+
 static int on_finished(sd_bus_message *signal, void *userdata, sd_bus_error *unused) {
 	_cleanup_json_ json_object *result = NULL;
 	struct job *job = userdata;
+	bool saved = job->watcher && sd_bus_message_is_signal(signal, BUS_MANAGER, "Saved");
 	const char *path;
 
 	/* Any client can send us a signal of this name. */
 	if (!job->path || has_ended(job) ||
-	    !sd_bus_message_is_signal(signal, BUS_MANAGER, "JobFinished") ||
+	    !(saved || sd_bus_message_is_signal(signal, BUS_MANAGER, "JobFinished")) ||
 	    !streq(sd_bus_message_get_sender(signal) ?: "", job->daemon) ||
 	    sd_bus_message_read(signal, "o", &path) < 0 || !streq(path, job->path))
 		return 0;
@@ -77,7 +97,9 @@ static int on_finished(sd_bus_message *signal, void *userdata, sd_bus_error *unu
 	if (r < 0 || !result)
 		return fail(job, r < 0 ? r : -EBADMSG, "cannot read the result");
 	const char *name = json_get_string(result, "error", NULL);
-	if (name)
+	if (saved)
+		take_file(job, result);
+	else if (name)
 		(void)sd_bus_error_set(&job->error, name, json_get_string(result, "message", name));
 	else
 		job->result = TAKE_PTR(result);
@@ -107,6 +129,12 @@ static int on_progress(sd_bus_message *reply, void *userdata, sd_bus_error *unus
 	if (sd_bus_message_is_method_error(reply, NULL) || bus_read_json(reply, &properties) < 0)
 		return 0;
 
+	if (job->watcher) {
+		job->watcher->status(job->watcher->userdata,
+				     json_get(properties, "Status", json_type_object));
+		return 0;
+	}
+
 	double share = json_object_get_double(json_get(properties, "Progress", json_type_double));
 	share = CLAMP(share, 0, 1);
 	memset(bar, '#', (size_t)(share * BAR_WIDTH));
@@ -127,7 +155,7 @@ static int start(struct job *job, int fd, const struct request *request) {
 				"org.freedesktop.DBus", "NameOwnerChanged", on_owner_changed, job);
 	if (r < 0)
 		return r;
-	r = bus_new_call(job->bus, "StartCapture", &call);
+	r = bus_new_call(job->bus, job->watcher ? "StartWatch" : "StartCapture", &call);
 	if (r < 0)
 		return r;
 	r = sd_bus_message_append(call, "h", fd);
@@ -137,11 +165,6 @@ static int start(struct job *job, int fd, const struct request *request) {
 	if (r < 0)
 		return r;
 	return sd_bus_call_async(job->bus, &job->start, call, on_started, job, BUS_TIMEOUT_USEC);
-}
-
-static void tell(struct job *job, const char *method) {
-	(void)sd_bus_call_method_async(job->bus, NULL, job->daemon, job->path, BUS_JOB, method,
-				       NULL, NULL, "");
 }
 
 static void heed_interrupts(struct job *job, unsigned interrupts) {
@@ -158,11 +181,25 @@ static void heed_interrupts(struct job *job, unsigned interrupts) {
 	}
 }
 
+static int tick_ms(const struct job *job) {
+	return job->watcher ? WATCH_TICK_MS : TICK_MS;
+}
+
+static void read_keyboard(struct job *job) {
+	char text[256];
+	ssize_t size = read(job->keyboard, text, sizeof(text));
+
+	if (size <= 0)
+		job->keyboard = -EBADF;
+	else if (memchr(text, '\n', size))
+		tell(job, "Save");
+}
+
 static void ask_progress(struct job *job) {
 	uint64_t now = now_ns(CLOCK_MONOTONIC);
 
-	if (!job->show_progress || !job->path || job->query ||
-	    now - job->last_query_ns < TICK_MS / 2 * NSEC_PER_MSEC)
+	if (!(job->show_progress || job->watcher) || !job->path || job->query ||
+	    now - job->last_query_ns < tick_ms(job) / 2 * NSEC_PER_MSEC)
 		return;
 	job->last_query_ns = now;
 	(void)sd_bus_call_method_async(job->bus, &job->query, job->daemon, job->path,
@@ -180,20 +217,30 @@ static void follow(struct job *job, struct session *session) {
 			continue;
 		heed_interrupts(job, session->interrupts);
 		ask_progress(job);
-		struct pollfd bus = {sd_bus_get_fd(job->bus), (short)sd_bus_get_events(job->bus)};
+		/* A password prompt may need the terminal until the job is accepted. A job in the
+		 * background would be stopped for reading it. */
+		bool listens = job->path && job->keyboard >= 0 &&
+			       (!isatty(job->keyboard) || tcgetpgrp(job->keyboard) == getpgrp());
+		struct pollfd fds[] = {
+			{sd_bus_get_fd(job->bus), (short)sd_bus_get_events(job->bus)},
+			{listens ? job->keyboard : -1, POLLIN}};
 		if (!has_ended(job))
-			session_poll(session, &bus, 1, TICK_MS);
+			session_poll(session, fds, ELEMENTSOF(fds), tick_ms(job));
+		if (fds[1].revents)
+			read_keyboard(job);
 	}
 }
 
 static bool try_job(struct connection *connection, struct session *session, int fd,
-		    const struct request *request, bool show_progress, json_object **ret_result,
-		    sd_bus_error *error) {
+		    const struct request *request, bool show_progress,
+		    const struct watcher *watcher, json_object **ret_result, sd_bus_error *error) {
 	if (bus_connect(connection, error) < 0)
 		return false;
 
 	_cleanup_(job_done) struct job job = {
 		.bus = connection->bus,
+		.watcher = watcher,
+		.keyboard = watcher ? watcher->keyboard : -EBADF,
 		.show_progress = show_progress && !connection->show_log && isatty(STDERR_FILENO) &&
 				 !streq(getenv("TERM") ?: "", "dumb"),
 	};
@@ -209,13 +256,14 @@ static bool try_job(struct connection *connection, struct session *session, int 
 	return true;
 }
 
-int job_run(struct connection *connection, struct session *session, int fd,
-	    const struct request *request, enum job_flags flags, json_object **ret_result) {
+static int run(struct connection *connection, struct session *session, int fd,
+	       const struct request *request, enum job_flags flags, const struct watcher *watcher,
+	       json_object **ret_result) {
 	for (;;) {
 		_cleanup_bus_error_ sd_bus_error error = SD_BUS_ERROR_NULL;
 
-		if (try_job(connection, session, fd, request, flags & JOB_SHOW_PROGRESS, ret_result,
-			    &error))
+		if (try_job(connection, session, fd, request, flags & JOB_SHOW_PROGRESS, watcher,
+			    ret_result, &error))
 			return EXIT_DONE;
 		if (flags & JOB_MAY_BE_INTERRUPTED && session->interrupts &&
 		    sd_bus_error_has_name(&error, BUS_ERROR_CANCELLED))
@@ -223,4 +271,15 @@ int job_run(struct connection *connection, struct session *session, int fd,
 		if (!bus_offer_password(&error))
 			return bus_report(&error);
 	}
+}
+
+int job_run(struct connection *connection, struct session *session, int fd,
+	    const struct request *request, enum job_flags flags, json_object **ret_result) {
+	return run(connection, session, fd, request, flags, NULL, ret_result);
+}
+
+int job_watch(struct connection *connection, struct session *session, int fd,
+	      const struct request *request, const struct watcher *watcher,
+	      json_object **ret_result) {
+	return run(connection, session, fd, request, 0, watcher, ret_result);
 }

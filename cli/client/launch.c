@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: MIT */
+#include <getopt.h>
+
 #include "cli/client/launch.h"
 
+#include "cli/cli.h"
 #include "common/util/io.h"
 #include "common/util/text.h"
 
@@ -112,4 +115,44 @@ int launch_await_work(struct connection *connection, struct session *session,
 		if (json_length(processes) == 0)
 			session_poll(session, NULL, 0, 50);
 	}
+}
+
+int launch_parse(int argc, char **argv, const struct request *request, char ***ret_program) {
+	bool dashes = streq(argv[optind - 1], "--");
+	if (optind < argc && !dashes)
+		return cli_usage(
+			"unexpected argument '%s': name the file with -o, a running process "
+			"with --name, and a program to start after --",
+			argv[optind]);
+	if (dashes && optind == argc)
+		return cli_usage("a program must follow --");
+	if (dashes && (request->pid || request->name[0]))
+		return cli_usage("a program to start excludes --pid and --name");
+	*ret_program = dashes ? argv + optind : NULL;
+	return EXIT_DONE;
+}
+
+/* What would make the capture fail in any case should do so before the program starts. */
+int launch_start(struct connection *connection, struct session *session, char **program) {
+	_cleanup_json_ json_object *gpus = NULL;
+
+	int code = bus_call(connection, "ListGpus", NULL, &gpus);
+	if (code != EXIT_DONE)
+		return code;
+	if (json_length(gpus) == 0)
+		return cli_fail_as("NoGpu", "no AMD GPU was found");
+	return session_launch(session, program);
+}
+
+void launch_await_end(struct connection *connection, struct session *session, char **program) {
+	connection_done(connection);
+	session_poll(session, NULL, 0, 0);
+	if (!session->program)
+		return;
+	if (!session->interrupts && isatty(STDERR_FILENO))
+		cli_warn("%s runs on; Ctrl-C ends it", program[0]);
+	while (session->program)
+		session_poll(session, NULL, 0, -1);
+	if (!session->interrupts && session_program_code(session) != 0)
+		cli_warn("%s ended with status %d", program[0], session_program_code(session));
 }

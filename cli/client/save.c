@@ -97,6 +97,26 @@ static void print_window(FILE *out, const struct result_window *window) {
 						    : "");
 }
 
+static void print_watch(FILE *out, const struct result *result) {
+	const struct result_watch *watch = &result->watch;
+	const struct result_trigger *trigger = &watch->trigger;
+	uint64_t length = trigger->end_ns.value - trigger->start_ns.value;
+	struct quantity kept = format_duration(watch->end_ns.value - watch->start_ns.value);
+
+	if (length > 0)
+		FIELD(out, "Trigger", "a %s of %s", trigger->kind ?: "time",
+		      format_duration(length).text);
+	else
+		FIELD(out, "Trigger", "a request%s%s", trigger->reason ? ": " : "",
+		      trigger->reason ?: "");
+	if (result->engines.count > 0)
+		FIELD(out, "Window", "%s of kernel jobs, and %s of thread trace", kept.text,
+		      format_duration(result->window.end_ns.value - result->window.start_ns.value)
+			      .text);
+	else
+		FIELD(out, "Window", "%s of kernel jobs", kept.text);
+}
+
 static void print_contents(FILE *out, const struct result *result) {
 	const struct {
 		uint64_t count;
@@ -127,7 +147,10 @@ static const char *as_argument(const char *name) {
 
 static void print_summary(FILE *out, const char *name, const struct result *result) {
 	print_source(out, result);
-	print_window(out, &result->window);
+	if (result->watch.known)
+		print_watch(out, result);
+	else
+		print_window(out, &result->window);
 	print_contents(out, result);
 	FIELD(out, "File", "%s (%s)", name, format_size(result->bytes.value).text);
 	text_verdict(out, &result->verdict);

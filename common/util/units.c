@@ -27,6 +27,7 @@ static const struct unit time_units[] = {
 	{"µs", NSEC_PER_USEC},
 	{"sec", NSEC_PER_SEC},
 	{"min", 60 * NSEC_PER_SEC},
+	{"h", 3600 * NSEC_PER_SEC},
 	{0},
 };
 static const struct unit percent_units[] = {{"%", 1}, {0}};

@@ -8,7 +8,7 @@
 
 /* B, K, M, G, also as KB or KiB and so on. All are powers of 1024. */
 int parse_size(const char *text, uint64_t *ret_bytes, struct error *error);
-/* ns, us, ms, s, min. */
+/* ns, us, ms, s, min, h. */
 int parse_duration(const char *text, uint64_t *ret_ns, struct error *error);
 /* "10%" gives 0.1. */
 int parse_percent(const char *text, double *ret_ratio, struct error *error);

@@ -29,6 +29,9 @@ _sqttctl() {
 		[capture]="--pid --name --all --gpu --client --duration --frames --delay --count
 			--instructions --no-instructions --buffer-size --engines --raw --no-jobs --clocks $machine
 			--counters --no-counters --counters-only --interval --output --json --debug-dir"
+		[watch]="--pid --name --all --gpu --client --when --keep --count --duration --save --trace
+			--buffer-size --engines --raw --counters --no-counters --interval --clocks $machine
+			--output --json"
 		[run]='--enter --delay --frame --frames --submit --output --buffer-size --instructions
 			--no-instructions --no-counters --driver --gpu --reset-clock-limits --json
 			--shader-log'
@@ -50,7 +53,7 @@ _sqttctl() {
 	)
 
 	for ((i = 2; i < COMP_CWORD; i++)); do
-		if [[ ${COMP_WORDS[i]} == -- && ${words[1]} == @(capture|run) ]]; then
+		if [[ ${COMP_WORDS[i]} == -- && ${words[1]} == @(capture|watch|run) ]]; then
 			_command_offset $((i + 1))
 			return
 		fi
@@ -85,6 +88,7 @@ _sqttctl() {
 		--debug-dir | --source-dir) _filedir -d ;;
 		-o | --output | --names-from | --shader-log) _filedir ;;
 		--duration | --delay | --every | --interval | --from | --to | --count | --top) ;;
+		--when | --keep) ;;
 		--buffer-size | --engines | --frame | --submit | --shader | --label | --gaps-of) ;;
 		--threshold | --min-share | --min-paired | --pair | --budget | --frames | --process) ;;
 		*)

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* The task that undoes what another worker's undo log still lists. */
+/* The tasks that undo what other workers have left. */
 
 #include <sys/pidfd.h>
 #include <sys/socket.h>
 
+#include "common/util/io.h"
 #include "daemon/worker/capture/recorder.h"
 #include "daemon/worker/device/session.h"
 #include "daemon/worker/target/target.h"
@@ -137,4 +138,18 @@ int task_clean_up(struct worker *worker, json_object *answer, struct error *erro
 		pin_again(&session);
 	r = session_return(&session, error);
 	return r < 0 ? r : removed;
+}
+
+/* After a daemon's death, its worker may still have the instance open for a moment. */
+int task_remove_recording(struct worker *worker, json_object *answer, struct error *error) {
+	uint64_t deadline = now_ns(CLOCK_MONOTONIC) + worker->order.config.service.gpu_timeout;
+	const char *name = worker->order.recording;
+	int r;
+
+	while ((r = recorder_remove(TRACEFS_ROOT, name, error)) == -EBUSY &&
+	       now_ns(CLOCK_MONOTONIC) < deadline)
+		(void)usleep(20000);
+	if (r >= 0)
+		(void)unlink(runtime_path(name).text);
+	return r;
 }

@@ -9,4 +9,5 @@ daemon_sources += files(
 subdir('device')
 subdir('target')
 subdir('capture')
+subdir('watch')
 subdir('selftest')

@@ -38,6 +38,8 @@ static const struct {
 	bool gives_list;
 } tasks[] = {
 	[TASK_CAPTURE] = {task_capture},
+	[TASK_WATCH] = {task_watch},
+	[TASK_ARM] = {task_arm},
 	[TASK_SELF_TEST] = {task_self_test},
 	[TASK_LIST_GPUS] = {task_list_gpus, true},
 	[TASK_LIST_PROCESSES] = {task_list_processes, true},
@@ -45,6 +47,8 @@ static const struct {
 	[TASK_DIAGNOSE] = {task_diagnose},
 	[TASK_CLEAN_UP] = {task_clean_up},
 	[TASK_HAND_OVER_FILES] = {task_hand_over_files},
+	[TASK_RECHECK] = {task_recheck},
+	[TASK_REMOVE_RECORDING] = {task_remove_recording},
 };
 
 static int take_order(struct worker *worker) {
@@ -66,17 +70,6 @@ static int take_order(struct worker *worker) {
 	(void)sigprocmask(SIG_BLOCK, NULL, &blocked);
 	worker->signals = signalfd(-1, &blocked, SFD_CLOEXEC | SFD_NONBLOCK);
 	return worker->signals < 0 ? -errno : 0;
-}
-
-static int store_answer(json_object *answer, int *ret_fd, struct error *error) {
-	const char *text = json_object_to_json_string_ext(answer, JSON_C_TO_STRING_PLAIN);
-	_cleanup_close_ int fd = memfd_create("answer", MFD_CLOEXEC);
-	int r = fd < 0 ? -errno : !text ? -ENOMEM : write_all(fd, text, strlen(text));
-
-	if (r < 0)
-		return error_errno(error, r, "cannot store the answer");
-	*ret_fd = TAKE_FD(fd);
-	return 0;
 }
 
 static int run_task(struct worker *worker, int *ret_answer_fd, struct error *error) {
@@ -104,7 +97,9 @@ int worker_main(void) {
 	}
 
 	r = run_task(&worker, &outcome.fds[0], &outcome.error);
-	if (r < 0 && worker.order.task == TASK_CAPTURE &&
+	if (r < 0 &&
+	    (worker.order.task == TASK_CAPTURE ||
+	     (task_is_series(worker.order.task) && worker.fds[ORDER_OUTPUT] >= 0)) &&
 	    ftruncate(worker.fds[ORDER_OUTPUT], 0) < 0)
 		log_warning("Cannot empty the output of a failed capture");
 

@@ -4,6 +4,8 @@
 #include <linux/magic.h>
 #include <poll.h>
 #include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
@@ -47,6 +49,12 @@ static int attend(struct worker *worker, uint64_t until, int pidfd, struct messa
 	}
 	worker->stopped |= message.type == MESSAGE_STOP;
 	worker->cancelled |= message.type == MESSAGE_CANCEL;
+	if (message.type == MESSAGE_OUTPUT && worker->fds[ORDER_OUTPUT] < 0)
+		worker->fds[ORDER_OUTPUT] = TAKE_FD(message.fds[0]);
+	if (message.type == MESSAGE_END || message.type == MESSAGE_SAVE) {
+		worker->asked_ns = message.value;
+		memcpy(worker->reason, message.reason, sizeof(worker->reason));
+	}
 	if (message.type == MESSAGE_REPLY && ret_reply) {
 		*ret_reply = message;
 		return 1;
@@ -102,9 +110,25 @@ bool worker_sleep_until(struct worker *worker, uint64_t moment, int pidfd) {
 	return true;
 }
 
+void worker_wait(struct worker *worker, uint64_t moment, int pidfd) {
+	if (!worker->stopped && !worker->cancelled)
+		(void)attend(worker, moment, pidfd, NULL);
+}
+
 int worker_pause(struct worker *worker, uint64_t length_ns, struct error *error) {
 	(void)worker_sleep_until(worker, now_ns(CLOCK_MONOTONIC) + length_ns, -EBADF);
 	return check_interrupted(worker, error);
+}
+
+int store_answer(json_object *answer, int *ret_fd, struct error *error) {
+	const char *text = json_object_to_json_string_ext(answer, JSON_C_TO_STRING_PLAIN);
+	_cleanup_close_ int fd = memfd_create("answer", MFD_CLOEXEC);
+	int r = fd < 0 ? -errno : !text ? -ENOMEM : write_all(fd, text, strlen(text));
+
+	if (r < 0)
+		return error_errno(error, r, "cannot store the answer");
+	*ret_fd = TAKE_FD(fd);
+	return 0;
 }
 
 int drop_privileges(struct error *error) {

@@ -52,6 +52,19 @@ Times that end in *\_ns* are nanoseconds; moments are on CLOCK_MONOTONIC.
 	The same, but replies once the caller is authorised. Subscribe to
 	*JobFinished* first.
 
+*StartWatch*(h output, a{sv} options) -> o job
+	Begins a watch, as *sqttctl watch* does, and replies once it records. Further
+	options: *when* (s, separated by commas), *keep* (s), *count* (number) and
+	*trace* (b). Its *duration* is the whole watch's.
+
+*SaveWatches*(a{sv} options) -> t count
+	Fires the caller's watches, and those on the calling process. Options: *pid*,
+	*pidfd* or *name* to choose among them, and *reason* (s).
+
+*Arm*(a{sv} options) -> o job
+	Prepares captures of a process, and replies once *Begin* may be called. Its
+	*duration* is the longest window, 500ms by default.
+
 *Diagnose*() -> a{sv}
 	*version*, *kernel*, and *gpus*: as in *ListGpus*, each with *device* (the
 	description that *sqttd-sim --chip* takes, as JSON text) and *routes*. A
@@ -67,7 +80,11 @@ Times that end in *\_ns* are nanoseconds; moments are on CLOCK_MONOTONIC.
 
 Signal *JobFinished*(o job, a{sv} result)
 	Sent to the job's owner alone. After a failure, _result_ has only *error*
-	(a name from *ERRORS*) and *message*.
+	(a name from *ERRORS*) and *message*. That of a watch or an armed job has
+	*files* and *ended* (count, duration, stopped or exited).
+
+Signal *Saved*(o job, a{sv} result)
+	Likewise, for each of their files. Only the file has the long lists.
 
 Signal *Log*(u serial, s text)
 	Sent to a caller that gave *verbose*, and to no one else. It is the next
@@ -88,14 +105,27 @@ Only the job's owner may use it. A caller that leaves the bus cancels its jobs.
 *Cancel*()
 	Ends the job and keeps nothing.
 
+*Begin*(h output) -> i drm_fd, t settled_ns; *End*(t moment_ns)
+	Begin a window of an armed job, and end it once the work that was submitted
+	until that moment (0 for now) is done. The target's next call on its descriptor
+	_drm_fd_ may stall, and work after _settled_ns_ is undisturbed.
+
+*Save*(), *Continue*(h output)
+	Fire a watch; give it the next file, after *Saved*.
+
+Property *Status* (a{sv})
+	Of a watch: *pid*, *name*, *watched_ns*, *limit_ns*; the frame times
+	*median_ns*, *worst_ns* and *recent_ns*; and of its trace *traced_ns*,
+	*buffer_bytes*, *stall_ns*, *clocks*, or in *untraced* why it was given up.
+
 Properties *State* (s), *Progress* (d)
-	The state is preparing, waiting, tracing, writing or cleaning. Progress is
+	The state is preparing, waiting, armed, watching, tracing, writing or cleaning. Progress is
 	the share of the window that has passed, from 0 to 1; poll it.
 
 # OPTIONS
 
 An unknown option is refused by name. A number may have any integer type. Sizes
-and times are strings with a unit: B, KiB, MiB, GiB; ns, us, ms, s, min.
+and times are strings with a unit: B, KiB, MiB, GiB; ns, us, ms, s, min, h.
 
 *pid* (number), *pidfd* (h), *name* (s), *all* (b)
 	The target; at most one. With none, the caller's busiest GPU process that
@@ -179,7 +209,8 @@ The capture holds this, and *sqttctl*(1) also saves it as NAME.rgp.json.
 *faults*
 	Why it is not complete. Each has *cause* (overflow, ring-wrapped,
 	lost-packets, write-error, trace-died, all-vmid-ignored, evicted,
-	dead-counter, no-waves, no-samples, lost-events, missing-event), *where*,
+	dead-counter, no-waves, no-samples, lost-events, missing-event,
+	not-ended), *where*,
 	*message*, *remedy*, and where they apply *engine*, *needed_bytes* and
 	*available_bytes*. A remedy names only options that the request gave.
 
@@ -250,7 +281,16 @@ The capture holds this, and *sqttctl*(1) also saves it as NAME.rgp.json.
 	*start_ns* and *done_ns*, where one without *start_ns* is unmatched;
 	*strays* (*step*, *time_ns*, *context*, *seqno*, *ring*); *covered_from_ns*,
 	*lost_events*; *unknown*, the spans (*start_ns*, *end_ns*) in which events
-	were lost; and *omitted*, those past 32768.
+	were lost; *evictions* (*time_ns*, *evicted_bytes*, *restored_bytes*); and
+	*omitted*, the jobs past 32768, or in a watch 98304.
+
+*watch*
+	*start_ns*, *end_ns*; *trigger* (*kind*, *start_ns*, *end_ns*, *limit_ns*,
+	*reason*); *blind*, the spans without a thread trace; *watched_ns*, *traced_ns*.
+
+*marks*, *threads*
+	The program's *frames* and *spans*, up to 16384 of each; and a watch's *list*
+	of threads, with *samples* of their *running_ns* and *waiting_ns*.
 
 # ERRORS
 

@@ -28,7 +28,7 @@ share/doc/sqttd, explains the output, the JSON keys and the limits.
 *--version*
 	Show the version.
 
-A _time_ needs a unit: ns, us, ms, s or min. So does a _size_: B, KiB, MiB or
+A _time_ needs a unit: ns, us, ms, s, min or h. So does a _size_: B, KiB, MiB or
 GiB. An _address_ is a GPU's PCI address, as *gpus* lists it.
 
 A file gets its name only once it is whole. A command that fails or is
@@ -122,6 +122,33 @@ change the defaults.
 	Keep that log, the command buffers, the raw trace, the output of *doctor* and
 	the versions of sqttd, Linux, libdrm and Mesa in _dir_, also if the capture
 	fails. It must be new or empty.
+
+## watch [OPTIONS] [-- PROGRAM [ARGUMENT...]]
+
+Keep the last seconds of a process's kernel jobs, and save them when a frame is
+far slower than its neighbours, or on Enter.
+
+*--when* _trigger_
+	Fire for 'frame>50ms', 'job>20ms' or 'gap>30ms' instead, or never. Repeatable.
+
+*--keep* _time_
+	How much to save from before the trigger. Default: 10s.
+
+*--count* _n_, *--duration* _time_
+	End after _n_ files (1), or after this long at the latest.
+
+*--trace*
+	Also keep counters and a thin thread trace, to name the pass and the shader.
+	It pins the clocks, and ends after 5 minutes.
+
+*--save*
+	Fire your running watches, or those of a target, and exit.
+
+*--pid*, *--name*, *--all*, *--gpu*, *--client*, *-o*, *--output*, *--json*, *-v*, *--verbose*
+	As for *capture*.
+
+*--buffer-size*, *--engines*, *--raw*, *--counters*, *--no-counters*, *--interval*, *--clocks*, *--reset-clock-limits*, *--force*
+	The same, with *--trace*.
 
 ## run [OPTIONS] -- PROGRAM [ARGUMENT...]
 

@@ -22,7 +22,7 @@ buffer_size = 256MiB
 
 The file is UTF-8 text of _key_ = _value_ lines in sections, and need not exist.
 Letter case, indents and line endings do not matter. # and ; begin a comment.
-Times and sizes need a unit: ns, us, ms, s, min; B, KiB, MiB, GiB. A switch is
+Times and sizes need a unit: ns, us, ms, s, min, h; B, KiB, MiB, GiB. A switch is
 yes or no.
 
 *sqttd*(8) reads it when it starts. An unknown or repeated key, or a wrong value,
@@ -72,7 +72,13 @@ A request past one is refused at once, with the name of the limit.
 *requests_per_user* = 16
 	At a time. Root is exempt.
 
-These limits are fixed: 96 requests at a time from all users, 200 more whose
+*watches_per_user* = 4, *watch_duration* = 24h, *watch_keep* = 60s, *watch_files* = 100
+	Watches at a time; and how long each runs, how far back it saves, how many files.
+
+*armed_duration* = 5min
+	How long a watch with a trace, or an armed capture, may pin the clocks.
+
+These limits are fixed: 96 requests and 32 watches at a time from all users, 200 more whose
 sender the bus has yet to name, 1024 bytes in an option, 255 in a process name,
 1.5GiB of trace in one file, and 64KiB in this file.
 

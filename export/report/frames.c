@@ -216,6 +216,9 @@ int frames_print_typical(FILE *out, const struct summary *summary, size_t top) {
 	table_fit(&table, out, "START", "QUEUE", "DURATION", "ROLLS", "SHADER");
 
 	phrase_add(&title, "Frame %u", frames->typical);
+	if (summary->model->frames[frames->typical].number != MODEL_NO_TIME)
+		phrase_add(&title, "the program's %ju",
+			   (uintmax_t)summary->model->frames[frames->typical].number);
 	if (frames->n_measured > 1)
 		phrase_add(&title, "a typical one");
 	else if (!summary->model->frames[frames->typical].whole)

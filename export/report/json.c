@@ -265,6 +265,8 @@ int report_write_json(const struct selection *selection, const struct report_opt
 	if (header_emit(&json, summary.model) < 0)
 		return error_oom(error);
 	emit_scope(&json, &summary);
+	if (watch_emit(&json, &summary) < 0)
+		return error_oom(error);
 	frames_emit(&json, &summary);
 	emit_activity(&json, &summary);
 	emit_doubts(&json, &summary);

@@ -299,7 +299,8 @@ static int print_overview(FILE *out, const struct summary *summary,
 	r = report_print_shaders(out, summary, rows(options, TOP_SHADERS));
 	if (r < 0)
 		return r;
-	r = report_print_labels(out, summary, rows(options, TOP_LABELS));
+	r = report_print_labels(out, summary, rows(options, TOP_LABELS))
+		    ?: spans_print(out, summary, rows(options, TOP_LABELS));
 	if (r < 0)
 		return r;
 	r = framed && summary->frames.n_listed > 1
@@ -351,22 +352,29 @@ static int print_capture(FILE *out, const struct summary *summary,
 	}
 }
 
+static bool has_only_jobs(const struct model *model) {
+	return model->source == MODEL_JOBS ||
+	       (model->jobs && model->n_engines == 0 && watch_span(model, &(struct model_span){0}));
+}
+
 static int print_report(FILE *out, const struct summary *summary,
 			const struct report_options *options) {
 	header_print(out, summary->model);
 	print_filter(out, summary);
+	watch_print(out, summary);
 	if (frames_print_summary(out, summary, rows(options, TOP_OUTLIERS)) < 0)
 		return -ENOMEM;
 	if (options->table == REPORT_BY_FRAME)
 		return frames_print_list(out, summary, rows(options, 0));
 	if (options->table == REPORT_BY_JOB)
 		return job_summary_print_list(out, &summary->jobs, rows(options, 0));
-	if (summary->model->source != MODEL_JOBS)
+	if (!has_only_jobs(summary->model))
 		return print_capture(out, summary, options);
 
 	print_unknown(out, summary, &summary->jobs.unknown, 0);
 
-	int r = job_summary_print(out, &summary->jobs, rows(options, TOP_JOBS));
+	int r = job_summary_print(out, &summary->jobs, rows(options, TOP_JOBS))
+			?: spans_print(out, summary, rows(options, TOP_LABELS));
 	return r < 0 ? r : job_summary_print_gaps(out, &summary->jobs, rows(options, TOP_JOBS));
 }
 

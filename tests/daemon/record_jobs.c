@@ -21,7 +21,7 @@ int rmdir(const char *path) {
 static int record(const char *root, struct job_trace **ret, struct error *error) {
 	_cleanup_(recorder_freep) struct recorder *recorder = NULL;
 
-	return recorder_open(root, "test", 2500 * NSEC_PER_MSEC, &recorder, error) ?: recorder_start(recorder, error) ?: recorder_stop(recorder, error) ?: recorder_collect(recorder, ret, error);
+	return recorder_open(root, "test", 2500 * NSEC_PER_MSEC, &recorder, error) ?: recorder_start(recorder, error) ?: recorder_stop(recorder, error) ?: recorder_collect(recorder, 0, ret, error);
 }
 
 int main(int argc, char **argv) {
@@ -35,7 +35,7 @@ int main(int argc, char **argv) {
 		fprintf(stderr, "%s\n", error.message);
 		return 1;
 	}
-	job_trace_to_json(trace, result);
+	job_trace_to_json(trace, JOB_RESULT_MAX_JOBS, result);
 	puts(json_text(result));
 	return 0;
 }

@@ -3,13 +3,13 @@
 
 import os
 import sys
-from pathlib import Path
 from subprocess import PIPE
 
 import pytest
 
 from helpers import run, sqttctl_json
 from simulator import Simulator
+from watches import Watch
 
 # Few engines, so that a window which suits a busy test machine stays small.
 CHIP = ["--chip", "vangogh"]
@@ -28,27 +28,29 @@ def sim():
         yield started
 
 
-@pytest.fixture
-def engine(build):
-    return build / "tests/examples/engine"
-
-
 @pytest.mark.slow
-def test_an_engine_renders_on_while_it_captures_itself(engine):
-    with Simulator(*CHIP, "--workloads", 0) as sim:
-        assert sim.run(engine).stdout.splitlines()[-1] == "complete"
-    # A loop that waited for the capture would have launched nothing in it.
-    assert len(sqttctl_json("report", "frame.rgp")["events"]) > 1
-
-
-def test_an_engine_learns_why_there_is_no_capture(engine):
-    with Simulator(*CHIP, "--workloads", 0, "--no-daemon") as sim:
-        assert "org.sqttd.Tracer1" in sim.run(engine, code=1).stdout
-        assert os.listdir() == []
-
-        Path("frame.rgp").write_text("older")
-        assert "File exists" in sim.run(engine, code=1).stdout
-        assert Path("frame.rgp").read_text() == "older"
+def test_python_captures_and_marks_its_own_step(examples, sim, root, build):
+    script = """if True:
+        import opengl_app, sqttd
+        gl = opengl_app.open_context()
+        programs = [opengl_app.make_program(gl, number) for number in range(2)]
+        opengl_app.draw_frame(gl, programs)
+        sqttd.arm("duration=20s counters=no")
+        with sqttd.capture("x.rgp"):
+            sqttd.frame(7)
+            with sqttd.span("draw"):
+                opengl_app.draw_frame(gl, programs)
+        print(sqttd.fire())
+        sqttd.arm()
+    """
+    done = sim.run(sys.executable, "-B", "-c", script, code=1, env={
+        "PYTHONPATH": f"{examples}:{root}/tests/support", "LD_LIBRARY_PATH": str(build / "lib"),
+        "MESA_SHADER_CACHE_DISABLE": "true", "LSAN_OPTIONS": "detect_leaks=0"})
+    assert done.stdout == "0\n" and "it is armed already" in done.stderr
+    report = sqttctl_json("report", "x.rgp")
+    assert [(frame["number"], frame["events"]) for frame in report["frames"] if frame["whole"]] == \
+        [(7, 3)]
+    assert [span["name"] for span in report["spans"]] == ["draw"]
 
 
 @pytest.mark.slow
@@ -107,6 +109,10 @@ def test_the_hotkey_saves_and_notifies(examples, sim, tmp_path):
 
     shown = sim.run(examples / "hotkey", "--name", "<b>", env=env, code=1)
     assert "GPU capture failed\n" in shown.stdout and "&lt;b&gt;" in shown.stdout
+
+    watch = Watch(sim, "--when", "never")
+    assert "watch is saving" in sim.run(examples / "hotkey", env=env).stdout
+    assert watch.next_report()["watch"]["trigger"]["kind"] == "request"
 
 
 @pytest.mark.slow

@@ -27,7 +27,7 @@ static void check_round_trip(const struct job_trace *trace) {
 	_cleanup_json_ json_object *result = json_object_new_object();
 	_cleanup_(job_trace_freep) struct job_trace *copy = NULL;
 
-	job_trace_to_json(trace, result);
+	job_trace_to_json(trace, JOB_RESULT_MAX_JOBS, result);
 
 	int r = job_trace_from_json(result, &copy, NULL);
 	assert(r == 0 && copy->n_jobs + copy->omitted_jobs == trace->n_jobs);

@@ -14,7 +14,7 @@ import pytest
 from gi.repository import Gio, GLib
 
 from bus import MANAGER, NAME, PATH, refusal
-from helpers import run
+from helpers import run, sqttctl_json
 from simulator import wait_for
 from users import POLKIT, SOFT_FILE_LIMIT, USERS, Agent, Machine, become, ending
 
@@ -463,3 +463,22 @@ def test_the_log_of_a_capture_names_no_process_of_another_user(machine):
     log = client.communicate(timeout=120)[1]
     assert f", pid {machine.games['alice']}," in log and "AMDGPU_CS" in log
     assert "bob-game" not in log and f"pid {machine.games['bob']}" not in log
+
+
+def test_a_watch_has_the_rights_and_the_privacy_of_a_capture(machine):
+    watch = "watch", "--json", "--when", "never", "-o", "x.rgp"
+    for arguments in ["--pid", machine.games["bob"]], ["--all"]:
+        assert ANY in finish(machine.start_sqttctl("alice", *watch, *arguments), REFUSED)
+    assert OWN in finish(machine.start_sqttctl("dave", *watch), REFUSED)
+
+    running = machine.start_sqttctl("alice", *watch)
+    assert "watching" in running.stderr.readline()
+    assert_unprivileged(next(call["pid"] for call in reversed(machine.calls())))
+    machine.wait_submitting(machine.games["bob"], 12)
+    assert "no watch of yours" in finish(machine.start_sqttctl("bob", "watch", "--save"), 1)
+    assert finish(machine.start_sqttctl("alice", "watch", "--save", "--json")) == {"watches": 1}
+    finish(running)
+
+    saved = machine.home / "alice/x.rgp"
+    names = {process["name"] for process in sqttctl_json("report", saved)["jobs"]["processes"]}
+    assert names == {"alice-game", "other"} and b"bob-game" not in saved.read_bytes()

@@ -11,7 +11,7 @@ import subprocess
 
 import pytest
 
-from matrix import ROUTES, Bench, describe, is_running, is_step
+from matrix import ROUTES, SERIES, Bench, describe, is_running, is_step
 from simulator import wait_for
 
 pytestmark = pytest.mark.slow
@@ -96,6 +96,28 @@ def kill_after_each_step(bench, each_cell, victim, number, kernel="6.18"):
 @pytest.mark.parametrize("victim", ["client", "target", "worker", "daemon"])
 @pytest.mark.parametrize("route", ["attach", "all", "counters"])
 def test_a_kill_after_each_step(tmp_path, each_cell, route, victim, number):
+    with Bench(tmp_path, route) as bench:
+        kill_after_each_step(bench, each_cell, victim, number)
+
+
+@pytest.mark.parametrize("route", SERIES)
+def test_each_call_of_a_watch_or_an_armed_capture_fails(tmp_path, each_cell, route):
+    with Bench(tmp_path, route) as bench:
+        calls = bench.list_calls()
+        of_libdrm = [call for call in calls if call["call"] == "VERSION"][2:]
+
+        def cell(nth):
+            stop_refused = "refused the stop" in (bench.fail_call(nth) or "")
+            bench.assert_unharmed(tolerated=RECOVERY_CALLS if stop_refused else "^$")
+
+        each_cell(calls, cell, lambda call: call not in of_libdrm)
+
+
+@pytest.mark.parametrize("victim, number", [("client", signal.SIGKILL), ("target", signal.SIGKILL),
+                                            ("worker", signal.SIGTERM), ("daemon", signal.SIGKILL)])
+@pytest.mark.parametrize("route", ["watch-trace", "armed"])
+def test_a_kill_after_each_step_of_a_watch_or_an_armed_capture(tmp_path, each_cell, route, victim,
+                                                               number):
     with Bench(tmp_path, route) as bench:
         kill_after_each_step(bench, each_cell, victim, number)
 

@@ -26,10 +26,13 @@ def refusal(call, *arguments, **options):
 class Client:
     """One connection. To the daemon, each is a caller of its own."""
 
-    def __init__(self, sim):
-        self.connection = dbus.bus.BusConnection(sim.bus_address, mainloop=DBusGMainLoop())
+    def __init__(self, sim=None):
+        """Without `sim`, this process runs inside a simulation."""
+        address = sim.bus_address if sim else os.environ["DBUS_SYSTEM_BUS_ADDRESS"]
+        self.connection = dbus.bus.BusConnection(address, mainloop=DBusGMainLoop())
         self.connection.set_exit_on_disconnect(False)
-        self.finished = {}
+        self.finished, self.saved = {}, {}
+        self.connection.add_signal_receiver(self.saved.__setitem__, "Saved", MANAGER)
         self.connection.add_signal_receiver(self.finished.__setitem__, "JobFinished", MANAGER)
 
     def __enter__(self):
@@ -42,20 +45,26 @@ class Client:
         return self.connection.call_blocking(NAME, path, interface, method, signature, arguments,
                                              timeout=180)
 
-    def _capture(self, method, output, options):
+    def _call_with_file(self, method, output, signature="", *arguments, **target):
+        """`output` is a path or a descriptor."""
         fd = output if isinstance(output, int) else os.open(output, os.O_RDWR | os.O_CREAT, 0o644)
         try:
-            return self.call(method, "ha{sv}", dbus.types.UnixFd(fd), options)
+            return self.call(method, "h" + signature, dbus.types.UnixFd(fd), *arguments, **target)
         finally:
             if fd is not output:
                 os.close(fd)
 
+    def send(self, method, output, **options):
+        return self._call_with_file(method, output, "a{sv}", options)
+
     def capture(self, output, **options):
-        """`output` is a path or a descriptor."""
-        return self._capture("Capture", output, options)
+        return self.send("Capture", output, **options)
 
     def start(self, output, **options):
-        return self._capture("StartCapture", output, options)
+        return self.send("StartCapture", output, **options)
+
+    def give(self, job, method, output):
+        return self._call_with_file(method, output, path=job, interface=JOB)
 
     def job(self, job, method):
         return self.call(method, path=job, interface=JOB)
@@ -73,3 +82,8 @@ class Client:
     def result(self, job):
         wait_for(lambda: self.dispatch() or job in self.finished, "JobFinished")
         return self.finished[job]
+
+    def next_saved(self, job):
+        """None if the job ends without another file."""
+        wait_for(lambda: self.dispatch() or job in self.saved or job in self.finished, "Saved")
+        return self.saved.get(job)

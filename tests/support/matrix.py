@@ -6,7 +6,9 @@ import json
 import re
 import signal
 import subprocess
+import sys
 
+import series
 from bus import MANAGER, NAME, PATH, Client
 from helpers import sqttctl
 from simulator import Simulator, wait_for
@@ -21,6 +23,11 @@ ROUTES = {
     "attach-discrete": ("navi21", "'pid': <{pid}>, 'buffer_size': <'4MiB'>, 'jobs': <false>"),
     "all": ("navi21", "'all': <true>, 'buffer_size': <'4MiB'>"),
     "counters": ("vangogh", "'counters_only': <true>, 'jobs': <false>"),
+}
+SERIES = {
+    "watch": ("StartWatch", {"when": "never"}),
+    "watch-trace": ("StartWatch", {"when": "never", "trace": True, "buffer_size": "4MiB"}),
+    "armed": ("Arm", {"buffer_size": "4MiB"}),
 }
 DECK_LIMITS = ["s 0 400", "s 1 1000", "c"]
 CONTEXT_QUERIES = (4, 5)
@@ -49,7 +56,8 @@ def is_running(pid):
 
 class Bench(Simulator):
     def __init__(self, directory, route, kernel="6.18", gpu_timeout="12s", options=()):
-        chip, self.options = ROUTES[route]
+        chip, self.options = ("vangogh", "") if route in SERIES else ROUTES[route]
+        self.series = SERIES.get(route)
         self.output, self.next_output = directory / "x.rgp", directory / "next.rgp"
         (directory / "conf").write_text(f"[service]\ngpu_timeout = {gpu_timeout}\n")
         super().__init__("--chip", chip, "--kernel", kernel, "--config", directory / "conf",
@@ -71,10 +79,15 @@ class Bench(Simulator):
 
     def start(self, duration="10ms"):
         """Starts a capture through gdbus, which shows the error's name and keeps the file."""
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        if self.series:
+            method, options = self.series
+            return self.spawn(sys.executable, "-B", series.__file__, self.output, method,
+                              json.dumps({"pid": self.workload_pid, **options}), **pipes)
         options = f"{{{self.options.format(pid=self.workload_pid)}, 'duration': <'{duration}'>}}"
         return self.spawn("sh", "-c", 'exec "$@" 3>"$0"', self.output, "gdbus", "call", "--system",
                           "-t", 600, "-d", NAME, "-o", PATH, "-m", f"{MANAGER}.Capture", 3, options,
-                          stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+                          **pipes)
 
     def list_calls(self):
         self.record_calls()

@@ -20,7 +20,7 @@ int main(void) {
 		fprintf(stderr, "%s\n", error.message);
 		return 1;
 	}
-	job_trace_to_json(trace, result);
+	job_trace_to_json(trace, JOB_RESULT_MAX_JOBS, result);
 	puts(json_text(result));
 	return 0;
 }

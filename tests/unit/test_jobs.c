@@ -54,7 +54,7 @@ static struct job_trace *build(const struct sketch *jobs, size_t count) {
 			assert_int_equal(job_events_add(&events, &event, NULL), 0);
 		}
 	}
-	assert_int_equal(job_events_pair(&events, &trace, NULL), 0);
+	assert_int_equal(job_events_pair(&events, 0, &trace, NULL), 0);
 	return trace;
 }
 
@@ -104,7 +104,7 @@ static void other_users_leave_no_trace(void **state) {
 	trace->processes[job_trace_find_process(trace, GAME)].uid = 1000;
 	trace->processes[job_trace_find_process(trace, COMPOSITOR)].uid = 1001;
 	assert_int_equal(job_trace_hide(trace, 1000, 1), 0);
-	job_trace_to_json(trace, result);
+	job_trace_to_json(trace, JOB_RESULT_MAX_JOBS, result);
 
 	assert_int_equal(trace->n_paired, ELEMENTSOF(desktop));
 	assert_int_equal(trace->n_processes, 2);
@@ -167,9 +167,9 @@ static void a_result_gives_the_jobs_back(void **state) {
 
 	assert_int_equal(job_trace_from_json(first, &copy, NULL), 0);
 	assert_null(copy);
-	job_trace_to_json(trace, first);
+	job_trace_to_json(trace, JOB_RESULT_MAX_JOBS, first);
 	assert_int_equal(job_trace_from_json(first, &copy, NULL), 0);
-	job_trace_to_json(copy, second);
+	job_trace_to_json(copy, JOB_RESULT_MAX_JOBS, second);
 	assert_true(json_object_equal(first, second));
 
 	json_set_array(json_get(first, "jobs", json_type_object), "rings");
@@ -187,7 +187,7 @@ static void a_result_keeps_the_earliest_jobs(void **state) {
 					  10 * i + 5};
 
 	_cleanup_trace_ struct job_trace *trace = build(jobs, count);
-	job_trace_to_json(trace, result);
+	job_trace_to_json(trace, JOB_RESULT_MAX_JOBS, result);
 	assert_int_equal(job_trace_from_json(result, &copy, NULL), 0);
 	assert_int_equal(copy->omitted_jobs, 10);
 	assert_int_equal(copy->rings[0].jobs, copy->rings[1].jobs);

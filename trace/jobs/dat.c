@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Reads trace-cmd's file through libtracecmd. That library trusts the sizes and offsets in a file,
- * and crashes on a damaged one, so it runs in a child process that hands the events back. */
+ * and crashes on a damaged one, so it runs in a child process that hands the jobs back. */
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -18,12 +18,15 @@
 
 #define DAMAGED "a trace-cmd recording that is cut short or damaged, or too new for libtracecmd"
 
-/* What the child writes. The events follow it, and then the losses. */
+/* What the child writes first. The trace's arrays follow, each in the order of `struct job_trace`.
+ */
 struct answer {
 	int code;
 	struct error error;
-	struct job_events events;
+	struct job_trace trace;
 };
+
+#define TRACE_ARRAYS(X) X(rings) X(processes) X(jobs) X(strays) X(vblanks) X(evictions) X(unknown)
 
 bool job_dat_recognise(const void *data, size_t size) {
 	return size >= strlen(DAT_MAGIC) && memcmp(data, DAT_MAGIC, strlen(DAT_MAGIC)) == 0;
@@ -102,9 +105,9 @@ static int read_file(int fd, struct job_events *events, struct error *error) {
 		if (r < 0)
 			return r;
 	}
-	FOREACH_ARRAY (event, events->items, events->count)
-		snprintf(event->comm, sizeof(event->comm), "%s",
-			 tep_data_comm_from_pid(tep, (int)event->tid));
+	FOREACH_ARRAY (thread, events->threads.items, events->threads.count)
+		snprintf(thread->name, sizeof(thread->name), "%s",
+			 tep_data_comm_from_pid(tep, (int)thread->tid));
 	return 0;
 }
 
@@ -120,11 +123,20 @@ static _Noreturn void run_child(int input_fd, size_t size, int answer_fd) {
 	(void)setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
 	(void)setrlimit(RLIMIT_CPU, &(struct rlimit){seconds, seconds});
 
-	const struct job_events *events = &answer.events;
-	answer.code = read_file(input_fd, &answer.events, &answer.error);
-	_exit(write_all(answer_fd, &answer, sizeof(answer)) < 0 ||
-	      write_all(answer_fd, events->items, events->count * sizeof(*events->items)) < 0 ||
-	      write_all(answer_fd, events->losses, events->n_losses * sizeof(*events->losses)) < 0);
+	struct job_events events = {0};
+	struct job_trace *trace = NULL;
+	answer.code = read_file(input_fd, &events, &answer.error)
+			      ?: job_events_pair_recording(&events, &trace, &answer.error);
+	if (trace)
+		answer.trace = *trace;
+
+	bool failed = write_all(answer_fd, &answer, sizeof(answer)) < 0;
+#define WRITE(array)                                                                               \
+	failed |= write_all(answer_fd, answer.trace.array,                                         \
+			    answer.trace.n_##array * sizeof(*trace->array)) < 0;
+	TRACE_ARRAYS(WRITE)
+#undef WRITE
+	_exit(failed);
 }
 
 static void *read_array(FILE *file, size_t count, size_t size) {
@@ -133,23 +145,27 @@ static void *read_array(FILE *file, size_t count, size_t size) {
 	return array && fread(array, size, count, file) == count ? TAKE_PTR(array) : NULL;
 }
 
-/* The events' tracepoints have the same addresses in both processes. */
-static int read_answer(FILE *file, struct job_events *events, struct error *error) {
+/* The names of missing events have the same addresses in both processes. */
+static int read_answer(FILE *file, struct job_trace *trace, struct error *error) {
 	struct answer answer;
 
 	if (fread(&answer, sizeof(answer), 1, file) != 1)
 		return error_set(error, -EBADMSG, DAMAGED);
 	if (answer.code < 0)
 		return error_set(error, answer.code, "%s", answer.error.message);
-	*events = answer.events;
-	events->items = read_array(file, events->count, sizeof(*events->items));
-	events->capacity = events->count;
-	events->losses = read_array(file, events->n_losses, sizeof(*events->losses));
-	events->losses_capacity = events->n_losses;
-	return events->items && events->losses ? 0 : error_oom(error);
+	bool whole = true;
+	*trace = answer.trace;
+#define READ(array)                                                                                \
+	trace->array = read_array(file, trace->n_##array, sizeof(*trace->array));                  \
+	whole &= trace->array != NULL;
+	TRACE_ARRAYS(READ)
+#undef READ
+	/* Of the arrays, only this one may still grow. */
+	trace->unknown_capacity = trace->n_unknown;
+	return whole ? 0 : error_oom(error);
 }
 
-static int read_in_child(int fd, size_t size, struct job_events *events, struct error *error) {
+static int read_in_child(int fd, size_t size, struct job_trace *trace, struct error *error) {
 	int ends[2];
 
 	if (pipe2(ends, O_CLOEXEC) < 0)
@@ -163,7 +179,7 @@ static int read_in_child(int fd, size_t size, struct job_events *events, struct 
 	safe_close(ends[1]);
 
 	FILE *file = child > 0 ? fdopen(ends[0], "r") : NULL;
-	int r = file ? read_answer(file, events, error)
+	int r = file ? read_answer(file, trace, error)
 		     : error_errno(error, -errno, "cannot start a process to read it");
 	(void)(file ? fclose(file) : close(ends[0]));
 	if (child > 0)
@@ -172,13 +188,16 @@ static int read_in_child(int fd, size_t size, struct job_events *events, struct 
 }
 
 int job_trace_from_dat(const void *data, size_t size, struct job_trace **ret, struct error *error) {
-	_cleanup_(job_events_done) struct job_events events = {0};
+	_cleanup_(job_trace_freep) struct job_trace *trace = calloc(1, sizeof(*trace));
 	/* The library needs a file in which it can seek, and the bytes may be a pipe's. */
 	_cleanup_close_ int fd = memfd_create("trace.dat", MFD_CLOEXEC);
 
-	int r = fd < 0 ? -errno : pwrite_all(fd, data, size, 0);
+	int r = !trace ? -ENOMEM : fd < 0 ? -errno : pwrite_all(fd, data, size, 0);
 	if (r < 0)
 		return error_errno(error, r, "cannot hold it in memory");
-	r = read_in_child(fd, size, &events, error);
-	return r < 0 ? r : job_events_pair_recording(&events, ret, error);
+	r = read_in_child(fd, size, trace, error);
+	if (r < 0)
+		return r;
+	*ret = TAKE_PTR(trace);
+	return 0;
 }

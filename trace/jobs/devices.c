@@ -1,94 +1,110 @@
 /* SPDX-License-Identifier: MIT */
 /* Before Linux 6.17 no event names its device, and the rings of two Radeons have the same names.
  * But each ring numbers its jobs by itself, in the order in which they are submitted. */
-#include <stdio.h>
-
-#include "common/util/array.h"
-#include "common/util/text.h"
 #include "trace/jobs/events.h"
 
 /* Threads that submit at once can log their jobs out of order, but not across so many numbers. */
 #define MIN_JUMP 16
 
-static bool is_numbered(const struct job_event *event) {
-	return event->id != 0 && event->ring[0] && event->tracepoint->step != JOB_DONE;
-}
-
 static int compare_numbers(const void *left, const void *right) {
-	const struct job_event *a = left, *b = right;
+	const struct job_chain *a = (*(struct job_place *const *)left)->chain;
+	const struct job_chain *b = (*(struct job_place *const *)right)->chain;
 
-	return CMP(is_numbered(b), is_numbered(a)) ?: strcmp(a->ring, b->ring) ?: CMP(a->id, b->id) ?: CMP(a->time_ns, b->time_ns);
+	return CMP(a->id, b->id) ?: CMP(a->times[JOB_SUBMIT], b->times[JOB_SUBMIT]);
 }
 
 /* From `first` on, another ring's numbers begin where they jump ahead and the time goes back. */
-static struct job_event *end_of_ring(struct job_event *first, struct job_event *end) {
-	struct job_event *jump = NULL;
+static struct job_place **end_of_ring(struct job_place **first, struct job_place **end) {
+	struct job_place **jump = NULL;
 	uint64_t submit_ns = 0;
 
-	for (struct job_event *event = first; event < end; event++) {
-		if (event > first && event->id - event[-1].id > MIN_JUMP)
-			jump = event;
-		if (event->tracepoint->step != JOB_SUBMIT)
+	for (struct job_place **place = first; place < end; place++) {
+		const struct job_chain *chain = (*place)->chain;
+
+		if (place > first && chain->id - place[-1]->chain->id > MIN_JUMP)
+			jump = place;
+		if (chain->times[JOB_SUBMIT] == JOB_NO_TIME)
 			continue;
-		if (jump && event->time_ns < submit_ns)
+		if (jump && chain->times[JOB_SUBMIT] < submit_ns)
 			return jump;
 		jump = NULL;
-		submit_ns = event->time_ns;
+		submit_ns = chain->times[JOB_SUBMIT];
 	}
 	return end;
 }
 
-static bool has_submit_of(const struct job_event *event, const struct job_event *end,
-			  uint32_t pid) {
-	while (event < end && (event->tracepoint->step != JOB_SUBMIT || event->pid != pid))
-		event++;
-	return pid != 0 && event < end;
-}
-
-static bool repeats_numbers(const struct job_event *first, const struct job_event *end) {
-	for (const struct job_event *event = first + 1; event < end; event++)
-		if (event->id == event[-1].id && event->context != event[-1].context)
+static bool has_own_submit(const struct job_events *events, struct job_place **place,
+			   struct job_place **end) {
+	for (; events->own_pid != 0 && place < end; place++)
+		if ((*place)->chain->thread != JOB_NONE &&
+		    events->threads.items[(*place)->chain->thread].pid == events->own_pid)
 			return true;
 	return false;
 }
 
-/* The events are those of all rings of one name. */
-static void split_rings(struct job_event *first, struct job_event *end, uint32_t own_pid) {
-	bool has_own = has_submit_of(first, end, own_pid);
-	unsigned number = 0;
-
-	for (struct job_event *next; first < end; first = next) {
-		next = end_of_ring(first, end);
-		number++;
-
-		bool foreign = has_own && !has_submit_of(first, next, own_pid);
-		for (struct job_event *event = first; event < next; event++) {
-			size_t length = strlen(event->ring);
-
-			if (foreign)
-				snprintf(event->device, sizeof(event->device), "other %u", number);
-			else if (!has_own && number > 1)
-				snprintf(event->ring + length, sizeof(event->ring) - length, " #%u",
-					 number);
-		}
-	}
+static bool repeats_numbers(struct job_place **first, struct job_place **end) {
+	for (struct job_place **place = first + 1; place < end; place++)
+		if ((*place)->chain->id == place[-1]->chain->id &&
+		    (*place)->chain->context != place[-1]->chain->context)
+			return true;
+	return false;
 }
 
-bool job_events_split_devices(struct job_events *events) {
-	size_t count = 0;
+/* The jobs are those of all rings of one name. */
+static int split_rings(struct job_events *events, struct job_place **first,
+		       struct job_place **end) {
+	bool has_own = has_own_submit(events, first, end);
+	unsigned number = 0;
+
+	for (struct job_place **next; first < end; first = next) {
+		int ring = (*first)->ring, device = 0;
+		char name[sizeof(*events->rings.items)];
+
+		next = end_of_ring(first, end);
+		number++;
+		if (has_own && !has_own_submit(events, first, next)) {
+			snprintf(name, sizeof(name), "other %u", number);
+			device = job_names_add(&events->devices, name);
+		} else if (!has_own && number > 1) {
+			snprintf(name, sizeof(name), "%s #%u", job_name(&events->rings, ring),
+				 number);
+			ring = job_names_add(&events->rings, name);
+		}
+		if (ring < 0 || device < 0)
+			return MIN(ring, device);
+		for (struct job_place **place = first; place < next; place++)
+			**place = (struct job_place){(*place)->chain, ring, device};
+	}
+	return 0;
+}
+
+int job_events_split_devices(struct job_events *events, struct job_place *places, size_t count) {
+	size_t starts[JOB_MAX_RINGS + 3] = {0}, n_rings = events->rings.count;
 	bool apart = true;
 
-	FOREACH_ARRAY (event, events->items, events->count) {
-		if (event->device[0])
-			return true;
-		count += is_numbered(event);
+	FOREACH_ARRAY (place, places, count) {
+		if (place->device != 0)
+			return 1;
+		starts[place->ring + 2] += place->chain->id != 0;
 	}
-	ARRAY_SORT(events->items, events->count, compare_numbers);
-	for (size_t first = 0, end = 0; first < count; first = end) {
-		while (end < count && streq(events->items[end].ring, events->items[first].ring))
-			end++;
-		apart &= !repeats_numbers(events->items + first, events->items + end);
-		split_rings(events->items + first, events->items + end, events->own_pid);
+
+	_cleanup_free_ struct job_place **sorted = calloc(count + 1, sizeof(*sorted));
+	if (!sorted)
+		return -ENOMEM;
+	for (size_t ring = 1; ring < ELEMENTSOF(starts); ring++)
+		starts[ring] += starts[ring - 1];
+	FOREACH_ARRAY (place, places, count)
+		if (place->chain->id != 0)
+			sorted[starts[place->ring + 1]++] = place;
+
+	for (size_t ring = 1; ring <= n_rings; ring++) {
+		struct job_place **first = sorted + starts[ring], **end = sorted + starts[ring + 1];
+
+		ARRAY_SORT(first, (size_t)(end - first), compare_numbers);
+		apart &= !repeats_numbers(first, end);
+		int r = split_rings(events, first, end);
+		if (r < 0)
+			return r;
 	}
 	return apart;
 }

@@ -17,6 +17,7 @@ void job_trace_free(struct job_trace *trace) {
 	free(trace->jobs);
 	free(trace->strays);
 	free(trace->vblanks);
+	free(trace->evictions);
 	free(trace->unknown);
 	free(trace);
 }
@@ -79,7 +80,11 @@ static void count_job(struct job_trace *trace, const struct job *job) {
 }
 
 void job_trace_settle(struct job_trace *trace) {
-	ARRAY_SORT(trace->jobs, trace->n_jobs, compare_job);
+	for (size_t i = 1; i < trace->n_jobs; i++)
+		if (compare_job(&trace->jobs[i - 1], &trace->jobs[i]) > 0) {
+			ARRAY_SORT(trace->jobs, trace->n_jobs, compare_job);
+			break;
+		}
 	ARRAY_SORT(trace->strays, trace->n_strays, compare_stray);
 	ARRAY_SORT(trace->vblanks, trace->n_vblanks, compare_vblank);
 
@@ -164,7 +169,7 @@ static bool is_on_device(const struct job_trace *trace, uint32_t ring, const cha
 
 int job_trace_narrow(struct job_trace *trace, const char *device, uint64_t from_ns,
 		     uint64_t to_ns) {
-	size_t n_jobs = 0, n_strays = 0, n_vblanks = 0;
+	size_t n_jobs = 0, n_strays = 0, n_vblanks = 0, n_evictions = 0;
 
 	/* A job whose end was not seen may still have been there in the window. */
 	for (size_t i = 0; i < trace->n_jobs; i++) {
@@ -184,6 +189,10 @@ int job_trace_narrow(struct job_trace *trace, const char *device, uint64_t from_
 	FOREACH_ARRAY (vblank, trace->vblanks, trace->n_vblanks)
 		if (vblank->time_ns >= from_ns && vblank->time_ns <= to_ns)
 			trace->vblanks[n_vblanks++] = *vblank;
+	FOREACH_ARRAY (eviction, trace->evictions, trace->n_evictions)
+		if (eviction->time_ns >= from_ns && eviction->time_ns <= to_ns)
+			trace->evictions[n_evictions++] = *eviction;
+	trace->n_evictions = n_evictions;
 	trace->n_vblanks = n_vblanks;
 	trace->n_jobs = n_jobs;
 	trace->n_strays = n_strays;

@@ -15,11 +15,12 @@ enum job_step {
 	JOB_SUBMIT,
 	JOB_RUN,
 	JOB_DONE,
-	/* The rest are no steps of a job, but tell where frames end. */
+	/* The rest are no steps of a job, but tell where frames end or why they were late. */
 	JOB_PRESENT,
 	JOB_DEPENDENCY,
 	JOB_VBLANK,
 	JOB_FLIP,
+	JOB_MOVE,
 };
 
 /* "submit", "run" or "done". */
@@ -82,6 +83,12 @@ struct job_vblank {
 	bool flip;
 };
 
+/* The buffers that the kernel moved within a millisecond: out of the GPU's reach or its VRAM, and
+ * back into VRAM. The kernel names neither their owner nor their device. */
+struct job_eviction {
+	uint64_t time_ns, evicted_bytes, restored_bytes;
+};
+
 /* A time of which it is not known what the GPU did, because events are missing. */
 struct job_span {
 	uint64_t start_ns, end_ns;
@@ -100,7 +107,9 @@ struct job_trace {
 	/* By time. */
 	struct job_stray *strays;
 	struct job_vblank *vblanks;
-	size_t n_strays, strays_capacity, n_vblanks, vblanks_capacity;
+	struct job_eviction *evictions;
+	size_t n_strays, strays_capacity, n_vblanks, vblanks_capacity, n_evictions,
+		evictions_capacity;
 
 	/* The first and the last moment of any job or stray; both 0 if there is none. */
 	uint64_t start_ns, end_ns;
@@ -184,10 +193,11 @@ int job_trace_gaps(const struct job_trace *trace, uint32_t process, struct job_g
  * asic.timestamp_hz already: -ENODATA otherwise. */
 int job_trace_to_queue_timings(const struct job_trace *trace, struct rgp_capture *capture);
 
-/* A result must fit in one bus message. */
+/* A result must fit in one bus message. That of a watch goes without its lists. */
 #define JOB_RESULT_MAX_JOBS 32768
+#define JOB_WATCH_MAX_JOBS 98304
 
-/* Sets "jobs" in a capture's result; it holds no null. */
-void job_trace_to_json(const struct job_trace *trace, json_object *result);
+/* Sets "jobs" in a capture's result, with the first `max_jobs` of them; it holds no null. */
+void job_trace_to_json(const struct job_trace *trace, size_t max_jobs, json_object *result);
 /* Reads it back. Gives 0 and NULL if the result has no jobs, and -EBADMSG if they are malformed. */
 int job_trace_from_json(json_object *result, struct job_trace **ret, struct error *error);

@@ -1,23 +1,14 @@
 /* SPDX-License-Identifier: MIT */
-/* The events that belong to no job, but tell where frames end. */
+/* The events that belong to no job, but tell where frames end or why they were late. */
 #include "common/util/array.h"
 #include "trace/jobs/events.h"
 
-static bool is_mark(const struct job_event *event) {
-	return event->tracepoint->source == JOB_SOURCE_MARK;
-}
-
-size_t job_events_set_marks_aside(struct job_events *events) {
-	size_t all = events->count;
-
-	events->count = 0;
-	FOREACH_ARRAY (event, events->items, all)
-		if (!is_mark(event)) {
-			*event = TAKE(events->items[events->count], *event);
-			events->count++;
-		}
-	return all - events->count;
-}
+/* The kernel's TTM_PL_SYSTEM, TTM_PL_TT and TTM_PL_VRAM. */
+enum place {
+	PLACE_SYSTEM,
+	PLACE_GTT,
+	PLACE_VRAM
+};
 
 static int compare_submits(const void *left, const void *right) {
 	const struct job *a = *(struct job *const *)left, *b = *(struct job *const *)right;
@@ -49,14 +40,20 @@ static struct job *find_last_submit(struct job **jobs, size_t count, const struc
 }
 
 static void add_presents(const struct job_trace *trace, struct job **jobs,
-			 const struct job_event *marks, size_t count) {
-	ARRAY_SORT(jobs, trace->n_jobs, compare_submits);
-	FOREACH_ARRAY (mark, marks, count) {
-		if (mark->tracepoint->step != JOB_PRESENT)
-			continue;
+			 const struct job_events *events, const struct job_mark *marks,
+			 size_t count) {
+	bool sorted = false;
 
-		struct job key = {.submit_ns = mark->time_ns,
-				  .process = job_trace_find_process(trace, mark->pid ?: mark->tid)};
+	FOREACH_ARRAY (mark, marks, count) {
+		if (mark->step != JOB_PRESENT)
+			continue;
+		if (!TAKE(sorted, true))
+			ARRAY_SORT(jobs, trace->n_jobs, compare_submits);
+
+		const struct job_thread *thread = &events->threads.items[mark->thread];
+		struct job key = {
+			.submit_ns = mark->time_ns,
+			.process = job_trace_find_process(trace, thread->pid ?: thread->tid)};
 		struct job *job = find_last_submit(jobs, trace->n_jobs, &key);
 		if (job)
 			job->presented = true;
@@ -71,11 +68,14 @@ static struct job *find_fence(struct job **jobs, size_t count, uint64_t context,
 }
 
 static void add_dependencies(const struct job_trace *trace, struct job **jobs,
-			     const struct job_event *marks, size_t count) {
-	ARRAY_SORT(jobs, trace->n_jobs, compare_fences);
+			     const struct job_mark *marks, size_t count) {
+	bool sorted = false;
+
 	FOREACH_ARRAY (mark, marks, count) {
-		if (mark->tracepoint->step != JOB_DEPENDENCY)
+		if (mark->step != JOB_DEPENDENCY)
 			continue;
+		if (!TAKE(sorted, true))
+			ARRAY_SORT(jobs, trace->n_jobs, compare_fences);
 
 		const struct job *waiter =
 			find_fence(jobs, trace->n_jobs, mark->context, mark->seqno);
@@ -92,22 +92,61 @@ static int add_vblank(struct job_trace *trace, struct job_vblank vblank) {
 	return 0;
 }
 
-int job_trace_add_marks(struct job_trace *trace, const struct job_event *marks, size_t count) {
-	_cleanup_free_ struct job **jobs = calloc(trace->n_jobs + 1, sizeof(*jobs));
+/* A new buffer comes from system memory, which is no eviction. One that leaves VRAM for system
+ * memory goes by way of GTT, and counts once. */
+static int add_move(struct job_trace *trace, const struct job_mark *move,
+		    const struct job_mark *before) {
+	bool second_hop = before && before->fence == move->fence && before->context == PLACE_VRAM;
+	bool evicted = (move->context == PLACE_VRAM && move->seqno < PLACE_VRAM) ||
+		       (move->context == PLACE_GTT && move->seqno == PLACE_SYSTEM && !second_hop);
+	struct job_eviction *last =
+		trace->n_evictions > 0 ? &trace->evictions[trace->n_evictions - 1] : NULL;
 
-	if (!jobs)
+	if (!evicted && !(move->context == PLACE_GTT && move->seqno == PLACE_VRAM))
+		return 0;
+	if (!last || move->time_ns - last->time_ns >= NSEC_PER_MSEC) {
+		last = ARRAY_PUSH(trace->evictions, trace->n_evictions, trace->evictions_capacity);
+		if (!last)
+			return -ENOMEM;
+		last->time_ns = move->time_ns;
+	}
+	*(evicted ? &last->evicted_bytes : &last->restored_bytes) += move->id;
+	return 0;
+}
+
+static int compare_marks(const void *left, const void *right) {
+	const struct job_mark *a = left, *b = right;
+
+	return CMP(a->time_ns, b->time_ns) ?: CMP(b->context, a->context) ?: CMP(a->fence, b->fence);
+}
+
+int job_trace_add_marks(struct job_trace *trace, const struct job_events *events,
+			uint64_t from_ns) {
+	if (events->marks.count == 0)
+		return 0;
+
+	_cleanup_free_ struct job **jobs = calloc(trace->n_jobs + 1, sizeof(*jobs));
+	_cleanup_free_ struct job_mark *marks = malloc(events->marks.count * sizeof(*marks));
+	const struct job_mark *move = NULL;
+	size_t count = 0;
+
+	if (!jobs || !marks)
 		return -ENOMEM;
 	for (size_t i = 0; i < trace->n_jobs; i++)
 		jobs[i] = &trace->jobs[i];
-	add_presents(trace, jobs, marks, count);
+	FOREACH_ARRAY (mark, events->marks.items, events->marks.count)
+		if (mark->time_ns >= from_ns)
+			marks[count++] = *mark;
+	ARRAY_SORT(marks, count, compare_marks);
+	add_presents(trace, jobs, events, marks, count);
 	add_dependencies(trace, jobs, marks, count);
 
 	FOREACH_ARRAY (mark, marks, count) {
-		enum job_step step = mark->tracepoint->step;
-
-		if ((step == JOB_VBLANK || step == JOB_FLIP) &&
+		if (mark->step == JOB_MOVE && add_move(trace, mark, TAKE(move, mark)) < 0)
+			return -ENOMEM;
+		if ((mark->step == JOB_VBLANK || mark->step == JOB_FLIP) &&
 		    add_vblank(trace, (struct job_vblank){mark->time_ns, mark->context,
-							  step == JOB_FLIP}) < 0)
+							  mark->step == JOB_FLIP}) < 0)
 			return -ENOMEM;
 	}
 	return 0;

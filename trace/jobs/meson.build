@@ -2,9 +2,11 @@
 trace_sources += files(
   'dat.c',
   'devices.c',
+  'events.c',
   'explain.c',
   'jobs.c',
   'marks.c',
+  'old_scheduler.c',
   'owners.c',
   'pair.c',
   'record.c',

@@ -13,6 +13,8 @@
 static const char *look_up(const char *table, uint32_t id) {
 	char key[16];
 
+	if (!table)
+		return NULL;
 	snprintf(key, sizeof(key), "\n%u ", id);
 
 	const char *line = strstr(table, key);
@@ -55,49 +57,31 @@ static uint32_t find_uid(uint32_t pid) {
 
 /* The kernel's short name. Reading the first argument instead would wait for
  * the process's memory, which a hung process may hold for ever. */
-static void find_name(struct job_process *process, const char *comms, uint32_t tid) {
-	const char *saved = look_up(comms, process->pid);
-	_cleanup_free_ char *comm = saved ? NULL : read_proc(process->pid, "comm");
-	const char *name = saved ?: comm ?: look_up(comms, tid) ?: "unknown";
+static void find_name(struct job_thread *thread, const char *comms) {
+	uint32_t pid = thread->pid ?: thread->tid;
+	const char *saved = look_up(comms, pid);
+	_cleanup_free_ char *comm = saved ? NULL : read_proc(pid, "comm");
+	const char *name = saved ?: comm ?: look_up(comms, thread->tid) ?: "unknown";
 
-	snprintf(process->name, sizeof(process->name), "%.*s", (int)strcspn(name, "\n"), name);
-	text_sanitize(process->name);
+	snprintf(thread->name, sizeof(thread->name), "%.*s", (int)strcspn(name, "\n"), name);
 }
 
-static int compare_tid(const void *left, const void *right) {
-	return CMP(((const struct job_event *)left)->tid, ((const struct job_event *)right)->tid);
-}
+void job_events_find_owners(struct job_events *events, const char *tgids, const char *comms) {
+	FOREACH_ARRAY (thread, events->threads.items, events->threads.count) {
+		/* A process that has executed a set-uid program is no longer its user's. */
+		if (thread->looked_up && tgids && thread->uid != JOB_NONE) {
+			_cleanup_free_ char *alive = read_proc(thread->pid, "comm");
 
-int job_events_pair_live(struct job_events *events, const char *tgids, const char *comms,
-			 struct job_trace **ret, struct error *error) {
-	const struct job_event *previous = NULL;
-	struct job_trace *trace;
-
-	ARRAY_SORT(events->items, events->count, compare_tid);
-	for (size_t i = 0; i < events->count; i++) {
-		struct job_event *event = &events->items[i];
-
-		if (event->tracepoint->step != JOB_SUBMIT && event->tracepoint->step != JOB_PRESENT)
-			continue;
-		event->pid = previous && previous->tid == event->tid ? previous->pid
-								     : find_pid(tgids, event->tid);
-		previous = event;
-	}
-
-	events->own_pid = (uint32_t)getpid();
-	int r = job_events_pair(events, &trace, error);
-	if (r < 0)
-		return r;
-	for (size_t i = 0; i < trace->n_jobs; i++) {
-		const struct job *job = &trace->jobs[i];
-		struct job_process *process =
-			job->process == JOB_NONE ? NULL : &trace->processes[job->process];
-
-		if (process && !process->name[0]) {
-			find_name(process, comms, job->tid);
-			process->uid = find_uid(process->pid);
+			if (alive && find_uid(thread->pid) != thread->uid)
+				thread->uid = JOB_NONE;
 		}
+		if (thread->looked_up)
+			continue;
+		thread->pid = find_pid(tgids, thread->tid);
+		if (thread->pid == 0 && !tgids)
+			continue;
+		find_name(thread, comms);
+		thread->uid = find_uid(thread->pid ?: thread->tid);
+		thread->looked_up = true;
 	}
-	*ret = trace;
-	return 0;
 }

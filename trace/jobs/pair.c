@@ -1,182 +1,50 @@
 /* SPDX-License-Identifier: MIT */
-#include <stdio.h>
-
-#include "common/util/array.h"
+/* Makes jobs of the events that were joined by their fences. */
 #include "common/util/text.h"
 #include "trace/jobs/events.h"
 
-const struct job_tracepoint job_tracepoints[JOB_TRACEPOINTS] = {
-	{"amdgpu", "amdgpu_cs_ioctl", JOB_SUBMIT, JOB_SOURCE_AMDGPU},
-	{"amdgpu", "amdgpu_sched_run_job", JOB_RUN, JOB_SOURCE_AMDGPU},
-	{"dma_fence", "dma_fence_signaled", JOB_DONE, JOB_SOURCE_FENCE},
-	{"gpu_scheduler", "drm_sched_job_queue", JOB_SUBMIT, JOB_SOURCE_SCHEDULER},
-	{"gpu_scheduler", "drm_sched_job_run", JOB_RUN, JOB_SOURCE_SCHEDULER},
-	{"gpu_scheduler", "drm_sched_job_done", JOB_DONE, JOB_SOURCE_SCHEDULER},
-	{"gpu_scheduler", "drm_sched_job", JOB_SUBMIT, JOB_SOURCE_OLD_SCHEDULER},
-	{"gpu_scheduler", "drm_run_job", JOB_RUN, JOB_SOURCE_OLD_SCHEDULER},
-	{"gpu_scheduler", "drm_sched_process_job", JOB_DONE, JOB_SOURCE_OLD_SCHEDULER},
-	{"syscalls", "sys_enter_ioctl", JOB_PRESENT, JOB_SOURCE_MARK},
-	{"gpu_scheduler", "drm_sched_job_add_dep", JOB_DEPENDENCY, JOB_SOURCE_MARK},
-	{"drm", "drm_vblank_event", JOB_VBLANK, JOB_SOURCE_MARK},
-	{"drm", "drm_vblank_event_delivered", JOB_FLIP, JOB_SOURCE_MARK},
+/* The state of one pairing. */
+struct pairing {
+	struct job_events *events;
+	uint64_t from_ns;
+	struct job_trace *trace;
+	/* One for each job. */
+	struct job_place *places;
+	size_t n_places;
+	/* The trace's ring for each pair of a ring's name and a device, and for each fence context.
+	 */
+	struct index_map rings, contexts;
+	/* The trace's process for each thread. */
+	uint32_t *processes;
 };
 
-/* Stands for the fence of a job that is known only by its address. The kernel hands out context 0
- * to no scheduler. */
-#define UNNAMED_CONTEXT 0
-
-void job_events_done(struct job_events *events) {
-	free(events->items);
-	free(events->losses);
-	*events = (struct job_events){0};
+static void pairing_done(struct pairing *pairing) {
+	job_trace_free(pairing->trace);
+	free(pairing->places);
+	index_map_done(&pairing->rings);
+	index_map_done(&pairing->contexts);
+	free(pairing->processes);
 }
 
-int job_events_add(struct job_events *events, const struct job_event *event, struct error *error) {
-	if (events->count >= JOB_MAX_EVENTS)
-		return error_set(error, -E2BIG, "more than %d job events", JOB_MAX_EVENTS);
-	if (event->time_ns >= JOB_MAX_TIME)
-		return error_set(error, -EBADMSG, "an event's time is out of range");
+static bool chain_is_job(const struct job_chain *chain) {
+	return chain->times[JOB_SUBMIT] != JOB_NO_TIME || chain->times[JOB_RUN] != JOB_NO_TIME;
+}
 
-	struct job_event *copy = ARRAY_PUSH(events->items, events->count, events->capacity);
-	if (!copy)
-		return error_oom(error);
-	*copy = *event;
-	text_sanitize(copy->ring);
-	text_sanitize(copy->device);
-	text_sanitize(copy->comm);
+static uint32_t chain_submitter(const struct job_chain *chain) {
+	return chain->from_kernel ? JOB_NONE : chain->thread;
+}
+
+static int list_jobs(struct pairing *pairing) {
+	const struct job_events *events = pairing->events;
+
+	pairing->places = malloc((events->chains.count + 1) * sizeof(*pairing->places));
+	if (!pairing->places)
+		return -ENOMEM;
+	FOREACH_ARRAY (chain, events->chains.items, events->chains.count)
+		if (chain_is_job(chain) && chain->times[JOB_DONE] >= pairing->from_ns)
+			pairing->places[pairing->n_places++] =
+				(struct job_place){chain, chain->ring, chain->device};
 	return 0;
-}
-
-int job_events_add_loss(struct job_events *events, uint64_t count, uint64_t from_ns, uint64_t to_ns,
-			struct error *error) {
-	struct job_span *loss =
-		ARRAY_PUSH(events->losses, events->n_losses, events->losses_capacity);
-
-	if (!loss)
-		return error_oom(error);
-	*loss = (struct job_span){MIN(from_ns, JOB_MAX_TIME), MIN(to_ns, JOB_MAX_TIME)};
-	events->lost += CLAMP(count, 1, UINT32_MAX);
-	return 0;
-}
-
-static bool is_old(const struct job_event *event) {
-	return event->tracepoint->source == JOB_SOURCE_OLD_SCHEDULER;
-}
-
-static int compare_time(const struct job_event *a, const struct job_event *b) {
-	return CMP(a->time_ns, b->time_ns)                             ?:
-	       CMP(a->tracepoint->step, b->tracepoint->step)           ?:
-	       CMP(a->tracepoint->source, b->tracepoint->source)       ?:
-	       CMP(a->tid, b->tid);
-}
-
-static int compare_address(const void *left, const void *right) {
-	const struct job_event *a = left, *b = right;
-
-	return CMP(a->fence, b->fence) ?: compare_time(a, b);
-}
-
-static int compare_id(const void *left, const void *right) {
-	const struct job_event *a = left, *b = right;
-
-	return CMP(a->id, b->id) ?: strcmp(a->ring, b->ring) ?: CMP(is_old(a), is_old(b)) ?: compare_time(a, b);
-}
-
-static int compare_fence(const void *left, const void *right) {
-	const struct job_event *a = left, *b = right;
-
-	return CMP(a->context, b->context) ?: CMP(a->seqno, b->seqno) ?: compare_time(a, b);
-}
-
-/* An address is used again, so an end belongs to the latest beginning that had it. */
-static void identify_old_ends(struct job_events *events) {
-	const struct job_event *begin = NULL;
-
-	ARRAY_SORT(events->items, events->count, compare_address);
-	FOREACH_ARRAY (event, events->items, events->count) {
-		if (!is_old(event))
-			continue;
-		if (event->tracepoint->step != JOB_DONE) {
-			begin = event;
-			continue;
-		}
-		if (begin && begin->fence == event->fence) {
-			event->id = begin->id;
-			memcpy(event->ring, begin->ring, sizeof(event->ring));
-		}
-		begin = NULL;
-	}
-}
-
-/* Gives the old scheduler's events a fence: the one that amdgpu's events name for the same job, or
- * else a number of their own. */
-static void name_old_fences(struct job_events *events) {
-	const struct job_event *previous = NULL;
-	uint32_t unnamed = 0;
-
-	identify_old_ends(events);
-	ARRAY_SORT(events->items, events->count, compare_id);
-	FOREACH_ARRAY (event, events->items, events->count) {
-		if (is_old(event)) {
-			bool same = previous && event->ring[0] && previous->id == event->id &&
-				    streq(previous->ring, event->ring);
-
-			event->context = same ? previous->context : UNNAMED_CONTEXT;
-			event->seqno = same ? previous->seqno : ++unnamed;
-		}
-		if (is_old(event) || event->tracepoint->source == JOB_SOURCE_AMDGPU)
-			previous = event;
-	}
-}
-
-/* The events of one fence. Several tracepoints can tell of one step, and the earliest counts. */
-struct chain {
-	const struct job_event *first, *end;
-	const struct job_event *steps[JOB_DONE + 1];
-	const char *ring, *device;
-	bool from_kernel, end_of_job;
-};
-
-static bool is_foreign_fence(const struct job_event *event) {
-	return event->tracepoint->source == JOB_SOURCE_FENCE && event->context == UNNAMED_CONTEXT;
-}
-
-static bool next_chain(const struct job_events *events, struct chain *chain) {
-	const struct job_event *event = chain->end ?: events->items;
-
-	if (events->count == 0 || event == events->items + events->count)
-		return false;
-	*chain = (struct chain){.first = event, .ring = "", .device = ""};
-	for (; event < events->items + events->count && event->context == chain->first->context &&
-	       event->seqno == chain->first->seqno;
-	     event++) {
-		enum job_step step = event->tracepoint->step;
-
-		if (is_foreign_fence(event))
-			continue;
-		if (!chain->steps[step])
-			chain->steps[step] = event;
-		if (step != JOB_DONE && !chain->ring[0])
-			chain->ring = event->ring;
-		if (!chain->device[0])
-			chain->device = event->device;
-		chain->from_kernel |= event->from_kernel;
-		chain->end_of_job |= event->tracepoint->source != JOB_SOURCE_FENCE;
-	}
-	chain->end = event;
-	return true;
-}
-
-static bool chain_is_job(const struct chain *chain) {
-	return chain->steps[JOB_SUBMIT] || chain->steps[JOB_RUN];
-}
-
-static const struct job_event *chain_submitter(const struct chain *chain) {
-	return chain->from_kernel ? NULL : chain->steps[JOB_SUBMIT];
-}
-
-static uint32_t event_pid(const struct job_event *event) {
-	return event->pid ?: event->tid;
 }
 
 static int compare_ring(const void *left, const void *right) {
@@ -185,155 +53,215 @@ static int compare_ring(const void *left, const void *right) {
 	return strcmp(a->device, b->device) ?: strcmp(a->name, b->name);
 }
 
-/* A chain without a device, as at the edge of a recording, joins a ring of its name that has a PCI
+static struct job_ring ring_of(const struct pairing *pairing, const struct job_place *place) {
+	struct job_ring ring = {0};
+
+	snprintf(ring.name, sizeof(ring.name), "%s",
+		 job_name(&pairing->events->rings, place->ring));
+	snprintf(ring.device, sizeof(ring.device), "%s",
+		 job_name(&pairing->events->devices, place->device));
+	text_sanitize(ring.name);
+	text_sanitize(ring.device);
+	job_ring_classify(&ring);
+	return ring;
+}
+
+/* A job without a device, as at the edge of a recording, joins a ring of its name that has a PCI
  * address. */
-static uint32_t find_ring(const struct job_trace *trace, const struct chain *chain) {
+static uint32_t find_ring(const struct job_trace *trace, const struct job_ring *ring) {
 	for (size_t i = 0; i < trace->n_rings; i++)
-		if (streq(trace->rings[i].name, chain->ring) &&
-		    (streq(trace->rings[i].device, chain->device) ||
-		     (!chain->device[0] && strchr(trace->rings[i].device, ':'))))
+		if (streq(trace->rings[i].name, ring->name) &&
+		    (streq(trace->rings[i].device, ring->device) ||
+		     (!ring->device[0] && strchr(trace->rings[i].device, ':'))))
 			return i;
 	return JOB_NONE;
 }
 
-static int gather_rings(struct job_trace *trace, const struct job_events *events, bool with_device,
-			struct error *error) {
-	for (struct chain chain = {0}; next_chain(events, &chain);) {
-		if (!chain_is_job(&chain) || (chain.device[0] != '\0') != with_device ||
-		    find_ring(trace, &chain) != JOB_NONE)
-			continue;
-		if (trace->n_rings == JOB_MAX_RINGS)
-			return error_set(error, -E2BIG, "more than %d rings", JOB_MAX_RINGS);
-
-		struct job_ring *ring =
-			ARRAY_PUSH(trace->rings, trace->n_rings, trace->rings_capacity);
-		if (!ring)
-			return error_oom(error);
-		snprintf(ring->name, sizeof(ring->name), "%s", chain.ring);
-		snprintf(ring->device, sizeof(ring->device), "%s", chain.device);
-		job_ring_classify(ring);
-	}
-	ARRAY_SORT(trace->rings, trace->n_rings, compare_ring);
-	return 0;
+static uint64_t hash_place(const struct job_place *place) {
+	return hash_add(0, (uint64_t)place->ring << 16 | place->device);
 }
 
-static int compare_submitter(const void *left, const void *right) {
-	const struct job_event *a = *(const struct job_event *const *)left;
-	const struct job_event *b = *(const struct job_event *const *)right;
+static int gather_rings(struct pairing *pairing) {
+	_cleanup_free_ struct job_place *distinct = NULL;
+	struct job_trace *trace = pairing->trace;
+	size_t count = 0, capacity = 0;
 
-	return CMP(event_pid(a), event_pid(b)) ?: compare_time(a, b) ?: strcmp(a->comm, b->comm);
-}
+	FOREACH_ARRAY (place, pairing->places, pairing->n_places) {
+		int number = index_map_number(&pairing->rings, hash_place(place));
 
-static int gather_processes(struct job_trace *trace, const struct job_events *events) {
-	_cleanup_free_ const struct job_event **submits = NULL;
-	size_t n_submits = 0, submits_capacity = 0, processes_capacity = 0;
-
-	for (struct chain chain = {0}; next_chain(events, &chain);) {
-		if (!chain_submitter(&chain))
-			continue;
-		if (!ARRAY_GROW(submits, submits_capacity, n_submits + 1))
+		if (number < 0 ||
+		    ((size_t)number == count && !ARRAY_PUSH(distinct, count, capacity)))
 			return -ENOMEM;
-		submits[n_submits++] = chain_submitter(&chain);
+		distinct[number] = *place;
 	}
-	ARRAY_SORT(submits, n_submits, compare_submitter);
 
-	for (size_t i = 0; i < n_submits; i++) {
-		if (i > 0 && event_pid(submits[i]) == event_pid(submits[i - 1]))
-			continue;
+	for (int with_device = 1; with_device >= 0; with_device--) {
+		FOREACH_ARRAY (place, distinct, count) {
+			struct job_ring ring = ring_of(pairing, place);
 
-		struct job_process *process =
-			ARRAY_PUSH(trace->processes, trace->n_processes, processes_capacity);
-		if (!process)
-			return -ENOMEM;
-		process->pid = event_pid(submits[i]);
-		process->uid = JOB_NONE;
-		snprintf(process->name, sizeof(process->name), "%s", submits[i]->comm);
-	}
-	return 0;
-}
-
-static int add_stray(struct job_trace *trace, const struct job_event *event, uint32_t ring) {
-	struct job_stray *stray =
-		ARRAY_PUSH(trace->strays, trace->n_strays, trace->strays_capacity);
-
-	if (!stray)
-		return -ENOMEM;
-	*stray = (struct job_stray){event->time_ns, event->tracepoint->step, event->context,
-				    event->seqno, ring};
-	return 0;
-}
-
-/* Makes a stray of each event whose tracepoint already fired for this fence; gives their number. */
-static int add_repeats(struct job_trace *trace, const struct chain *chain, uint32_t ring) {
-	bool seen[JOB_TRACEPOINTS] = {0};
-	int repeats = 0;
-
-	for (const struct job_event *event = chain->first; event < chain->end; event++) {
-		bool *fired = &seen[event->tracepoint - job_tracepoints];
-
-		if (*fired && !is_foreign_fence(event)) {
-			if (add_stray(trace, event, ring) < 0)
+			if ((place->device != 0) != with_device ||
+			    find_ring(trace, &ring) != JOB_NONE)
+				continue;
+			if (trace->n_rings == JOB_MAX_RINGS)
+				return -E2BIG;
+			if (!ARRAY_GROW(trace->rings, trace->rings_capacity, trace->n_rings + 1))
 				return -ENOMEM;
-			repeats++;
+			trace->rings[trace->n_rings++] = ring;
 		}
-		*fired = true;
+		ARRAY_SORT(trace->rings, trace->n_rings, compare_ring);
 	}
-	return repeats;
-}
+	FOREACH_ARRAY (place, distinct, count) {
+		struct job_ring ring = ring_of(pairing, place);
 
-static uint64_t step_time(const struct chain *chain, enum job_step step) {
-	return chain->steps[step] ? chain->steps[step]->time_ns : JOB_NO_TIME;
-}
-
-static int add_job(struct job_trace *trace, const struct chain *chain) {
-	const struct job_event *submit = chain_submitter(chain);
-	uint32_t ring = find_ring(trace, chain);
-
-	int repeats = add_repeats(trace, chain, ring);
-	if (repeats < 0)
-		return repeats;
-
-	struct job *job = ARRAY_PUSH(trace->jobs, trace->n_jobs, trace->jobs_capacity);
-	if (!job)
-		return -ENOMEM;
-	*job = (struct job){
-		.submit_ns = step_time(chain, JOB_SUBMIT),
-		.run_ns = step_time(chain, JOB_RUN),
-		.start_ns = JOB_NO_TIME,
-		.done_ns = step_time(chain, JOB_DONE),
-		.context = chain->first->context,
-		.seqno = chain->first->seqno,
-		.ring = ring,
-		.process = submit ? job_trace_find_process(trace, event_pid(submit)) : JOB_NONE,
-		.tid = submit ? submit->tid : 0,
-	};
-	/* At this stage it only marks the job as paired, and puts it in the order of completion. */
-	if (repeats == 0 && chain->steps[JOB_RUN] && chain->steps[JOB_DONE])
-		job->start_ns = job->done_ns;
+		index_map_slot(&pairing->rings, hash_place(place))->index = find_ring(trace, &ring);
+	}
 	return 0;
 }
 
-static int compare_context(const void *key, const void *item) {
-	return CMP(*(const uint32_t *)key, ((const struct job *)item)->context);
+static uint32_t thread_pid(const struct job_thread *thread) {
+	return thread->pid ?: thread->tid;
+}
+
+static int compare_threads(const void *left, const void *right) {
+	const struct job_thread *a = *(struct job_thread *const *)left;
+	const struct job_thread *b = *(struct job_thread *const *)right;
+
+	return CMP(thread_pid(a), thread_pid(b)) ?: CMP(a->first_ns, b->first_ns) ?: CMP(a->tid, b->tid);
+}
+
+static int gather_processes(struct pairing *pairing) {
+	struct job_thread *threads = pairing->events->threads.items;
+	size_t n_threads = pairing->events->threads.count, count = 0, capacity = 0;
+	_cleanup_free_ struct job_thread **submitters = calloc(n_threads + 1, sizeof(*submitters));
+	struct job_trace *trace = pairing->trace;
+
+	pairing->processes = calloc(n_threads + 1, sizeof(*pairing->processes));
+	if (!submitters || !pairing->processes)
+		return -ENOMEM;
+	FOREACH_ARRAY (place, pairing->places, pairing->n_places) {
+		uint32_t thread = chain_submitter(place->chain);
+
+		if (thread != JOB_NONE && !TAKE(pairing->processes[thread], 1))
+			submitters[count++] = &threads[thread];
+	}
+	ARRAY_SORT(submitters, count, compare_threads);
+
+	for (size_t i = 0; i < count; i++) {
+		const struct job_thread *thread = submitters[i];
+
+		if (i == 0 || thread_pid(thread) != thread_pid(submitters[i - 1])) {
+			struct job_process *process =
+				ARRAY_PUSH(trace->processes, trace->n_processes, capacity);
+
+			if (!process)
+				return -ENOMEM;
+			*process = (struct job_process){thread_pid(thread), thread->uid};
+			snprintf(process->name, sizeof(process->name), "%.*s",
+				 (int)sizeof(thread->name), thread->name);
+			text_sanitize(process->name);
+		}
+		/* A process that has become another user's is no one user's. */
+		if (trace->processes[trace->n_processes - 1].uid != thread->uid)
+			trace->processes[trace->n_processes - 1].uid = JOB_NONE;
+		pairing->processes[thread - threads] = trace->n_processes - 1;
+	}
+	return 0;
+}
+
+/* They are placed ring by ring, which leaves them nearly sorted. */
+static int add_jobs(struct pairing *pairing) {
+	struct job_trace *trace = pairing->trace;
+	size_t next[JOB_MAX_RINGS + 2] = {0};
+
+	if (!ARRAY_GROW(trace->jobs, trace->jobs_capacity, pairing->n_places))
+		return -ENOMEM;
+	FOREACH_ARRAY (place, pairing->places, pairing->n_places)
+		next[index_map_get(&pairing->rings, hash_place(place)) + 1]++;
+	for (size_t ring = 1; ring < trace->n_rings; ring++)
+		next[ring] += next[ring - 1];
+
+	FOREACH_ARRAY (place, pairing->places, pairing->n_places) {
+		const struct job_chain *chain = place->chain;
+		uint32_t thread = chain_submitter(chain);
+		int ring = index_map_get(&pairing->rings, hash_place(place));
+		uint64_t context = hash_add(0, chain->context);
+
+		trace->jobs[next[ring]++] = (struct job){
+			.submit_ns = chain->times[JOB_SUBMIT],
+			.run_ns = chain->times[JOB_RUN],
+			/* So far it only marks the job as paired, and orders it by its end. */
+			.start_ns = chain->repeated || chain->times[JOB_RUN] == JOB_NO_TIME
+					    ? JOB_NO_TIME
+					    : chain->times[JOB_DONE],
+			.done_ns = chain->times[JOB_DONE],
+			.context = chain->context,
+			.seqno = chain->seqno,
+			.ring = ring,
+			.process = thread != JOB_NONE ? pairing->processes[thread] : JOB_NONE,
+			.tid = thread != JOB_NONE ? pairing->events->threads.items[thread].tid : 0,
+		};
+		if (chain->context != JOB_UNNAMED_CONTEXT &&
+		    index_map_get(&pairing->contexts, context) < 0 &&
+		    index_map_add(&pairing->contexts, context, ring) < 0)
+			return -ENOMEM;
+	}
+	trace->n_jobs = pairing->n_places;
+	return 0;
+}
+
+static uint32_t ring_of_context(const struct pairing *pairing, uint32_t context) {
+	return (uint32_t)MAX(index_map_get(&pairing->contexts, hash_add(0, context)), -1);
+}
+
+static int add_stray(struct pairing *pairing, struct job_stray stray) {
+	struct job_trace *trace = pairing->trace;
+
+	if (stray.time_ns < pairing->from_ns)
+		return 0;
+	if (!ARRAY_GROW(trace->strays, trace->strays_capacity, trace->n_strays + 1))
+		return -ENOMEM;
+	trace->strays[trace->n_strays++] = stray;
+	return 0;
+}
+
+static int compare_chains(const void *key, const void *item) {
+	return CMP((const struct job_chain *)key, ((const struct job_place *)item)->chain);
 }
 
 /* A lone signal is a job's end only if other jobs use its context. The rest are the fences of the
  * hardware, of other drivers, and the ones that tell that a job was scheduled. */
-static int add_lone_end(struct job_trace *trace, const struct chain *chain) {
-	const struct job_event *done = chain->steps[JOB_DONE];
-	const struct job *sibling = NULL;
+static int add_strays(struct pairing *pairing) {
+	const struct job_events *events = pairing->events;
+	bool failed = false;
 
-	if (!done)
-		return 0;
-	if (done->context != UNNAMED_CONTEXT && trace->n_jobs > 0)
-		sibling = bsearch(&done->context, trace->jobs, trace->n_jobs, sizeof(*sibling),
-				  compare_context);
-	if (!sibling && !chain->end_of_job)
-		return 0;
+	FOREACH_ARRAY (signal, events->signals.items, events->signals.count) {
+		uint32_t ring = signal->time_ns < pairing->from_ns
+					? JOB_NONE
+					: ring_of_context(pairing, signal->context);
 
-	uint32_t ring = sibling ? sibling->ring : JOB_NONE;
-	return add_stray(trace, done, ring) < 0 || add_repeats(trace, chain, ring) < 0 ? -ENOMEM
-										       : 0;
+		if (ring != JOB_NONE)
+			failed |= add_stray(pairing, (struct job_stray){signal->time_ns, JOB_DONE,
+									signal->context,
+									signal->seqno, ring});
+	}
+	FOREACH_ARRAY (chain, events->chains.items, events->chains.count)
+		if (!chain_is_job(chain))
+			failed |= add_stray(
+				pairing,
+				(struct job_stray){chain->times[JOB_DONE], JOB_DONE, chain->context,
+						   chain->seqno,
+						   ring_of_context(pairing, chain->context)});
+	FOREACH_ARRAY (repeat, events->repeats.items, events->repeats.count) {
+		const struct job_place *place =
+			bsearch(&events->chains.items[repeat->ring], pairing->places,
+				pairing->n_places, sizeof(*place), compare_chains);
+		struct job_stray stray = *repeat;
+
+		stray.ring = place ? (uint32_t)index_map_get(&pairing->rings, hash_place(place))
+				   : ring_of_context(pairing, repeat->context);
+		failed |= add_stray(pairing, stray);
+	}
+	return failed ? -ENOMEM : 0;
 }
 
 /* A ring executes one job at a time. Clocks of different CPUs can put an end before its run. */
@@ -360,71 +288,85 @@ static uint64_t find_coverage(const struct job_trace *trace, uint64_t last_cpu_b
 	return broken > 0 && whole != JOB_NO_TIME ? MIN(whole, last_cpu_began_ns) : trace->start_ns;
 }
 
-int job_events_pair(struct job_events *events, struct job_trace **ret, struct error *error) {
-	_cleanup_(job_trace_freep) struct job_trace *trace = calloc(1, sizeof(*trace));
-	size_t n_old = 0, n_marks = job_events_set_marks_aside(events);
+static int add_losses(struct pairing *pairing) {
+	struct job_trace *trace = pairing->trace;
 
-	if (!trace)
-		return error_oom(error);
-	for (size_t i = 0; i < events->count; i++)
-		n_old += is_old(&events->items[i]);
-	if (n_old > 0)
-		name_old_fences(events);
-	trace->devices_mixed = !job_events_split_devices(events);
-	ARRAY_SORT(events->items, events->count, compare_fence);
+	FOREACH_ARRAY (loss, pairing->events->losses.items, pairing->events->losses.count) {
+		if (loss->end_ns < pairing->from_ns)
+			continue;
+		trace->lost_events += loss->earlier_ns;
+		if (job_trace_add_unknown(trace, loss->start_ns, loss->end_ns) < 0)
+			return -ENOMEM;
+	}
+	if (trace->devices_mixed && job_trace_add_unknown(trace, 0, JOB_MAX_TIME) < 0)
+		return -ENOMEM;
+	return job_trace_widen_unknown(trace);
+}
 
-	int r = gather_rings(trace, events, true, error);
+static int pair(struct pairing *pairing) {
+	struct job_events *events = pairing->events;
+	struct job_trace *trace = pairing->trace = calloc(1, sizeof(*trace));
+	int r;
+
+	if (!trace || job_events_join_signals(events) < 0 || job_events_join_old(events) < 0 ||
+	    list_jobs(pairing) < 0)
+		return -ENOMEM;
+	r = job_events_split_devices(events, pairing->places, pairing->n_places);
 	if (r < 0)
 		return r;
-	r = gather_rings(trace, events, false, error);
+	trace->devices_mixed = r == 0;
+	r = gather_rings(pairing);
 	if (r < 0)
 		return r;
-	if (gather_processes(trace, events) < 0)
-		return error_oom(error);
-	for (struct chain chain = {0}; next_chain(events, &chain);)
-		if (chain_is_job(&chain) && add_job(trace, &chain) < 0)
-			return error_oom(error);
-	for (struct chain chain = {0}; next_chain(events, &chain);)
-		if (!chain_is_job(&chain) && add_lone_end(trace, &chain) < 0)
-			return error_oom(error);
-
-	if (n_marks > 0 && job_trace_add_marks(trace, events->items + events->count, n_marks) < 0)
-		return error_oom(error);
+	if (gather_processes(pairing) < 0 || add_jobs(pairing) < 0 || add_strays(pairing) < 0)
+		return -ENOMEM;
+	free(TAKE_PTR(pairing->places));
+	if (job_trace_add_marks(trace, events, pairing->from_ns) < 0)
+		return -ENOMEM;
 
 	job_trace_settle(trace);
 	infer_starts(trace);
 	job_trace_settle(trace);
 	trace->covered_from_ns = find_coverage(trace, events->last_cpu_began_ns);
-	trace->lost_events = events->lost;
-	trace->unknown = TAKE_PTR(events->losses);
-	trace->n_unknown = TAKE(events->n_losses, 0);
-	trace->unknown_capacity = TAKE(events->losses_capacity, 0);
-	if ((trace->devices_mixed && job_trace_add_unknown(trace, 0, JOB_MAX_TIME) < 0) ||
-	    job_trace_widen_unknown(trace) < 0)
+	return add_losses(pairing);
+}
+
+int job_events_pair(struct job_events *events, uint64_t from_ns, struct job_trace **ret,
+		    struct error *error) {
+	_cleanup_(pairing_done) struct pairing pairing = {events, from_ns};
+	int r = pair(&pairing);
+
+	if (r == -E2BIG)
+		return error_set(error, r, "more than %d rings", JOB_MAX_RINGS);
+	if (r < 0)
 		return error_oom(error);
-	*ret = TAKE_PTR(trace);
+	*ret = TAKE_PTR(pairing.trace);
 	return 0;
 }
 
 /* Of each step that has no event at all, names the one in the row of those that were recorded. */
 static void find_missing_events(struct job_trace *trace, const struct job_events *events) {
-	const struct job_tracepoint *row = job_tracepoints;
+	const struct job_tracepoint *row = NULL;
 	bool seen[JOB_DONE + 1] = {0};
 
-	FOREACH_ARRAY (event, events->items, events->count) {
-		seen[event->tracepoint->step] = true;
-		if (event->tracepoint->step != JOB_DONE)
-			row = event->tracepoint - event->tracepoint->step;
+	FOREACH_ARRAY (tracepoint, job_tracepoints, JOB_TRACEPOINTS) {
+		if (tracepoint->step > JOB_DONE ||
+		    !(events->seen >> (tracepoint - job_tracepoints) & 1))
+			continue;
+		seen[tracepoint->step] = true;
+		if (tracepoint->step != JOB_DONE)
+			row = tracepoint - tracepoint->step;
 	}
 	for (enum job_step step = JOB_SUBMIT; step <= JOB_DONE; step++)
-		trace->missing_events[step] = seen[step] ? NULL : row[step].name;
+		trace->missing_events[step] =
+			seen[step] ? NULL : (row ?: job_tracepoints)[step].name;
 }
 
 int job_events_pair_recording(struct job_events *events, struct job_trace **ret,
 			      struct error *error) {
 	_cleanup_(job_trace_freep) struct job_trace *trace = NULL;
 
-	int r = job_events_pair(events, &trace, error);
+	int r = job_events_pair(events, 0, &trace, error);
 	if (r < 0)
 		return r;
 	if (trace->n_jobs == 0)

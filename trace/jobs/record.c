@@ -17,7 +17,13 @@ static void add_mark_format(struct job_formats *formats, struct job_format forma
 
 	format.context = tep_find_field(format.event, step == JOB_PRESENT      ? "cmd"
 						      : step == JOB_DEPENDENCY ? "fence_context"
+						      : step == JOB_MOVE       ? "old_placement"
 									       : "crtc");
+	if (step == JOB_MOVE) {
+		format.seqno = tep_find_field(format.event, "new_placement");
+		format.fence = tep_find_field(format.event, "bo");
+		format.id = tep_find_field(format.event, "bo_size");
+	}
 	if (step == JOB_DEPENDENCY) {
 		format.seqno = tep_find_field(format.event, "fence_seqno");
 		format.fence = tep_find_field(format.event, "ctx");
@@ -68,14 +74,19 @@ static uint64_t get_number(struct tep_format_field *field, const struct tep_reco
 
 static void get_text(struct tep_format_field *field, struct tep_record *record, char *text,
 		     size_t size) {
-	int length;
-
 	if (!field_fits(field, record) || !(field->flags & TEP_FIELD_IS_STRING))
 		return;
 
-	const char *value = tep_get_field_raw(NULL, field->event, field->name, record, &length, 0);
-	if (value && value + length <= (const char *)record->data + record->size)
-		snprintf(text, size, "%.*s", length, value);
+	size_t offset = field->offset, length = field->size;
+	if (field->flags & TEP_FIELD_IS_DYNAMIC) {
+		uint64_t place = get_number(field, record);
+
+		offset = (place & 0xffff) +
+			 (field->flags & TEP_FIELD_IS_RELATIVE ? offset + length : 0);
+		length = place >> 16 & 0xffff;
+	}
+	if (offset + length <= (size_t)record->size)
+		memcpy(text, (const char *)record->data + offset, MIN(length, size - 1));
 }
 
 static struct job_event decode(const struct job_format *format, struct tep_record *record) {
@@ -120,8 +131,9 @@ int job_events_add_record(struct job_events *events, const struct job_formats *f
 	int r = lost > 0 ? job_events_add_loss(events, lost, previous_ns, record->ts, error) : 0;
 	if (r < 0)
 		return r;
+	int type = formats->count > 0 ? tep_data_type(formats->items->event->tep, record) : 0;
 	FOREACH_ARRAY (format, formats->items, formats->count)
-		if (format->event->id == tep_data_type(format->event->tep, record)) {
+		if (format->event->id == type) {
 			struct job_event event = decode(format, record);
 
 			if (event.tracepoint->step == JOB_PRESENT &&

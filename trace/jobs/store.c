@@ -85,15 +85,27 @@ static void job_to_json(const struct job *job, json_object *object) {
 		json_set_bool(object, "awaited", true);
 }
 
-static void vblanks_to_json(const struct job_trace *trace, json_object *jobs) {
+static void vblanks_to_json(const struct job_trace *trace, size_t limit, json_object *jobs) {
 	json_object *list = trace->n_vblanks > 0 ? json_set_array(jobs, "vblanks") : NULL;
 
-	FOREACH_ARRAY (vblank, trace->vblanks, MIN(trace->n_vblanks, JOB_RESULT_MAX_JOBS)) {
+	FOREACH_ARRAY (vblank, trace->vblanks, MIN(trace->n_vblanks, limit)) {
 		json_object *object = json_set_object(list, NULL);
 
 		json_set_u64(object, "time_ns", vblank->time_ns);
 		json_set_u64(object, "crtc", vblank->crtc);
 		json_set_bool(object, "flip", vblank->flip);
+	}
+}
+
+static void evictions_to_json(const struct job_trace *trace, size_t limit, json_object *jobs) {
+	json_object *list = trace->n_evictions > 0 ? json_set_array(jobs, "evictions") : NULL;
+
+	FOREACH_ARRAY (eviction, trace->evictions, MIN(trace->n_evictions, limit)) {
+		json_object *object = json_set_object(list, NULL);
+
+		json_set_u64(object, "time_ns", eviction->time_ns);
+		json_set_u64(object, "evicted_bytes", eviction->evicted_bytes);
+		json_set_u64(object, "restored_bytes", eviction->restored_bytes);
 	}
 }
 
@@ -116,13 +128,13 @@ static size_t count_until(const struct job_trace *trace, uint64_t time_ns) {
 }
 
 /* The moment before which all fits in a result. Cutting by time leaves no false gap on any ring. */
-static uint64_t find_cut(const struct job_trace *trace) {
+static uint64_t find_cut(const struct job_trace *trace, size_t limit) {
 	uint64_t low = 0, high = trace->end_ns + 1;
 
 	while (low < high) {
 		uint64_t middle = high - (high - low) / 2;
 
-		if (count_until(trace, middle) <= JOB_RESULT_MAX_JOBS)
+		if (count_until(trace, middle) <= limit)
 			low = middle;
 		else
 			high = middle - 1;
@@ -137,13 +149,13 @@ static void add_span(json_object *list, uint64_t start_ns, uint64_t end_ns) {
 	json_set_u64(span, "end_ns", end_ns);
 }
 
-void job_trace_to_json(const struct job_trace *trace, json_object *result) {
+void job_trace_to_json(const struct job_trace *trace, size_t max_jobs, json_object *result) {
 	json_object *jobs = json_set_object(result, "jobs");
 	json_object *rings = json_set_array(jobs, "rings");
 	json_object *processes = json_set_array(jobs, "processes");
 	json_object *list = json_set_array(jobs, "list");
 	json_object *strays = json_set_array(jobs, "strays");
-	uint64_t cut_ns = find_cut(trace);
+	uint64_t cut_ns = find_cut(trace, max_jobs);
 
 	for (size_t i = 0; i < trace->n_rings; i++) {
 		json_object *ring = json_set_object(rings, NULL);
@@ -165,7 +177,8 @@ void job_trace_to_json(const struct job_trace *trace, json_object *result) {
 		if (trace->strays[i].time_ns < cut_ns)
 			stray_to_json(&trace->strays[i], json_set_object(strays, NULL));
 
-	vblanks_to_json(trace, jobs);
+	vblanks_to_json(trace, max_jobs, jobs);
+	evictions_to_json(trace, max_jobs / 2, jobs);
 
 	json_object *unknown = json_set_array(jobs, "unknown");
 	FOREACH_ARRAY (span, trace->unknown, trace->n_unknown)
@@ -265,6 +278,16 @@ static bool trace_from_json(struct job_trace *trace, json_object *jobs) {
 		if (vblank->time_ns >= JOB_MAX_TIME)
 			return false;
 	}
+	JSON_FOREACH (item, json_get(jobs, "evictions", json_type_array)) {
+		struct job_eviction *eviction = &trace->evictions[trace->n_evictions++];
+
+		*eviction = (struct job_eviction){json_get_u64(item, "time_ns", JOB_NO_TIME),
+						  json_get_u64(item, "evicted_bytes", 0),
+						  json_get_u64(item, "restored_bytes", 0)};
+		if (eviction->time_ns >= JOB_MAX_TIME ||
+		    (eviction > trace->evictions && eviction[-1].time_ns > eviction->time_ns))
+			return false;
+	}
 
 	job_trace_settle(trace);
 	for (const struct job *job = trace->jobs + 1; job < trace->jobs + trace->n_paired; job++)
@@ -319,7 +342,9 @@ int job_trace_from_json(json_object *result, struct job_trace **ret, struct erro
 	trace->jobs = allocate_for(jobs, "list", sizeof(*trace->jobs));
 	trace->strays = allocate_for(jobs, "strays", sizeof(*trace->strays));
 	trace->vblanks = allocate_for(jobs, "vblanks", sizeof(*trace->vblanks));
-	if (!trace->rings || !trace->processes || !trace->jobs || !trace->strays || !trace->vblanks)
+	trace->evictions = allocate_for(jobs, "evictions", sizeof(*trace->evictions));
+	if (!trace->evictions || !trace->rings || !trace->processes || !trace->jobs ||
+	    !trace->strays || !trace->vblanks)
 		return error_oom(error);
 	if (!trace_from_json(trace, jobs))
 		return error_set(error, -EBADMSG, "its kernel jobs are malformed");

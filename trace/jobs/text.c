@@ -231,6 +231,12 @@ static bool parse_mark(const char *fields, struct job_event *event) {
 
 	if (step == JOB_PRESENT)
 		return get_number(fields, "cmd:", 16, &number) && number == JOB_PRESENT_IOCTL;
+	if (step == JOB_MOVE) {
+		(void)get_number(fields, "bo=", 16, &event->fence);
+		event->context = get_number(fields, "from=", 10, &number) ? number : JOB_NONE;
+		event->seqno = get_number(fields, "to=", 10, &number) ? number : JOB_NONE;
+		return get_number(fields, "size=", 10, &event->id);
+	}
 	if (step != JOB_DEPENDENCY) {
 		if (!get_number(fields, "crtc=", 10, &number))
 			return false;
@@ -328,8 +334,8 @@ static int read_events(struct reader *reader, struct job_events *events, struct 
 				return r;
 			continue;
 		}
-		for (; ended_losses < events->n_losses; ended_losses++)
-			events->losses[ended_losses].end_ns = MIN(line.time_ns, JOB_MAX_TIME);
+		for (; ended_losses < events->losses.count; ended_losses++)
+			events->losses.items[ended_losses].end_ns = MIN(line.time_ns, JOB_MAX_TIME);
 
 		char *task_end = find_cpu(line.task, &cpu);
 		cpus[cpu].first_ns = MIN(cpus[cpu].first_ns ?: line.time_ns, line.time_ns);

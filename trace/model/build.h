@@ -36,6 +36,9 @@ int build_from_streams(struct model *model, const struct rgp_stream *sources, si
 int build_from_capture(struct model *model, json_object *result, const char *const *paths,
 		       const struct model_options *options, struct error *error);
 
+/* jobs.c: For a model that has nothing but its jobs, and perhaps a result. */
+int build_from_jobs(struct model *model);
+
 /* Takes all the steps. The model has its capture, code, result and jobs, where there are any. */
 int build_model(struct model *model, const struct rgp_stream *sources, size_t count,
 		const struct model_options *options);

@@ -397,6 +397,6 @@ int frame_events_by_jobs(const struct model *model, struct framing *framing) {
 		return -ENOMEM;
 	frames = TAKE(framing->frames, frames);
 	/* Jobs were recorded for longer than waves. */
-	framing->first_is_whole = false;
+	framing->first_is_whole = framing->of_jobs = false;
 	return 0;
 }

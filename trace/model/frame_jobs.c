@@ -3,6 +3,7 @@
 #include "common/util/index_map.h"
 #include "trace/jobs/jobs.h"
 #include "trace/model/frames.h"
+#include "trace/model/result.h"
 
 #define MIN_PRESENTS 2
 /* A compositor and a display can skip a frame, so alone they count only if they are regular. */
@@ -149,6 +150,7 @@ int frame_jobs(const struct model *model, size_t n_expected, struct framing *ret
 		.n_frames = period.n_rounds,
 		.first_is_whole = period.first_is_whole,
 		.delimited = period.delimited,
+		.of_jobs = true,
 	};
 	if (!ret->frames)
 		return -ENOMEM;
@@ -157,5 +159,54 @@ int frame_jobs(const struct model *model, size_t n_expected, struct framing *ret
 	for (uint32_t frame = 0; frame < period.n_rounds; frame++)
 		for (size_t i = period.starts[frame]; i < period.starts[frame + 1]; i++)
 			ret->frames[own.order[i].index] = frame;
+	return 0;
+}
+
+/* The time in which all of the program's work is known. */
+static struct job_span find_recorded(const struct result *result) {
+	if (result->watch.known)
+		return (struct job_span){result->watch.start_ns.value, result->watch.end_ns.value};
+	return (struct job_span){result->window.start_ns.value, result->window.end_ns.value};
+}
+
+/* A job belongs to the frame that was marked last before its submit. */
+int frame_jobs_by_marks(const struct model *model, struct framing *ret) {
+	const struct result *result = model->capture_result;
+	_cleanup_(own_jobs_done) struct own_jobs own = {0};
+
+	if (!result || result->marks.frames.count < 2 || !model->jobs ||
+	    model->target == MODEL_NONE || model->frame_process != model->target ||
+	    !model->clock.has_monotonic || !model->clock.aligned)
+		return 0;
+	if (own_jobs_init(&own, model->jobs, model->frame_process) < 0)
+		return -ENOMEM;
+	if (own.count == 0)
+		return 0;
+
+	const struct result_mark *marks = result->marks.frames.items;
+	struct job_span recorded = find_recorded(result);
+	size_t n_marks = result->marks.frames.count, frame = 0;
+	*ret = (struct framing){
+		.evidence = MODEL_FRAMES_BY_MARKS,
+		.frames = malloc(model->jobs->n_jobs * sizeof(*ret->frames)),
+		.n_frames = n_marks + 1,
+		.delimited = true,
+		.of_jobs = true,
+		.whole = calloc(n_marks + 1, sizeof(*ret->whole)),
+	};
+	if (!ret->frames || !ret->whole)
+		return -ENOMEM;
+
+	for (size_t i = 1; i < n_marks; i++)
+		ret->whole[i] = marks[i - 1].start_ns.value >= recorded.start_ns &&
+				marks[i].start_ns.value <= recorded.end_ns;
+	for (size_t i = 0; i < model->jobs->n_jobs; i++)
+		ret->frames[i] = MODEL_NONE;
+	for (size_t i = 0; i < own.count; i++) {
+		while (frame < n_marks && marks[frame].start_ns.value <= own.order[i].time)
+			frame++;
+		ret->frames[own.order[i].index] = frame;
+		ret->whole[frame] &= job_at(&own, i)->done_ns <= recorded.end_ns;
+	}
 	return 0;
 }

@@ -5,10 +5,12 @@
 #include "common/util/text.h"
 #include "common/util/units.h"
 #include "trace/jobs/jobs.h"
+#include "trace/model/result.h"
 
 static const struct {
 	const char *name, *words;
 } evidences[] = {
+	[MODEL_FRAMES_BY_MARKS] = {"marks", "the program's marks"},
 	[MODEL_FRAMES_BY_LABELS] = {"labels", "the program's labels"},
 	[MODEL_FRAMES_BY_PRESENTS] = {"presents", "the driver's presents"},
 	[MODEL_FRAMES_BY_KERNEL_PRESENTS] = {"kernel_presents", "the presents that the kernel saw"},
@@ -28,6 +30,7 @@ const char *model_frame_evidence_words(enum model_frame_evidence evidence) {
 
 static void framing_done(struct framing *framing) {
 	free(framing->frames);
+	free(framing->whole);
 	*framing = (struct framing){0};
 }
 
@@ -80,11 +83,21 @@ uint32_t model_find_process(const struct model *model, const char *name_or_pid) 
 	return best;
 }
 
+/* A watch has jobs for much longer than events. */
 static int find_framing(const struct model *model, struct framing *ret) {
+	bool watched = model->capture_result && model->capture_result->watch.known;
 	_cleanup_(framing_done) struct framing by_jobs = {0};
 
-	if (model->n_events == 0)
-		return model->verdict.waves_known ? 0 : frame_jobs(model, 0, ret);
+	if (model->n_events == 0 && model->verdict.waves_known && !watched)
+		return 0;
+	if (frame_jobs_by_marks(model, ret) < 0 ||
+	    (ret->n_frames == 0 && (watched || model->n_events == 0) &&
+	     frame_jobs(model, 0, ret) < 0))
+		return -ENOMEM;
+	if (model->n_events == 0 || (watched && ret->n_frames > 0))
+		return 0;
+	if (ret->n_frames > 0)
+		return frame_events_by_jobs(model, ret);
 	if (frame_events_by_marks(model, ret) < 0)
 		return -ENOMEM;
 	if (ret->n_frames > 0)
@@ -100,8 +113,8 @@ static int find_framing(const struct model *model, struct framing *ret) {
 
 /* When the GPU worked on an event or a job. The start is MODEL_NO_TIME if it is not known to have.
  */
-static struct model_span span_of_work(const struct model *model, size_t index) {
-	if (model->n_events > 0)
+static struct model_span span_of_work(const struct model *model, bool of_jobs, size_t index) {
+	if (!of_jobs)
 		return SPAN_OF(&model->events[index]);
 
 	const struct job *job = &model->jobs->jobs[index];
@@ -111,22 +124,38 @@ static struct model_span span_of_work(const struct model *model, size_t index) {
 	return (struct model_span){job->start_ns - offset, job->done_ns - job->start_ns};
 }
 
-static void add_work(const struct model *model, struct model_frame *frame, size_t index) {
-	struct model_span part = span_new_part(span_of_work(model, index), &frame->end_ns);
+static void add_work(const struct model *model, struct model_frame *frame, bool of_jobs,
+		     size_t index) {
+	struct model_span part = span_new_part(span_of_work(model, of_jobs, index), &frame->end_ns);
 
-	frame->gpu_ns += part.duration_ns - spans_overlap(model->idle, model->n_idle, part);
+	frame->gpu_ns += part.duration_ns;
 	frame->stalled_ns += spans_overlap(model->stalls, model->n_stalls, part);
-	if (model->n_events == 0)
+	if (of_jobs)
 		return;
+	frame->gpu_ns -= spans_overlap(model->idle, model->n_idle, part);
 	frame->n_events++;
 	frame->whole &= !model->events[index].unfinished;
 	frame->lossy |= model->events[index].lossy;
 }
 
+static struct model_frame begin_frame(const struct model *model, const struct framing *framing,
+				      uint32_t index, uint64_t start_ns) {
+	struct optional number = {0};
+
+	if (framing->whole && index > 0)
+		number = model->capture_result->marks.frames.items[index - 1].number;
+	return (struct model_frame){
+		.start_ns = start_ns,
+		.number = number.known ? number.value : MODEL_NO_TIME,
+		.whole = !framing->whole || framing->whole[index],
+		.traced = !framing->of_jobs,
+	};
+}
+
 /* Frames are numbered as they begin, so those without any work drop out. The framing gets the new
  * numbers. */
 static int measure_frames(struct model *model, struct framing *framing) {
-	size_t n_items = model->n_events ?: model->jobs->n_jobs, count = 0;
+	size_t n_items = framing->of_jobs ? model->jobs->n_jobs : model->n_events, count = 0;
 	_cleanup_free_ struct timed_index *starts = calloc(n_items, sizeof(*starts));
 	_cleanup_free_ struct model_frame **found = calloc(framing->n_frames, sizeof(*found));
 
@@ -135,7 +164,8 @@ static int measure_frames(struct model *model, struct framing *framing) {
 		return -ENOMEM;
 	for (uint32_t i = 0; i < n_items; i++)
 		if (framing->frames[i] != MODEL_NONE)
-			starts[count++] = (struct timed_index){span_of_work(model, i).start_ns, i};
+			starts[count++] = (struct timed_index){
+				span_of_work(model, framing->of_jobs, i).start_ns, i};
 	if (timed_index_sort(&starts, count) < 0)
 		return -ENOMEM;
 
@@ -146,13 +176,14 @@ static int measure_frames(struct model *model, struct framing *framing) {
 		if (starts[i].time == MODEL_NO_TIME) {
 			if (*frame)
 				(*frame)->lossy = true;
+			*number = MODEL_NONE;
 			continue;
 		}
 		if (!*frame) {
 			*frame = &model->frames[model->n_frames++];
-			**frame = (struct model_frame){.start_ns = starts[i].time, .whole = true};
+			**frame = begin_frame(model, framing, *number, starts[i].time);
 		}
-		add_work(model, *frame, starts[i].index);
+		add_work(model, *frame, framing->of_jobs, starts[i].index);
 		*number = *frame - model->frames;
 	}
 	return 0;
@@ -174,12 +205,30 @@ static void finish_frames(struct model *model, const struct framing *framing) {
 						  frame->start_ns};
 
 		frame->duration_ns = last ? MODEL_NO_TIME : span.duration_ns;
-		frame->whole &= (frame > model->frames || framing->first_is_whole) &&
-				(!last || framing->last_is_whole);
+		frame->whole &=
+			framing->whole || ((frame > model->frames || framing->first_is_whole) &&
+					   (!last || framing->last_is_whole));
 		frame->disturbed = spans_overlap(model->disturbed, model->n_disturbed, span) > 0;
 		frame->lossy |= spans_overlap(model->lost, model->n_lost, span) > 0 ||
 				lost_jobs(model, span);
 	}
+}
+
+/* For frames that were measured by their jobs. */
+static int add_events(struct model *model, struct framing *framing) {
+	const struct result_window *window = &model->capture_result->window;
+	uint64_t offset = (uint64_t)model->clock.monotonic_offset_ns;
+
+	framing->n_frames = model->n_frames;
+	if (frame_events_by_jobs(model, framing) < 0)
+		return -ENOMEM;
+	for (size_t i = 0; i < model->n_events; i++)
+		if (framing->frames[i] != MODEL_NONE)
+			model->frames[framing->frames[i]].n_events++;
+	FOREACH_ARRAY (frame, model->frames, model->n_frames)
+		frame->traced = frame->start_ns + offset >= window->start_ns.value &&
+				frame->end_ns + offset <= window->end_ns.value;
+	return 0;
 }
 
 int model_find_frames(struct model *model, uint32_t process) {
@@ -195,8 +244,12 @@ int model_find_frames(struct model *model, uint32_t process) {
 	model->frame_evidence = model->n_frames > 0 ? framing.evidence : MODEL_FRAMES_NONE;
 	model->frames_are_delimited = framing.delimited;
 	finish_frames(model, &framing);
+	if (framing.of_jobs && model->n_frames > 0 && model->n_events > 0 && model->clock.aligned &&
+	    add_events(model, &framing) < 0)
+		return -ENOMEM;
 	for (size_t i = 0; i < model->n_events; i++)
-		model->events[i].frame = model->n_frames > 0 ? framing.frames[i] : MODEL_NONE;
+		model->events[i].frame =
+			model->n_frames > 0 && !framing.of_jobs ? framing.frames[i] : MODEL_NONE;
 	return find_passes(model);
 }
 

@@ -17,6 +17,10 @@ struct framing {
 	bool first_is_whole, last_is_whole;
 	/* As in struct period. */
 	bool delimited;
+	/* It divides jobs, although the model may have events. */
+	bool of_jobs;
+	/* Only by marks: whether each frame is whole. Frame N + 1 begins with mark N. */
+	bool *whole;
 };
 
 /* Whether an event is of the process whose frames are sought. */
@@ -33,6 +37,8 @@ int frame_events_by_jobs(const struct model *model, struct framing *framing);
 /* frame_jobs.c. `n_expected` is the number of frames that the events' period gave, or 0. With it,
  * only better evidence than that gives a framing. */
 int frame_jobs(const struct model *model, size_t n_expected, struct framing *ret);
+
+int frame_jobs_by_marks(const struct model *model, struct framing *ret);
 
 /* passes.c: Needs the events' frames. */
 int find_passes(struct model *model);

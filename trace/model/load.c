@@ -27,20 +27,7 @@ static int read_jobs(struct model *model, const struct input *input, struct erro
 			: job_trace_from_text(input->data, input->size, &model->jobs, error);
 	if (r < 0)
 		return r;
-
-	model->source = MODEL_JOBS;
-	model->duration_ns = model->jobs->end_ns - model->jobs->start_ns;
-	model->clock = (struct model_clock){
-		.basis = MODEL_CLOCK_MEASURED,
-		.description = "Times are the kernel's timestamps.",
-		.aligned = true,
-		.has_monotonic = true,
-		.monotonic_offset_ns = (int64_t)model->jobs->start_ns,
-	};
-	if (verdict_add_jobs(&model->verdict, model->jobs) < 0 || build_processes(model) < 0 ||
-	    model_find_frames(model, MODEL_NONE) < 0)
-		return error_oom(error);
-	return 0;
+	return build_from_jobs(model) < 0 ? error_oom(error) : 0;
 }
 
 static int read_capture(struct model *model, const struct input *input,

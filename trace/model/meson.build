@@ -15,6 +15,7 @@ trace_sources += files(
   'frame_events.c',
   'frame_jobs.c',
   'frames.c',
+  'jobs.c',
   'joined.c',
   'limiter.c',
   'load.c',

@@ -242,6 +242,7 @@ struct model_span {
 /* The best first. docs/frames.md describes each. */
 enum model_frame_evidence {
 	MODEL_FRAMES_NONE,
+	MODEL_FRAMES_BY_MARKS,
 	MODEL_FRAMES_BY_LABELS,
 	MODEL_FRAMES_BY_PRESENTS,
 	MODEL_FRAMES_BY_KERNEL_PRESENTS,
@@ -256,7 +257,7 @@ const char *model_frame_evidence_name(enum model_frame_evidence evidence);
 const char *model_frame_evidence_words(enum model_frame_evidence evidence);
 
 /* A frame of a game, or an iteration of a compute loop. Its work is its events or, in a model that
- * has none, its kernel jobs. */
+ * has none and in a watch's, its kernel jobs. */
 struct model_frame {
 	/* The duration lasts up to the next frame's start, so the last frame has none. */
 	uint64_t start_ns, duration_ns;
@@ -265,9 +266,13 @@ struct model_frame {
 	/* The time in which any of its work ran, and how much of that lies in the model's stalls.
 	 */
 	uint64_t gpu_ns, stalled_ns;
+	/* The number that the program marked it with, or MODEL_NO_TIME. */
+	uint64_t number;
 	uint32_t n_events;
 	/* No end of the window cuts it. */
 	bool whole;
+	/* Its events are known, which in a watch's file those of most frames are not. */
+	bool traced;
 	bool disturbed, lossy;
 };
 
@@ -471,6 +476,9 @@ int model_from_memory(const void *data, size_t size, json_object *result,
 /* The same for a capture that is not written yet, which it takes over. */
 int model_from_capture(struct rgp_capture **capture, json_object *result, struct model **ret,
 		       struct error *error);
+/* The same for a result with kernel jobs and no capture, which it takes over. Fails only with
+ * -ENOMEM. */
+int model_from_jobs(struct result *result, struct model **ret);
 void model_free(struct model *model);
 DEFINE_CLEANUP(struct model *, model_free)
 

@@ -20,7 +20,7 @@ struct field {
 	size_t offset;
 	/* An object's table, or that of a list's items. A list without one holds texts. */
 	const struct field *fields;
-	size_t item_size;
+	size_t item_size, max_items;
 };
 
 struct any_list RESULT_LIST(char);
@@ -144,6 +144,61 @@ static const struct field jobs_fields[] = {
 	{0},
 };
 
+static const struct field trigger_fields[] = {
+	{FIELD(result_trigger, kind, TEXT)},     {FIELD(result_trigger, start_ns, NUMBER)},
+	{FIELD(result_trigger, end_ns, NUMBER)}, {FIELD(result_trigger, limit_ns, NUMBER)},
+	{FIELD(result_trigger, reason, TEXT)},   {0},
+};
+
+static const struct field watch_fields[] = {
+	{FIELD(result_watch, start_ns, NUMBER)},
+	{FIELD(result_watch, end_ns, NUMBER)},
+	{FIELD(result_watch, trigger, OBJECT_OF(trigger_fields))},
+	{FIELD(result_watch, blind, LIST_OF(result_span, span_fields))},
+	{FIELD(result_watch, watched_ns, NUMBER)},
+	{FIELD(result_watch, traced_ns, NUMBER)},
+	{0},
+};
+
+static const struct field mark_fields[] = {
+	{FIELD(result_mark, name, TEXT)},
+	{FIELD(result_mark, number, NUMBER)},
+	{FIELD(result_mark, start_ns, NUMBER)},
+	{FIELD(result_mark, end_ns, NUMBER)},
+	{FIELD(result_mark, tid, NUMBER)},
+	{FIELD(result_mark, depth, NUMBER)},
+	{0},
+};
+
+static const struct field marks_fields[] = {
+	{FIELD(result_marks, frames, LIST_OF(result_mark, mark_fields)),
+	 .max_items = RESULT_MAX_SAMPLES},
+	{FIELD(result_marks, spans, LIST_OF(result_mark, mark_fields)),
+	 .max_items = RESULT_MAX_SAMPLES},
+	{0},
+};
+
+static const struct field thread_fields[] = {
+	{FIELD(result_thread, tid, NUMBER)},
+	{FIELD(result_thread, name, TEXT)},
+	{0},
+};
+
+static const struct field sample_fields[] = {
+	{FIELD(result_thread_sample, tid, NUMBER)},
+	{FIELD(result_thread_sample, time_ns, NUMBER)},
+	{FIELD(result_thread_sample, running_ns, NUMBER)},
+	{FIELD(result_thread_sample, waiting_ns, NUMBER)},
+	{0},
+};
+
+static const struct field threads_fields[] = {
+	{FIELD(result_threads, list, LIST_OF(result_thread, thread_fields))},
+	{FIELD(result_threads, samples, LIST_OF(result_thread_sample, sample_fields)),
+	 .max_items = RESULT_MAX_SAMPLES},
+	{0},
+};
+
 static const struct field result_fields[] = {
 	{FIELD(result, route, TEXT)},
 	{FIELD(result, experimental, SWITCH)},
@@ -164,7 +219,10 @@ static const struct field result_fields[] = {
 	{FIELD(result, counters, OBJECT_OF(counters_fields))},
 	{FIELD(result, events, OBJECT_OF(events_fields))},
 	{FIELD(result, code, OBJECT_OF(code_fields))},
+	{FIELD(result, watch, OBJECT_OF(watch_fields))},
 	{FIELD(result, jobs, OBJECT_OF(jobs_fields))},
+	{FIELD(result, marks, OBJECT_OF(marks_fields))},
+	{FIELD(result, threads, OBJECT_OF(threads_fields))},
 	{0},
 };
 
@@ -250,22 +308,30 @@ static void write_value(const struct field *field, const void *value, json_objec
 		write_list(field, value, parent);
 }
 
-static void write_all_but_jobs(const struct result *result, json_object *object) {
+static void write_head(const struct result *result, json_object *object) {
 	json_set_u64(object, "schema", RESULT_SCHEMA);
 	verdict_to_json(&result->verdict, object);
-	write_members(result_fields, result, object);
 }
 
 void result_to_json(const struct result *result, json_object *object) {
-	write_all_but_jobs(result, object);
+	write_head(result, object);
+	write_members(result_fields, result, object);
 	if (result->jobs.trace)
-		job_trace_to_json(result->jobs.trace, object);
+		job_trace_to_json(result->jobs.trace,
+				  result->watch.known ? JOB_WATCH_MAX_JOBS : JOB_RESULT_MAX_JOBS,
+				  object);
 }
 
 json_object *result_member_to_json(const struct result *result, const char *key) {
 	_cleanup_json_ json_object *object = json_object_new_object();
 
-	(streq(key, "jobs") ? result_to_json : write_all_but_jobs)(result, object);
+	if (streq(key, "jobs"))
+		result_to_json(result, object);
+	else
+		write_head(result, object);
+	for (const struct field *field = result_fields; field->key && !streq(key, "jobs"); field++)
+		if (streq(key, field->key))
+			write_value(field, (const char *)result + field->offset, object);
 	return json_object_get(json_object_object_get(object, key));
 }
 
@@ -302,7 +368,8 @@ static int parse_list(struct result *result, const struct field *field, json_obj
 
 	list->known = true;
 	JSON_FOREACH (entry, json) {
-		if (list->count == RESULT_MAX_ITEMS || !has_kind(entry, item.kind))
+		if (list->count == (field->max_items ?: RESULT_MAX_ITEMS) ||
+		    !has_kind(entry, item.kind))
 			continue;
 
 		void *value = array_push((void **)&list->items, &list->count, &list->capacity,

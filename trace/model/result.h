@@ -14,6 +14,8 @@
 #define RESULT_SCHEMA 1
 /* Of what is parsed, the rest of a longer list or text is dropped. */
 #define RESULT_MAX_ITEMS 4096
+/* The same for marks and for samples of threads, of which a watch has many. */
+#define RESULT_MAX_SAMPLES 65536
 #define RESULT_MAX_TEXT 1024
 
 /* A number, or a switch as 0 or 1. `value` is 0 where it is not known. */
@@ -136,6 +138,56 @@ struct result_jobs {
 	const char *reason;
 };
 
+/* What made a watch save: "frame", "job" or "gap", with that one's span and the limit that it
+ * passed, which the default trigger has none of; or "request", with a moment and perhaps a reason.
+ */
+struct result_trigger {
+	bool known;
+	const char *kind, *reason;
+	struct optional start_ns, end_ns, limit_ns;
+};
+
+/* The span that kernel jobs cover. The result's `window` is that of the thread trace, if there is
+ * one, and `blind` has the rest. `traced_ns` of the `watched_ns` so far were traced, at least. */
+struct result_watch {
+	bool known;
+	struct optional start_ns, end_ns, watched_ns, traced_ns;
+	struct result_trigger trigger;
+	struct result_spans blind;
+};
+
+/* What the program said through libsqttd, by start. A frame has a number and no end. A span has a
+ * name, and no end if it outlasted the recording. */
+struct result_mark {
+	bool known;
+	struct optional start_ns, end_ns, number, tid, depth;
+	const char *name;
+};
+
+struct result_marks {
+	bool known;
+	struct result_mark_list RESULT_LIST(struct result_mark) frames, spans;
+};
+
+struct result_thread {
+	bool known;
+	struct optional tid;
+	const char *name;
+};
+
+/* How long a thread had run by a moment, and had waited for a CPU. */
+struct result_thread_sample {
+	bool known;
+	struct optional tid, time_ns, running_ns, waiting_ns;
+};
+
+struct result_threads {
+	bool known;
+	struct RESULT_LIST(struct result_thread) list;
+	/* By thread and then by time. */
+	struct RESULT_LIST(struct result_thread_sample) samples;
+};
+
 struct result {
 	/* The keys "verdict", "faults" and "notes". Its count of waves is not written. */
 	struct verdict verdict;
@@ -153,6 +205,9 @@ struct result {
 	struct result_events events;
 	struct result_code code;
 	struct result_jobs jobs;
+	struct result_watch watch;
+	struct result_marks marks;
+	struct result_threads threads;
 
 	/* Those texts that the result owns. */
 	struct RESULT_LIST(char *) texts;

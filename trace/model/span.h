@@ -26,6 +26,12 @@ static inline struct model_span span_cut(struct model_span span, uint64_t from, 
 	return (struct model_span){from, to > from ? to - from : 0, span.cause};
 }
 
+/* How much of `whole` a span covers. */
+static inline double span_share(struct model_span span, struct model_span whole) {
+	return ratio((double)span_cut(span, whole.start_ns, span_end(whole)).duration_ns,
+		     (double)whole.duration_ns);
+}
+
 /* Whether some of a span, or a point, lies at or after `from` and before `to`. */
 static inline bool span_touches(struct model_span span, uint64_t from, uint64_t to) {
 	return span.start_ns < to && (span.start_ns >= from || span_end(span) > from);

@@ -288,8 +288,11 @@ int verdict_add_container(struct verdict *verdict, const struct rgp_capture *cap
 		if (verdict_fills_buffer(stream->size, stream->buffer_size) &&
 		    verdict_add_full_buffer(verdict, stream->engine, stream->buffer_size) < 0)
 			return -ENOMEM;
-	if (capture->n_problems == 0 && capture->n_streams == 0 &&
-	    capture->raw.samples.count == 0 && capture->derived.samples.count == 0)
+	/* A watch may hold nothing but jobs. Our own files say in their result if they are empty.
+	 */
+	if (capture->n_problems == 0 && capture->n_streams == 0 && !capture->result.text &&
+	    !capture->awaits_result && capture->raw.samples.count == 0 &&
+	    capture->derived.samples.count == 0)
 		return verdict_add_fault(verdict, VERDICT_EMPTY, &nothing);
 	return 0;
 }

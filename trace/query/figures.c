@@ -274,16 +274,17 @@ static struct figure_value get_depth_format(struct figure_row *row) {
 	\
 	/* Of a frame. */ \
 	X(FRAME, "frame", UNIT_COUNT, "Frame", number(row->index)) \
+	X(FRAME_NUMBER, "number", UNIT_COUNT, "Number", time_or_unknown(row->frame->number)) \
 	X(FRAME_START, "start", UNIT_MOMENT, "Start", number(row->frame->start_ns)) \
 	X(FRAME_DURATION, "duration", UNIT_DURATION, "Duration", \
 	  time_or_unknown(row->frame->duration_ns)) \
 	X(FRAME_GPU, "gpu", UNIT_DURATION, "GPU", \
 	  at_least_if(!row->frame->whole, number(row->frame->gpu_ns))) \
 	X(FRAME_STALLED, "stalled", UNIT_DURATION, "Stalled", unless_zero(row->frame->stalled_ns)) \
-	X(FRAME_EVENTS, "events", UNIT_COUNT, "Events", NUMBER_IF(MODEL->n_events, row->frame->n_events)) \
-	X(FRAME_PASSES, "passes", UNIT_COUNT, "Passes", NUMBER_IF(MODEL->n_events, tally(row)->n_passes)) \
+	X(FRAME_EVENTS, "events", UNIT_COUNT, "Events", NUMBER_IF(row->frame->traced, row->frame->n_events)) \
+	X(FRAME_PASSES, "passes", UNIT_COUNT, "Passes", NUMBER_IF(row->frame->traced, tally(row)->n_passes)) \
 	X(FRAME_ROLLS, "context_rolls", UNIT_COUNT, "Rolls", \
-	  NUMBER_IF(MODEL->has_context_rolls, tally(row)->context_rolls)) \
+	  NUMBER_IF(MODEL->has_context_rolls && row->frame->traced, tally(row)->context_rolls)) \
 	X(FRAME_UNSUBMITTED, "nothing_submitted", UNIT_DURATION, "No submit", \
 	  get_gap(row, JOB_GAP_NOTHING_SUBMITTED)) \
 	X(FRAME_WAITING, "waiting", UNIT_DURATION, "Waiting", get_gap(row, JOB_GAP_WAITING)) \
@@ -433,12 +434,12 @@ static const uint8_t lists[][MAX_FIGURES / 2] = {
 	[SHADER_DIFF] = {SHADER_ID, VGPRS, SGPRS, LDS, SCRATCH, WAVE_SIZE, WAVES_PER_SIMD, LIMIT_SHARE,
 			 LIMITER, MORE},
 	[SHADER_PAGE] = {STAGE, SHADER_ID, ADDRESS, RESOURCES, MORE},
-	[FRAME_TEXT] = {FRAME, FRAME_START, FRAME_DURATION, FRAME_GPU, FRAME_STALLED, FRAME_UNSUBMITTED,
+	[FRAME_TEXT] = {FRAME, FRAME_NUMBER, FRAME_START, FRAME_DURATION, FRAME_GPU, FRAME_STALLED, FRAME_UNSUBMITTED,
 			FRAME_WAITING, FRAME_OTHERS, FRAME_EVENTS, FRAME_PASSES, FRAME_ROLLS, MORE,
 			FRAME_REMARKS},
 	[FRAME_DATA] = {INDEX, FRAME_START, FRAME_DURATION, FRAME_GPU, FRAME_EVENTS, FRAME_WHOLE,
 			FRAME_PASSES, FRAME_ROLLS, FRAME_STALLED, FRAME_UNSUBMITTED, FRAME_WAITING,
-			FRAME_OTHERS, FRAME_DISTURBED, FRAME_LOSSY, MORE},
+			FRAME_OTHERS, FRAME_DISTURBED, FRAME_LOSSY, FRAME_NUMBER, MORE},
 	[PASS_TEXT] = {PASS_TITLE, PASS_TARGETS, PASS_SHARE, COST, PASS_START, PASS_DURATION,
 		       PASS_EVENTS, PASS_ROLLS, MORE, PASS_QUEUE, PASS_SHADER},
 	[PASS_DATA] = {INDEX, PASS_FRAME, PASS_TITLE, PASS_KIND, PASS_START, PASS_DURATION, COST,

@@ -10,6 +10,7 @@
 /* A frame time this near to a few refreshes is taken to wait for them. */
 #define REFRESH_TOLERANCE 0.02
 #define MAX_REFRESHES 4
+#define UNTRACED_DISTANCE 0.5
 
 const char *frame_bound_name(enum frame_bound bound) {
 	static const char *const names[] = {NULL,      "gpu",     "cpu",
@@ -82,7 +83,8 @@ static int count_gaps(struct frame_summary *summary) {
 	size_t count;
 
 	summary->has_gaps = model->n_frames > 0 && model->jobs && model->clock.has_monotonic &&
-			    (model->clock.aligned || model->n_events == 0) &&
+			    (model->clock.aligned || model->n_events == 0 ||
+			     watch_span(model, &(struct model_span){0})) &&
 			    model->frame_process < model->jobs->n_processes &&
 			    model->jobs->processes[model->frame_process].paired > 0;
 	if (!summary->has_gaps)
@@ -153,7 +155,9 @@ static int find_medians(struct frame_summary *summary, double medians[static MEA
 		size_t count = 0;
 
 		for (size_t i = 0; i < summary->selection->model->n_frames; i++)
-			if (summary->tallies[i].measured) {
+			if (summary->tallies[i].measured &&
+			    (measure != MEASURE_EVENTS ||
+			     summary->selection->model->frames[i].traced)) {
 				values[count] = measure_frame(summary, i, measure);
 				worst = fmax(worst, values[count]);
 				count += !isnan(values[count]);
@@ -228,6 +232,8 @@ static uint32_t find_typical(const struct frame_summary *summary, const double *
 				fabs(ratio(measure_frame(summary, i, measure), medians[measure]) -
 				     1),
 				0);
+		/* Only a traced frame has passes to show. */
+		distance += model->frames[i].traced ? 0 : UNTRACED_DISTANCE;
 		if (distance < least) {
 			least = distance;
 			typical = i;
@@ -254,7 +260,7 @@ int frame_summary_init(struct frame_summary *summary, const struct selection *se
 		return -ENOMEM;
 	summary->bound = find_bound(summary, medians);
 	summary->typical = find_typical(summary, medians);
-	return check_refresh(summary) < 0 ? -ENOMEM : find_outliers(summary);
+	return check_refresh(summary) ?: find_outliers(summary) ?: find_hitch(summary);
 }
 
 void frame_summary_done(struct frame_summary *summary) {

@@ -63,6 +63,70 @@ struct outlier {
 	size_t n_differences;
 };
 
+enum hitch_cause {
+	HITCH_UNKNOWN,
+	HITCH_GPU,
+	HITCH_OTHER_PROCESS,
+	HITCH_FENCE,
+	HITCH_EVICTION,
+	HITCH_UNSUBMITTED,
+};
+
+/* "gpu", "another process", "fence", "eviction" or "nothing submitted"; NULL if unknown. */
+const char *hitch_cause_name(enum hitch_cause cause);
+
+enum thread_state {
+	THREAD_UNKNOWN,
+	THREAD_RUNNING,
+	THREAD_WAITING,
+	THREAD_ASLEEP,
+};
+
+/* "running", "waiting for a CPU" or "asleep"; NULL if unknown. */
+const char *thread_state_name(enum thread_state state);
+
+/* The frame that a watch saved its file for, and why it was slow. */
+struct hitch {
+	/* NULL unless the file is a watch's, and the trigger lies in the window. */
+	const struct result_trigger *trigger;
+	/* Without frames it is MODEL_NONE, and the span is the job's or the gap's. After a request
+	 * where no frame stands out, the span has no duration. */
+	uint32_t frame;
+	struct model_span span;
+	/* Of a typical frame, or MODEL_NO_TIME. */
+	uint64_t typical_ns;
+
+	enum hitch_cause cause;
+	enum hitch_doubt {
+		DOUBT_NONE,
+		DOUBT_NOT_SLOWER,
+		DOUBT_LOST_EVENTS,
+		DOUBT_DISTURBED,
+		DOUBT_MIXED,
+	} doubt;
+	/* How much longer than in a typical frame: by the cause, its jobs ran, and each kind of
+	 * gap. */
+	uint64_t extra_ns, extra_gpu_ns, extra_gap_ns[JOB_GAP_CAUSES];
+
+	/* With HITCH_GPU: its longest job, and the pass that gained most, or MODEL_NONE. */
+	const struct job *job;
+	uint32_t pass;
+	uint64_t extra_pass_ns;
+	/* The process in the way, or JOB_NONE for the kernel; and whether it ran on another ring
+	 * beside the frame's jobs, which it may have slowed. */
+	uint32_t other;
+	bool other_ran_beside;
+	uint64_t evicted_bytes, restored_bytes;
+
+	/* With HITCH_UNSUBMITTED: the thread that submitted next, the one that ran most meanwhile
+	 * and for how long at least, and the program's innermost span around that time. Each may be
+	 * NULL. */
+	const struct result_thread *thread, *busy_thread;
+	enum thread_state state;
+	uint64_t busy_ns;
+	const struct result_mark *mark;
+};
+
 struct frame_summary {
 	const struct selection *selection;
 	/* For each of the model's frames, and each of its passes. Costs are those in the window. */
@@ -85,6 +149,7 @@ struct frame_summary {
 	/* The worst of the `n_all_outliers`, the worst first. */
 	struct outlier outliers[MAX_OUTLIERS];
 	size_t n_outliers, n_all_outliers;
+	struct hitch hitch;
 };
 
 /* `costs` are from event_costs(). Fails only with -ENOMEM. */
@@ -94,6 +159,7 @@ void frame_summary_done(struct frame_summary *summary);
 
 /* For frame_summary_init(), once the medians are known. */
 int find_outliers(struct frame_summary *summary);
+int find_hitch(struct frame_summary *summary);
 
 /* The indices of a frame's `top` costliest selected passes, in their order and malloc'ed. */
 uint32_t *frame_costliest_passes(const struct frame_summary *summary, uint32_t frame, size_t top,

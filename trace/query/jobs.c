@@ -9,6 +9,24 @@ struct model_span job_model_span(const struct model *model, uint64_t from_ns, ui
 	return (struct model_span){from, to - MIN(from, to)};
 }
 
+struct model_span result_model_span(const struct model *model, struct optional start_ns,
+				    struct optional end_ns) {
+	uint64_t last_ns = model->duration_ns + (uint64_t)model->clock.monotonic_offset_ns;
+
+	return span_cut(
+		job_model_span(model, start_ns.value, end_ns.known ? end_ns.value : last_ns), 0,
+		model->duration_ns);
+}
+
+bool watch_span(const struct model *model, struct model_span *ret) {
+	const struct result *result = model->capture_result;
+
+	if (!result || !result->watch.known || !model->clock.has_monotonic)
+		return false;
+	*ret = result_model_span(model, result->watch.start_ns, result->watch.end_ns);
+	return true;
+}
+
 static struct model_span execution(const struct selection *selection, const struct job *job) {
 	return job_model_span(selection->model, job->start_ns, job->done_ns);
 }
@@ -35,7 +53,7 @@ bool selection_has_vblank(const struct selection *selection, const struct job_vb
 /* A job begins a little before its first wave, so it goes by its middle. */
 uint32_t job_frame(const struct model *model, const struct job *job) {
 	if (job->process != model->frame_process || !job_is_paired(job) ||
-	    (!model->clock.aligned && model->n_events > 0))
+	    (!model->clock.aligned && model->n_frames > 0 && model->frames->traced))
 		return MODEL_NONE;
 
 	struct model_span span = job_model_span(model, job->start_ns, job->done_ns);
@@ -216,7 +234,7 @@ static void measure_span(struct job_summary *summary) {
 	uint64_t known_from = trace->covered_from_ns;
 	struct model_span recorded;
 
-	if (!capture_window(model, &recorded))
+	if (!watch_span(model, &recorded) && !capture_window(model, &recorded))
 		recorded = model->clock.has_monotonic || model->source == MODEL_JOBS
 				   ? (struct model_span){0, model->duration_ns}
 				   : job_model_span(model, trace->start_ns, trace->end_ns);

@@ -4,6 +4,7 @@
 /* What the kernel jobs in a window add up to. */
 
 #include "trace/jobs/jobs.h"
+#include "trace/model/result.h"
 #include "trace/query/filter.h"
 
 /* Of the jobs that touch the window, from when they were first seen until they were done. */
@@ -60,6 +61,13 @@ bool selection_has_vblank(const struct selection *selection, const struct job_vb
 /* The jobs that executed in the window, by start or the longest first, in a malloc'ed array that
  * ends with NULL. */
 const struct job **job_summary_sorted(const struct job_summary *summary, bool longest);
+/* A time that a result gives by its two ends, as far as it lies in the model. Without an end it
+ * lasts to the model's. */
+struct model_span result_model_span(const struct model *model, struct optional start_ns,
+				    struct optional end_ns);
+/* The time that a watch's jobs cover. False for any other input. */
+bool watch_span(const struct model *model, struct model_span *ret);
+
 /* MODEL_NONE for a job of another process than the one whose frames the model has. */
 uint32_t job_frame(const struct model *model, const struct job *job);
 

@@ -142,6 +142,7 @@ static int find_new_shaders(const struct model *model, uint32_t *newcomers) {
 		/* The first frame may be cut, so the second may only seem to bring new ones. */
 		uint32_t *known = &newcomers[event->frame];
 		if (event->frame > !model->frames[0].whole &&
+		    model->frames[event->frame - 1].traced &&
 		    (*known == MODEL_NONE || event->wave_ns > model->events[*known].wave_ns))
 			*known = i;
 	}
@@ -154,7 +155,8 @@ static void explain(const struct frame_summary *summary, struct outlier *outlier
 	const struct model *model = summary->selection->model;
 	uint32_t event = newcomers[outlier->frame];
 
-	compare_passes(summary, outlier, typical);
+	if (model->frames[outlier->frame].traced && model->frames[summary->typical].traced)
+		compare_passes(summary, outlier, typical);
 	if (outlier->n_differences == 0)
 		add_difference(summary, outlier,
 			       (struct difference){DIFFERENCE_WORK,

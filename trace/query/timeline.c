@@ -4,11 +4,14 @@
 #include <stdio.h>
 
 #include "common/util/array.h"
+#include "common/util/index_map.h"
 #include "common/util/text.h"
+#include "trace/model/result.h"
 #include "trace/query/timeline.h"
 
 /* Times beyond this can come only from a damaged file. */
 #define FAR_NS (INT64_C(1) << 62)
+#define MAX_SPAN_TRACKS 1024
 
 struct name_entry {
 	const char *text;
@@ -247,6 +250,64 @@ static int add_vblanks(struct timeline *timeline) {
 	return 0;
 }
 
+static int add_evictions(struct timeline *timeline) {
+	const struct job_trace *trace = timeline->model->jobs;
+	int track = add_track(timeline, "evictions", "");
+
+	FOREACH_ARRAY (eviction, trace->evictions, track >= 0 ? trace->n_evictions : 0)
+		if (job_model_time(timeline->model, eviction->time_ns) >= 0 &&
+		    add_slice(timeline, SLICE_EVICTION, eviction - trace->evictions, track,
+			      "eviction", eviction->time_ns - clock_offset(timeline->model), 0) < 0)
+			return -ENOMEM;
+	return MIN(track, 0);
+}
+
+static int add_marked_span(struct timeline *timeline, struct index_map *tracks,
+			   const struct result_mark *mark) {
+	const struct model *model = timeline->model;
+	uint64_t key = hash_add(hash_add(0, mark->tid.value), mark->depth.value);
+	struct model_span span = result_model_span(model, mark->start_ns, mark->end_ns);
+	int track = index_map_get(tracks, key);
+
+	if (track < 0) {
+		char name[80];
+
+		snprintf(name, sizeof(name), "spans of thread %ju, depth %ju",
+			 (uintmax_t)mark->tid.value, (uintmax_t)mark->depth.value);
+		track = add_track(timeline, name, "");
+		if (track < 0 || index_map_add(tracks, key, track) < 0)
+			return -ENOMEM;
+	}
+	return add_slice(timeline, SLICE_MARKED_SPAN,
+			 mark - model->capture_result->marks.spans.items, track, mark->name,
+			 span.start_ns, span.duration_ns);
+}
+
+/* What the result tells: the program's spans, and where a watch's trace was blind. */
+static int add_stated_spans(struct timeline *timeline) {
+	const struct model *model = timeline->model;
+	const struct result *result = model->capture_result;
+	_cleanup_(index_map_done) struct index_map tracks = {0};
+
+	if (!result || !model->clock.has_monotonic)
+		return 0;
+	FOREACH_ARRAY (mark, result->marks.spans.items, result->marks.spans.count)
+		if (mark->name && tracks.count < MAX_SPAN_TRACKS &&
+		    add_marked_span(timeline, &tracks, mark) < 0)
+			return -ENOMEM;
+
+	int track = model->n_engines > 0 ? add_track(timeline, "no thread trace", "") : 0;
+	FOREACH_ARRAY (blind, result->watch.blind.items,
+		       model->n_engines > 0 && track >= 0 ? result->watch.blind.count : 0) {
+		struct model_span span = result_model_span(model, blind->start_ns, blind->end_ns);
+
+		if (add_slice(timeline, SLICE_UNKNOWN, 0, track, blind->cause ?: "not traced",
+			      span.start_ns, span.duration_ns) < 0)
+			return -ENOMEM;
+	}
+	return MIN(track, 0);
+}
+
 /* On a track of their own. Without a name, each is called by its cause. */
 static int add_spans(struct timeline *timeline, enum slice_kind kind, const char *track_name,
 		     const char *name, const struct model_span *spans, size_t count) {
@@ -295,7 +356,8 @@ static int add_slices(struct timeline *timeline) {
 	if (add_commands(timeline) < 0 ||
 	    (shows_jobs(model) ? add_jobs(timeline) : add_queue_events(timeline)) < 0 ||
 	    add_frames(timeline) < 0 || add_passes(timeline) < 0 ||
-	    (shows_jobs(model) && add_vblanks(timeline) < 0) || add_doubts(timeline) < 0)
+	    (shows_jobs(model) && (add_vblanks(timeline) < 0 || add_evictions(timeline) < 0)) ||
+	    add_stated_spans(timeline) < 0 || add_doubts(timeline) < 0)
 		return -ENOMEM;
 	ARRAY_SORT(timeline->slices, timeline->n_slices, compare_slice);
 	return 0;
@@ -468,7 +530,8 @@ struct model_process slice_process(const struct timeline *timeline, const struct
 	else if (slice->kind == SLICE_JOB || slice->kind == SLICE_UNMATCHED_JOB)
 		process = model->jobs->jobs[slice->index].process;
 	else if (slice->kind == SLICE_STRAY || slice->kind == SLICE_VBLANK ||
-		 slice->kind == SLICE_QUEUE_EVENT || slice->kind > SLICE_DISTURBED)
+		 slice->kind == SLICE_EVICTION || slice->kind == SLICE_QUEUE_EVENT ||
+		 slice->kind > SLICE_DISTURBED)
 		process = MODEL_NONE; /* These can concern every process. */
 	return process < model->n_processes ? model->processes[process] : (struct model_process){0};
 }

@@ -18,11 +18,15 @@ enum slice_kind {
 	/* These have tracks of their own. */
 	SLICE_FRAME,
 	SLICE_PASS,
+	/* A span that the program marked, on a track for its thread and depth. */
+	SLICE_MARKED_SPAN,
 	/* Points: a job that lacks its run or its end, an event that is in no job, and a vblank. */
 	SLICE_UNMATCHED_JOB,
 	SLICE_STRAY,
 	SLICE_VBLANK,
-	/* These concern all tracks. An unknown span lost packets or kernel events. */
+	SLICE_EVICTION,
+	/* These concern all tracks. An unknown span lost packets or kernel events, or a watch
+	 * did not trace it. */
 	SLICE_DISTURBED,
 	SLICE_STALL,
 	SLICE_UNKNOWN,
@@ -103,7 +107,6 @@ size_t series_sampled_together(const struct timeline *timeline, size_t first);
 
 /* NAN for a quotient over zero. */
 double series_value(const struct timeline *timeline, const struct series *series, size_t sample);
-
 
 /* The name is NULL if the process is unknown, and the pid is 0 if it is unknown or hidden. */
 struct model_process slice_process(const struct timeline *timeline, const struct slice *slice);

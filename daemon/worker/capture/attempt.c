@@ -119,14 +119,34 @@ static bool is_truncated(const struct attempt *attempt, const struct request *re
 	       attempt_length(attempt) < request->duration;
 }
 
-void attempt_settle(struct attempt *attempt, const struct request *request) {
+int attempt_cut(struct attempt *attempt, uint64_t end_ns) {
+	_cleanup_(stream_times_freep) struct stream_times *times = NULL;
+
+	if (end_ns >= attempt->window.end_ns)
+		return 0;
+	if (attempt_scan(attempt, &times) < 0)
+		return -ENOMEM;
+	if (!times)
+		return 0;
+	stream_times_cut(times, end_ns);
+	attempt->window.end_ns = MAX(end_ns, attempt->window.start_ns);
+	attempt->cut = true;
+	attempt->buffer_full = false;
+	attempt_forgive_overflow(attempt);
+	return 0;
+}
+
+void attempt_forgive_overflow(struct attempt *attempt) {
 	struct sqtt_trace *trace = &attempt->tracer.trace;
 
-	if (is_truncated(attempt, request))
-		return;
 	trace->faults &= ~(unsigned)SQTT_OVERFLOW;
 	FOREACH_ARRAY (engine, trace->engines, trace->n_engines)
 		engine->faults &= ~(unsigned)SQTT_OVERFLOW;
+}
+
+void attempt_settle(struct attempt *attempt, const struct request *request) {
+	if (!is_truncated(attempt, request))
+		attempt_forgive_overflow(attempt);
 }
 
 uint64_t attempt_next_size(const struct attempt *attempt, const struct request *request,

@@ -26,6 +26,8 @@ struct attempt {
 	struct span window;
 	uint64_t stop_ns;
 	bool buffer_full;
+	/* The streams were cut where the work of an armed capture ended. */
+	bool cut;
 	/* Known to have no wave. */
 	bool empty;
 
@@ -50,6 +52,10 @@ int attempt_measure(struct attempt *attempt, bool compared);
 /* stream_times_scan() with what the try knows of time and clocks. */
 int attempt_scan(struct attempt *attempt, struct stream_times **ret);
 
+/* Ends the window earlier, if the streams can be decoded. Fails only with -ENOMEM. */
+int attempt_cut(struct attempt *attempt, uint64_t end_ns);
+
+void attempt_forgive_overflow(struct attempt *attempt);
 /* For the try that is kept: an overflow stays a fault only if it cost the request something that it
  * asked for. */
 void attempt_settle(struct attempt *attempt, const struct request *request);

@@ -8,14 +8,30 @@
 
 /* A later try for a number of frames may be longer, when the recorder can no longer grow. */
 #define FRAMES_GROWTH 5
-#define WRITING_NS (600 * NSEC_PER_SEC)
 
-static void capture_done(struct capture *capture) {
+void capture_init(struct capture *capture, struct worker *worker) {
+	*capture = (struct capture){
+		.worker = worker,
+		.request = &worker->order.request,
+		.target = TARGET_NONE,
+		.gpu = GPU_NONE,
+	};
+	session_init(&capture->session, worker, &capture->gpu);
+}
+
+void capture_clear_file(struct capture *capture) {
 	result_done(&capture->result);
-	annotation_free(capture->annotation);
-	rgp_capture_free(capture->file);
+	annotation_free(TAKE_PTR(capture->annotation));
+	rgp_capture_free(TAKE_PTR(capture->file));
 	spm_derived_done(&capture->derived);
 	spm_data_done(&capture->samples);
+	capture->derived = (struct spm_derived){0};
+	capture->samples = (struct spm_data){0};
+	capture->attempt.cut = capture->attempt.buffer_full = capture->attempt.empty = false;
+}
+
+void capture_done(struct capture *capture) {
+	capture_clear_file(capture);
 	attempt_done(&capture->attempt);
 	recorder_free(capture->recorder);
 	power_close(&capture->session.power);
@@ -25,7 +41,7 @@ static void capture_done(struct capture *capture) {
 }
 
 /* What is plainly wrong is said before a password is asked for, and before the delay. */
-static int admit(struct capture *capture, struct error *error) {
+int capture_admit(struct capture *capture, struct error *error) {
 	struct worker *worker = capture->worker;
 	struct gpu_node node;
 	int r;
@@ -47,7 +63,12 @@ static int admit(struct capture *capture, struct error *error) {
 		if (r < 0)
 			return r;
 	}
-	worker_tell(&MESSAGE(MESSAGE_ACCEPTED));
+	return 0;
+}
+
+static int delay(struct capture *capture, struct error *error) {
+	struct worker *worker = capture->worker;
+	int r;
 
 	if (capture->request->delay == 0)
 		return 0;
@@ -57,10 +78,9 @@ static int admit(struct capture *capture, struct error *error) {
 	return r;
 }
 
-static int examine(struct capture *capture, struct error *error) {
+int capture_choose(struct capture *capture, struct error *error) {
 	const struct order *order = &capture->worker->order;
 	const struct client *client = capture_attaches(capture) ? &capture->target.client : NULL;
-	struct obstacles obstacles = {0};
 	struct gpu_node node;
 	int r;
 
@@ -70,27 +90,24 @@ static int examine(struct capture *capture, struct error *error) {
 	r = gpu_find(client ? &client->fdinfo.gpu : &order->request.gpu, &node, error);
 	if (r < 0)
 		return r;
-	r = gpu_open(&capture->gpu, &node, error);
-	if (r < 0)
-		return r;
-	r = setup_init(&capture->setup, &capture->gpu, order, error);
-	if (r < 0)
-		return r;
-
-	obstacles_collect(&obstacles, &capture->gpu, request_route(&order->request), &order->config,
-			  client);
-	r = obstacles_refuse(&obstacles, order->request.force, error);
-	if (r < 0)
-		return r;
-	for (size_t i = 0; i < obstacles.count; i++)
-		(void)verdict_add_note(&capture->result.verdict, "%s: %s.",
-				       obstacles.list[i].blocks ? "Forced" : "Limited",
-				       obstacles.list[i].message);
-	return 0;
+	return gpu_open(&capture->gpu, &node, error);
 }
 
-/* The last steps that need privilege. */
-static int acquire(struct capture *capture, struct error *error) {
+int capture_examine(struct capture *capture, struct error *error) {
+	const struct order *order = &capture->worker->order;
+	int r = setup_init(&capture->setup, &capture->gpu, order, error);
+
+	if (r < 0)
+		return r;
+	obstacles_collect(&capture->obstacles, &capture->gpu, request_route(&order->request),
+			  &order->config,
+			  capture_attaches(capture) ? &capture->target.client : NULL);
+	if (task_is_series(order->task))
+		obstacles_add_lasting(&capture->obstacles, &capture->gpu);
+	return obstacles_refuse(&capture->obstacles, order->request.force, error);
+}
+
+int capture_acquire(struct capture *capture, struct error *error) {
 	struct session *session = &capture->session;
 	const struct request *request = capture->request;
 	const struct client *client = &capture->target.client;
@@ -109,8 +126,9 @@ static int acquire(struct capture *capture, struct error *error) {
 	session->undo_log->client = client->fdinfo.id;
 
 	error_format(&capture->no_jobs, "they were not asked for");
-	session->undo_log->tracefs = request->jobs;
-	if (request->jobs &&
+	/* A watch has a recording of its own. */
+	session->undo_log->tracefs = request->jobs && !capture->recorder;
+	if (session->undo_log->tracefs &&
 	    recorder_open(TRACEFS_ROOT, instance_name(&capture->gpu.node.pci).text,
 			  request->duration * (request->frames > 0 ? FRAMES_GROWTH : 1) + DRAIN_NS,
 			  &capture->recorder, &capture->no_jobs) < 0)
@@ -125,8 +143,10 @@ static int acquire(struct capture *capture, struct error *error) {
 }
 
 static int check_cancelled(struct worker *worker, struct error *error) {
-	worker->stopped = false;
+	bool stopped = TAKE(worker->stopped, false);
+
 	(void)worker_sleep_until(worker, 0, -EBADF);
+	worker->stopped |= stopped;
 	return worker->cancelled ? error_set(error, FAILURE_CANCELLED, "cancelled") : 0;
 }
 
@@ -134,13 +154,20 @@ static int check_cancelled(struct worker *worker, struct error *error) {
 static int take(struct capture *capture, struct error *error) {
 	int r;
 
-	r = admit(capture, error);
+	r = capture_admit(capture, error);
 	if (r < 0)
 		return r;
-	r = examine(capture, error);
+	worker_tell(&MESSAGE(MESSAGE_ACCEPTED));
+	r = delay(capture, error);
 	if (r < 0)
 		return r;
-	r = acquire(capture, error);
+	r = capture_choose(capture, error);
+	if (r < 0)
+		return r;
+	r = capture_examine(capture, error);
+	if (r < 0)
+		return r;
+	r = capture_acquire(capture, error);
 	if (r < 0)
 		return r;
 	r = tries_take(capture, error);
@@ -153,31 +180,28 @@ static int take(struct capture *capture, struct error *error) {
 	return output_gather(capture, error);
 }
 
-int task_capture(struct worker *worker, json_object *answer, struct error *error) {
-	_cleanup_(capture_done) struct capture capture = {
-		.worker = worker,
-		.request = &worker->order.request,
-		.target = TARGET_NONE,
-		.gpu = GPU_NONE,
-	};
-	struct error leftover;
+int capture_write(struct capture *capture, json_object *answer, struct error *error) {
 	int r;
 
-	session_init(&capture.session, worker, &capture.gpu);
-	r = take(&capture, error);
+	r = output_write(capture, error);
+	if (r < 0)
+		return r;
+	r = check_cancelled(capture->worker, error);
+	if (r < 0)
+		return r;
+	r = report_capture(capture, answer, error);
+	if (r < 0)
+		return r;
+	return rgp_append_result(capture->worker->fds[ORDER_OUTPUT], answer, error);
+}
+
+int task_capture(struct worker *worker, json_object *answer, struct error *error) {
+	_cleanup_(capture_done) struct capture capture;
+	struct error leftover;
+
+	capture_init(&capture, worker);
+	int r = take(&capture, error);
 	if (session_return(&capture.session, &leftover) < 0)
 		log_warning("Left to a clean-up worker: %s", leftover.message);
-	if (r < 0)
-		return r;
-
-	r = output_write(&capture, error);
-	if (r < 0)
-		return r;
-	r = check_cancelled(worker, error);
-	if (r < 0)
-		return r;
-	r = report_capture(&capture, answer, error);
-	if (r < 0)
-		return r;
-	return rgp_append_result(worker->fds[ORDER_OUTPUT], answer, error);
+	return r < 0 ? r : capture_write(&capture, answer, error);
 }

@@ -29,7 +29,7 @@ int output_describe(const struct capture *capture, const struct attempt *attempt
 		*entry = tracer->calibrations[i];
 	}
 
-	for (unsigned i = 0; i < tracer->trace.n_engines; i++) {
+	for (unsigned i = 0; i < tracer->trace.n_engines && !capture->untraced; i++) {
 		const struct sqtt_engine *engine = &tracer->trace.engines[i];
 
 		if (rgp_describe_stream(file, engine->se, engine->unit,
@@ -41,13 +41,48 @@ int output_describe(const struct capture *capture, const struct attempt *attempt
 	return 0;
 }
 
-/* Soon, since processes are named from /proc. */
+/* Of a watch's jobs, the oldest give way. Its span then begins later. */
+static int keep_newest_jobs(struct job_trace *trace, const char *device,
+			    struct result_watch *watch) {
+	while (trace->n_jobs + trace->n_strays > JOB_WATCH_MAX_JOBS) {
+		watch->start_ns.value += (watch->end_ns.value - watch->start_ns.value) / 16 + 1;
+		if (job_trace_narrow(trace, device, watch->start_ns.value, watch->end_ns.value) < 0)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static struct span recorded_span(const struct capture *capture, const struct attempt *attempt) {
+	const struct result_watch *watch = &capture->result.watch;
+
+	return watch->known ? (struct span){watch->start_ns.value, watch->end_ns.value}
+			    : attempt->window;
+}
+
+/* Soon, since processes are named from /proc. The job before the first tells when that one began.
+ */
 int output_collect_jobs(struct capture *capture, struct attempt *attempt) {
+	struct span span = recorded_span(capture, attempt);
+	const char *device = capture->gpu.node.pci.text;
+
 	if (attempt->jobs || !capture->recorder ||
-	    recorder_collect(capture->recorder, &attempt->jobs, &capture->no_jobs) < 0)
+	    recorder_collect(capture->recorder, span.start_ns - MIN(span.start_ns, NSEC_PER_SEC),
+			     &attempt->jobs, &capture->no_jobs) < 0)
 		return 0;
-	return job_trace_narrow(attempt->jobs, capture->gpu.node.pci.text, attempt->window.start_ns,
-				attempt->window.end_ns);
+	if (job_trace_narrow(attempt->jobs, device, span.start_ns, span.end_ns) < 0)
+		return -ENOMEM;
+	return capture->result.watch.known
+		       ? keep_newest_jobs(attempt->jobs, device, &capture->result.watch)
+		       : 0;
+}
+
+int output_add_marks(struct capture *capture, const struct attempt *attempt,
+		     struct result *result) {
+	struct span span = recorded_span(capture, attempt);
+	struct marks *marks = &capture->target.marks;
+
+	return marks_read(marks) ?: marks_report_frames(marks, span.start_ns, span.end_ns, result)
+		?: marks_report_spans(marks, span.start_ns, span.end_ns, result);
 }
 
 static int add_jobs(struct capture *capture) {
@@ -77,6 +112,8 @@ int output_gather(struct capture *capture, struct error *error) {
 	r = add_jobs(capture);
 	if (r < 0)
 		return error_errno(error, r, "cannot add the kernel's jobs");
+	if (output_add_marks(capture, &capture->attempt, &capture->result) < 0)
+		return error_oom(error);
 	if (capture->request->raw || capture->file->n_streams == 0)
 		return 0;
 
@@ -110,7 +147,8 @@ static int add_counters(struct capture *capture, struct error *error) {
 		return r;
 	/* A truncated capture keeps them all: they show that, also to a reader without the result.
 	 */
-	if (capture->attempt.buffer_full && !(capture->attempt.tracer.trace.faults & SQTT_OVERFLOW))
+	if (capture->attempt.cut || (capture->attempt.buffer_full &&
+				     !(capture->attempt.tracer.trace.faults & SQTT_OVERFLOW)))
 		cut_samples(&capture->samples, &capture->attempt);
 	if (drop_uncounted(&capture->samples, file->n_streams > 0 ? file->streams : NULL,
 			   capture->result.jobs.trace, &capture->uncounted) < 0)
@@ -128,7 +166,7 @@ int output_write(struct capture *capture, struct error *error) {
 	struct rgp_capture *file = capture->file;
 	int fd = capture->worker->fds[ORDER_OUTPUT], r;
 
-	r = capture->setup.layout ? add_counters(capture, error) : 0;
+	r = capture->setup.layout && !capture->untraced ? add_counters(capture, error) : 0;
 	if (r < 0)
 		return r;
 	if (ftruncate(fd, 0) < 0)

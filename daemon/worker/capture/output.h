@@ -11,6 +11,8 @@ int output_describe(const struct capture *capture, const struct attempt *attempt
 		    struct rgp_capture **ret);
 int output_collect_jobs(struct capture *capture, struct attempt *attempt);
 
+int output_add_marks(struct capture *capture, const struct attempt *attempt, struct result *result);
+
 /* The part that needs the target: finding the shaders that ran, and reading their code. */
 int output_gather(struct capture *capture, struct error *error);
 

@@ -25,8 +25,12 @@ struct recorder {
 	struct tep_handle *tep;
 	struct job_formats formats;
 	int switch_fd, tgids_fd, comms_fd;
-	int *cpu_fds;
+	struct recorder_cpu {
+		int fd;
+		struct job_cpu state;
+	} * cpus;
 	size_t n_cpus, cpus_capacity;
+	struct job_events events;
 };
 
 void recorder_free(struct recorder *recorder) {
@@ -35,12 +39,13 @@ void recorder_free(struct recorder *recorder) {
 	if (recorder->switch_fd >= 0)
 		(void)tracefs_trace_off_fd(recorder->switch_fd);
 	for (size_t i = 0; i < recorder->n_cpus; i++)
-		safe_close(recorder->cpu_fds[i]);
+		safe_close(recorder->cpus[i].fd);
 	safe_close(recorder->switch_fd);
 	safe_close(recorder->tgids_fd);
 	safe_close(recorder->comms_fd);
 	tep_free(recorder->tep);
-	free(recorder->cpu_fds);
+	job_events_done(&recorder->events);
+	free(recorder->cpus);
 	free(recorder);
 }
 
@@ -134,7 +139,7 @@ static int open_cpus(struct recorder *recorder, struct tracefs_instance *instanc
 	for (const struct dirent *entry; (entry = readdir(directory));) {
 		if (!startswith(entry->d_name, "cpu"))
 			continue;
-		if (!ARRAY_GROW(recorder->cpu_fds, recorder->cpus_capacity, recorder->n_cpus + 1))
+		if (!ARRAY_GROW(recorder->cpus, recorder->cpus_capacity, recorder->n_cpus + 1))
 			return -ENOMEM;
 		snprintf(name, sizeof(name), "per_cpu/%s/trace_pipe_raw", entry->d_name);
 
@@ -144,7 +149,7 @@ static int open_cpus(struct recorder *recorder, struct tracefs_instance *instanc
 		if (fd < 0 && errno != ENODEV)
 			return -errno;
 		if (fd >= 0)
-			recorder->cpu_fds[recorder->n_cpus++] = fd;
+			recorder->cpus[recorder->n_cpus++] = (struct recorder_cpu){fd};
 	}
 	return 0;
 }
@@ -225,6 +230,7 @@ int recorder_open(const char *root, const char *name, uint64_t duration_ns, stru
 		(void)recorder_remove(root, name, NULL);
 		return r;
 	}
+	recorder->events.own_pid = (uint32_t)getpid();
 	recorder->tgids_fd = open_in(root, "saved_tgids");
 	recorder->comms_fd = open_in(root, "saved_cmdlines");
 	*ret = TAKE_PTR(recorder);
@@ -243,16 +249,11 @@ int recorder_stop(struct recorder *recorder, struct error *error) {
 	return 0;
 }
 
-static int read_cpu(const struct recorder *recorder, int fd, struct job_events *events,
-		    struct error *error) {
-	_cleanup_(kbuffer_freep) struct kbuffer *kbuffer = tep_kbuffer(recorder->tep);
-	size_t page_size = tep_get_sub_buffer_size(recorder->tep);
-	_cleanup_free_ void *page = calloc(1, page_size);
+static int read_cpu(struct recorder *recorder, struct recorder_cpu *cpu, struct kbuffer *kbuffer,
+		    void *page, struct error *error) {
+	for (;;) {
+		ssize_t size = read(cpu->fd, page, tep_get_sub_buffer_size(recorder->tep));
 
-	if (!kbuffer || !page)
-		return error_oom(error);
-	for (struct job_cpu cpu = {0};;) {
-		ssize_t size = read(fd, page, page_size);
 		if (size < 0 && errno == EINTR)
 			continue;
 		if (size == 0 || (size < 0 && (errno == EAGAIN || errno == ENODEV)))
@@ -263,31 +264,58 @@ static int read_cpu(const struct recorder *recorder, int fd, struct job_events *
 		int64_t lost = job_page_lost(recorder->tep, page, size);
 		if (lost < 0 || kbuffer_load_subbuffer(kbuffer, page) < 0)
 			return error_set(error, -EBADMSG, "tracefs gave a page that is cut short");
-		cpu.lost += lost;
+		cpu->state.lost += lost;
 
 		struct tep_record record = {0};
 		for (record.data = kbuffer_read_event(kbuffer, &record.ts); record.data;
 		     record.data = kbuffer_next_event(kbuffer, &record.ts)) {
 			record.size = kbuffer_event_size(kbuffer);
 
-			int r = job_events_add_record(events, &recorder->formats, &cpu, &record,
-						      error);
+			int r = job_events_add_record(&recorder->events, &recorder->formats,
+						      &cpu->state, &record, error);
 			if (r < 0)
 				return r;
 		}
 	}
 }
 
-int recorder_collect(struct recorder *recorder, struct job_trace **ret, struct error *error) {
-	_cleanup_(job_events_done) struct job_events events = {0};
-	_cleanup_free_ char *tgids = NULL, *comms = NULL;
+int recorder_read(struct recorder *recorder, struct error *error) {
+	_cleanup_(kbuffer_freep) struct kbuffer *kbuffer = tep_kbuffer(recorder->tep);
+	_cleanup_free_ void *page = calloc(1, tep_get_sub_buffer_size(recorder->tep));
 
-	for (size_t i = 0; i < recorder->n_cpus; i++) {
-		int r = read_cpu(recorder, recorder->cpu_fds[i], &events, error);
+	if (!kbuffer || !page)
+		return error_oom(error);
+	FOREACH_ARRAY (cpu, recorder->cpus, recorder->n_cpus) {
+		int r = read_cpu(recorder, cpu, kbuffer, page, error);
+
 		if (r < 0)
 			return r;
 	}
-	(void)read_all(recorder->tgids_fd, MAX_TABLE_BYTES, &tgids, NULL);
-	(void)read_all(recorder->comms_fd, MAX_TABLE_BYTES, &comms, NULL);
-	return job_events_pair_live(&events, tgids ?: "", comms ?: "", ret, error);
+	job_events_find_owners(&recorder->events, NULL, NULL);
+	return 0;
+}
+
+struct job_events *recorder_events(struct recorder *recorder) {
+	return &recorder->events;
+}
+
+static char *read_table(int fd) {
+	char *text = NULL;
+
+	(void)lseek(fd, 0, SEEK_SET);
+	(void)read_all(fd, MAX_TABLE_BYTES, &text, NULL);
+	return text;
+}
+
+int recorder_collect(struct recorder *recorder, uint64_t from_ns, struct job_trace **ret,
+		     struct error *error) {
+	int r = recorder_read(recorder, error);
+
+	if (r < 0)
+		return r;
+
+	_cleanup_free_ char *tgids = read_table(recorder->tgids_fd),
+			    *comms = read_table(recorder->comms_fd);
+	job_events_find_owners(&recorder->events, tgids ?: "", comms ?: "");
+	return job_events_pair(&recorder->events, from_ns, ret, error);
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "trace/jobs/jobs.h"
+#include "trace/jobs/events.h"
 
 #define TRACEFS_ROOT "/sys/kernel/tracing"
 
@@ -18,8 +18,15 @@ int recorder_open(const char *root, const char *name, uint64_t duration_ns, stru
  * may span several tries, since job_trace_narrow() cuts it to the window. */
 int recorder_start(struct recorder *recorder, struct error *error);
 int recorder_stop(struct recorder *recorder, struct error *error);
-/* Once, after the stop. Names processes and their users from /proc, so call it soon. */
-int recorder_collect(struct recorder *recorder, struct job_trace **ret, struct error *error);
+/* Takes in what the kernel has recorded since the last call. Processes and their users are named
+ * from /proc, so call it soon. */
+int recorder_read(struct recorder *recorder, struct error *error);
+/* All that was read and not forgotten. */
+struct job_events *recorder_events(struct recorder *recorder);
+/* Reads, names the processes that are gone too, and gives the jobs that had not ended by `from_ns`.
+ */
+int recorder_collect(struct recorder *recorder, uint64_t from_ns, struct job_trace **ret,
+		     struct error *error);
 
 /* Stops and closes. The instance stays, as removing it needs privilege. */
 void recorder_free(struct recorder *recorder);

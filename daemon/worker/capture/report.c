@@ -4,6 +4,7 @@
 #include "common/util/text.h"
 #include "common/util/units.h"
 #include "daemon/worker/capture/faults.h"
+#include "daemon/worker/capture/output.h"
 #include "daemon/worker/capture/remedy.h"
 
 static struct result_gpu describe_gpu(const struct gpu *gpu) {
@@ -132,16 +133,18 @@ static struct result_cost describe_cost(const struct tracer_cost *cost) {
 	};
 }
 
+/* A watch goes on after a full buffer, and has a blind span for that. */
 static struct result_window describe_window(const struct capture *capture,
 					    const struct attempt *attempt) {
+	bool full = attempt->buffer_full && !capture->result.watch.known;
 	uint64_t monotonic = now_ns(CLOCK_MONOTONIC);
 
 	return (struct result_window){
 		.start_ns = KNOWN(attempt->window.start_ns),
 		.end_ns = KNOWN(attempt->window.end_ns),
 		.stopped_early = KNOWN(attempt->stopped_early),
-		.buffer_full = KNOWN_IF(attempt->buffer_full, true),
-		.stop_ns = KNOWN_IF(attempt->buffer_full, attempt->stop_ns),
+		.buffer_full = KNOWN_IF(full, true),
+		.stop_ns = KNOWN_IF(full, attempt->stop_ns),
 		.tries = KNOWN(capture->tries),
 		.retry_delay_ns = KNOWN(attempt->window.start_ns - capture->first_start_ns),
 		.boottime_offset_ns = KNOWN(now_ns(CLOCK_BOOTTIME) - monotonic),
@@ -176,22 +179,21 @@ static int add_disturbance(struct result *result, uint64_t start, uint64_t end, 
 	return 0;
 }
 
-/* A call on a borrowed file waits for an RCU grace period, and so does the target's next call,
- * which may be a frame away. The length of our own call shows how long such a period is on this
- * machine. */
+/* A watch lists its own. */
 static int report_disturbances(const struct capture *capture, const struct attempt *attempt,
 			       struct result *result) {
 	struct span start = attempt->tracer.start_call, stop = attempt->tracer.stop_call;
-	uint64_t settled = start.end_ns + 2 * (start.end_ns - start.start_ns);
+	uint64_t settled = tracer_disturbance(start).end_ns;
 	int r;
 
 	result->disturbed.known = true;
-	if (capture->setup.route != ROUTE_ATTACH)
+	if (capture->setup.route != ROUTE_ATTACH || result->watch.known)
 		return 0;
 	r = add_disturbance(result, start.start_ns, MAX(settled, attempt->window.start_ns),
 			    "starting the trace");
-	/* A full buffer can end the window before the stop. */
-	if (r < 0 || (attempt->buffer_full && attempt->window.end_ns <= stop.start_ns))
+	/* The window can end before the stop. */
+	if (r < 0 ||
+	    ((attempt->buffer_full || attempt->cut) && attempt->window.end_ns <= stop.start_ns))
 		return r;
 	return add_disturbance(result, stop.start_ns, MAX(stop.end_ns, attempt->stop_ns),
 			       "stopping the trace");
@@ -271,7 +273,7 @@ static int report_uncounted(const struct capture *capture, struct result *result
 		unknown ? list_counters(unknown).message : result->counters.unknown.items[0].name);
 }
 
-static int report_counters(const struct capture *capture, struct result *result) {
+static int report_counters(struct capture *capture, struct result *result) {
 	struct spm_health health;
 
 	spm_data_health(&capture->samples, &health);
@@ -287,6 +289,8 @@ static int report_counters(const struct capture *capture, struct result *result)
 		    "So that the counter ring holds the whole window, these were left out: %s.",
 		    list_counters(capture->setup.left_out).message) < 0)
 		return -ENOMEM;
+	/* A watch keeps the newest samples that fit. */
+	capture->samples.wrapped &= !result->watch.known;
 	return faults_of_counters(&result->verdict, &capture->samples, &health,
 				  capture->setup.settings.no_thread_trace);
 }
@@ -333,7 +337,7 @@ static int add_notes_on_tries(struct capture *capture) {
 			     capture->request->frames > 0 ? "longer window" : "larger buffer",
 			     capture->retry_failure.message) < 0)
 		return -ENOMEM;
-	if (!attempt->buffer_full)
+	if (!attempt->buffer_full || capture->result.watch.known)
 		return 0;
 	return verdict_add_note(verdict,
 				"The window ends after %s, when an engine's buffer of %s was full.",
@@ -344,6 +348,10 @@ static int add_notes(struct capture *capture) {
 	struct verdict *verdict = &capture->result.verdict;
 	bool attached = capture->setup.route == ROUTE_ATTACH, failed = false;
 
+	FOREACH_ARRAY (obstacle, capture->obstacles.list, capture->obstacles.count)
+		failed |= verdict_add_note(verdict, "%s: %s.",
+					   obstacle->blocks ? "Forced" : "Limited",
+					   obstacle->message);
 	if (attached && capture->attempt.stopped_early && !process_alive(capture->target.pidfd))
 		failed |= verdict_add_note(verdict, "The target exited during the window.");
 	if (attached && capture->target.client.rocm)
@@ -365,45 +373,33 @@ static int add_notes(struct capture *capture) {
 static struct result_target describe_target(const struct capture *capture) {
 	const struct client *client = &capture->target.client;
 
-	if (capture->setup.route != ROUTE_ATTACH)
+	if (!capture_attaches(capture))
 		return (struct result_target){0};
 	return (struct result_target){.pid = KNOWN(client->process.pid),
 				      .name = client->process.name,
 				      .client = KNOWN(client->fdinfo.id)};
 }
 
-int report_attempt(const struct capture *capture, const struct attempt *attempt,
-		   json_object *json) {
+int report_attempt(struct capture *capture, const struct attempt *attempt, json_object *json) {
 	_cleanup_(result_done) struct result result = {
 		.target = describe_target(capture),
 		.window = describe_window(capture, attempt),
 	};
 
-	if (report_disturbances(capture, attempt, &result) < 0)
+	if (report_disturbances(capture, attempt, &result) < 0 ||
+	    output_add_marks(capture, attempt, &result) < 0)
 		return -ENOMEM;
 	result_to_json(&result, json);
 	if (attempt->jobs)
-		job_trace_to_json(attempt->jobs, json);
+		job_trace_to_json(attempt->jobs, JOB_RESULT_MAX_JOBS, json);
 	return 0;
 }
 
-int report_capture(struct capture *capture, json_object *answer, struct error *error) {
-	struct result *result = &capture->result;
-	enum route route = capture->setup.route;
-
-	result->route = route_name(route);
-	result->experimental = KNOWN(route != ROUTE_ATTACH);
-	result->gpu = describe_gpu(&capture->gpu);
-	result->kernel = result_text(result, "%s", kernel_running().release);
-	result->target = describe_target(capture);
+static int report_trace(struct capture *capture, struct result *result) {
 	result->frames = KNOWN_IF(capture->request->frames > 0, capture->attempt.frames);
 	result->waves = KNOWN_IF(result->verdict.waves_known, result->verdict.waves);
-	result->bytes = KNOWN(capture->file_size);
-	result->window = describe_window(capture, &capture->attempt);
 	result->clocks = describe_clocks(capture);
 	result->cost = describe_cost(&capture->attempt.tracer.cost);
-	if (!result->jobs.trace)
-		result->jobs.reason = capture->no_jobs.message;
 
 	if (report_settings(capture, result) < 0 || report_engines(capture, result) < 0 ||
 	    report_losses(capture, result) < 0 ||
@@ -413,8 +409,27 @@ int report_capture(struct capture *capture, json_object *answer, struct error *e
 	    (capture->annotation && report_annotation(capture, result) < 0) ||
 	    judge_frames(capture, &result->verdict) < 0 || add_notes_on_tries(capture) < 0 ||
 	    add_notes(capture) < 0)
-		return error_oom(error);
+		return -ENOMEM;
 	faults_refine(result, &capture->attempt, capture->request);
+	return 0;
+}
+
+int report_capture(struct capture *capture, json_object *answer, struct error *error) {
+	struct result *result = &capture->result;
+	enum route route = capture->setup.route;
+
+	result->route = capture->untraced ? "jobs" : route_name(route);
+	result->experimental = KNOWN(!capture->untraced && route != ROUTE_ATTACH);
+	result->gpu = describe_gpu(&capture->gpu);
+	result->kernel = result_text(result, "%s", kernel_running().release);
+	result->target = describe_target(capture);
+	result->bytes = KNOWN(capture->file_size);
+	result->window = describe_window(capture, &capture->attempt);
+	if (!result->jobs.trace)
+		result->jobs.reason = capture->no_jobs.message;
+
+	if (!capture->untraced && report_trace(capture, result) < 0)
+		return error_oom(error);
 	result_to_json(result, answer);
 	return 0;
 }

@@ -12,4 +12,4 @@ int report_capture(struct capture *capture, json_object *answer, struct error *e
 void report_gpu(const struct gpu *gpu, json_object *object);
 
 /* As much of a result as a model of one try needs. Fails only with -ENOMEM. */
-int report_attempt(const struct capture *capture, const struct attempt *attempt, json_object *json);
+int report_attempt(struct capture *capture, const struct attempt *attempt, json_object *json);

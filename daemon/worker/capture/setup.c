@@ -21,6 +21,11 @@
 
 /* For counters that cannot be left out. */
 #define LARGEST_RING (512 * MIB)
+/* A watch's buffer holds 3 s of a game's thin trace, at 320 bytes a microsecond. It is kept for
+ * minutes, so it leaves most of the free memory alone. */
+#define WATCH_BUFFER GIB
+#define WATCH_RING (64 * MIB)
+#define WATCH_SHARE_OF_ROOM 4
 
 static int as_failure(int r) {
 	switch (r) {
@@ -109,7 +114,8 @@ static int fit_counters(struct setup *setup, const struct chip *chip, const stru
 	int r;
 
 	counters->counters |= TAKE(setup->left_out, 0);
-	counters->max_ring_size = CLAMP(room, SQTT_BUFFER_ALIGNMENT, SPM_DEFAULT_MAX_RING_SIZE);
+	counters->max_ring_size = CLAMP(room, SQTT_BUFFER_ALIGNMENT,
+					request->trace ? WATCH_RING : SPM_DEFAULT_MAX_RING_SIZE);
 	r = lay_out(setup, chip, error);
 	if (r < 0)
 		return r;
@@ -195,7 +201,11 @@ int setup_init(struct setup *setup, const struct gpu *gpu, const struct order *o
 
 	settings->no_thread_trace = setup->route == ROUTE_COUNTERS;
 	settings->all_vmid = setup->route == ROUTE_ALL;
-	settings->engines = request->engines;
+	settings->thin = request->trace;
+	/* Every engine logs every draw and dispatch, so one is enough to name them. */
+	settings->engines = request->engines
+				    ?: settings->thin ? chip->active_engines & -chip->active_engines
+						      : 0;
 	settings->instructions = request->instructions && !settings->no_thread_trace;
 	settings->buffer_size =
 		request->buffer_size
@@ -290,6 +300,9 @@ static uint64_t grow_for_window(const struct setup *setup, const struct order *o
 	double factor = MIN((double)order->request.duration / DEFAULT_BUFFER_NS, MAX_FIRST_GROWTH);
 	uint64_t size = setup->settings.buffer_size, grown = (uint64_t)((double)size * factor);
 
+	if (setup->settings.thin)
+		grown = MIN(WATCH_BUFFER / engine_count(setup),
+			    share_of(setup, room / WATCH_SHARE_OF_ROOM));
 	grown = MIN(MIN(grown, share_of(setup, room / 2)), order->config.limits.buffer_size);
 	grown = MIN(grown, attempt_largest_trace(&setup->settings));
 	return MAX(size, grown - grown % MIB);

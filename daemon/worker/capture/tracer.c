@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include <string.h>
+#include <sys/mman.h>
 
 #include "common/util/io.h"
 #include "common/util/units.h"
@@ -24,35 +25,39 @@ static uint64_t stream_room(const struct pm4 *stream) {
 	return ALIGN_UP(stream->count * sizeof(uint32_t), 4 * KIB);
 }
 
-/* Puts the two streams behind the plan's part of the host buffer. Before that exists, it only gives
+/* Puts the streams behind the plan's part of the host buffer. Before that exists, it only gives
  * the size, which does not depend on addresses. */
 static int write_streams(struct tracer *tracer, uint64_t *ret_size, struct error *error) {
-	_cleanup_(pm4_done) struct pm4 start = {0}, stop = {0};
+	const struct {
+		int (*build)(const struct sqtt_plan *plan, struct pm4 *ret, struct error *error);
+		struct drm_job *job;
+		const char *name;
+	} streams[] = {
+		{sqtt_build_start, &tracer->start, "the start of the trace"},
+		{sqtt_build_stop, &tracer->stop, "the stop of the trace"},
+		{sqtt_build_renewal, &tracer->renewal, "the renewal of the trace"},
+	};
 	const struct drm_buffer *host = &tracer->buffers[TRACER_HOST];
-	int r;
+	uint64_t offset = tracer->plan.host_size;
 
-	r = sqtt_build_start(&tracer->plan, &start, error);
-	if (r < 0)
-		return r;
-	r = sqtt_build_stop(&tracer->plan, &stop, error);
-	if (r < 0)
-		return r;
+	FOREACH_ARRAY (entry, streams, ELEMENTSOF(streams) - !tracer->plan.settings.thin) {
+		_cleanup_(pm4_done) struct pm4 stream = {0};
+		int r = entry->build(&tracer->plan, &stream, error);
 
-	uint64_t start_offset = tracer->plan.host_size;
-	uint64_t stop_offset = start_offset + stream_room(&start);
-
-	*ret_size = tracer->copy_streams_offset = stop_offset + stream_room(&stop);
-	if (tracer->plan.readback == SQTT_COPY_AFTER_STOP)
-		*ret_size += 2 * COPY_STREAM_ROOM;
-	if (!host->data)
-		return 0;
-	assert(*ret_size <= host->size);
-	memcpy((char *)host->data + start_offset, start.dwords, start.count * sizeof(uint32_t));
-	memcpy((char *)host->data + stop_offset, stop.dwords, stop.count * sizeof(uint32_t));
-	tracer->start = (struct drm_job){"the start of the trace", AMDGPU_HW_IP_GFX,
-					 host->address + start_offset, start.count};
-	tracer->stop = (struct drm_job){"the stop of the trace", AMDGPU_HW_IP_GFX,
-					host->address + stop_offset, stop.count};
+		if (r < 0)
+			return r;
+		if (host->data) {
+			assert(offset + stream_room(&stream) <= host->size);
+			memcpy((char *)host->data + offset, stream.dwords,
+			       stream.count * sizeof(uint32_t));
+		}
+		*entry->job = (struct drm_job){entry->name, AMDGPU_HW_IP_GFX,
+					       host->address + offset, stream.count};
+		offset += stream_room(&stream);
+	}
+	tracer->copy_streams_offset = offset;
+	*ret_size =
+		offset + (tracer->plan.readback != SQTT_READ_IN_PLACE ? 2 * COPY_STREAM_ROOM : 0);
 	return 0;
 }
 
@@ -84,7 +89,7 @@ int tracer_prepare(struct tracer *tracer, struct session *session, struct drm_fi
 							  : AMDGPU_GEM_CREATE_CPU_ACCESS_REQUIRED)};
 	*host = (struct drm_buffer){HELD_HOST_BUFFER, size, AMDGPU_GEM_DOMAIN_GTT};
 
-	tracer->copy = malloc(plan->device_size);
+	tracer->copy = aligned_alloc(SQTT_BUFFER_ALIGNMENT, plan->device_size);
 	if (!tracer->copy)
 		return error_oom(error);
 
@@ -104,7 +109,6 @@ int tracer_prepare(struct tracer *tracer, struct session *session, struct drm_fi
 
 	plan->device_va = device->address;
 	plan->host_va = host->address;
-	sqtt_clear_results(host->data);
 	return write_streams(tracer, &size, error);
 }
 
@@ -140,7 +144,10 @@ bool tracer_reaches(const struct tracer *tracer, enum sqtt_step step, uint64_t t
 static int timed_submit(struct tracer *tracer, struct drm_job *job, struct span *ret_call,
 			struct error *error) {
 	const struct drm_buffer *host = &tracer->buffers[TRACER_HOST];
-	const char *kind = job == &tracer->start ? "start" : job == &tracer->stop ? "stop" : "copy";
+	const char *kind = job == &tracer->start     ? "start"
+			   : job == &tracer->stop    ? "stop"
+			   : job == &tracer->renewal ? "renewal"
+						     : "copy";
 	static unsigned number;
 	int r;
 
@@ -177,6 +184,7 @@ static int run_start(struct tracer *tracer, struct error *error) {
 	struct undo_log *undo_log = tracer->session->undo_log;
 	int r;
 
+	sqtt_clear_results(tracer->buffers[TRACER_HOST].data);
 	undo_log->tracing = true;
 	r = timed_submit(tracer, &tracer->start, &tracer->start_call, error);
 	undo_log->tracing = r >= 0;
@@ -220,6 +228,7 @@ static int run_stop(struct tracer *tracer, struct error *error) {
 		r = check_reset(tracer, error);
 		if (r < 0)
 			return r;
+		sqtt_clear_copy(tracer->buffers[TRACER_HOST].data);
 		r = submit_patiently(tracer, &tracer->stop, &tracer->stop_call, error);
 		if (r < 0)
 			return r;
@@ -332,20 +341,30 @@ static int read_back(struct tracer *tracer, struct error *error) {
 	const uint8_t *device = plan->readback == SQTT_READ_IN_PLACE
 					? tracer->buffers[TRACER_DEVICE].data
 					: sqtt_copied(tracer->buffers[TRACER_HOST].data);
+	bool in_jobs = plan->readback == SQTT_COPY_AFTER_STOP ||
+		       (plan->readback == SQTT_COPY_IN_STOP && tracer->stopped_by_renewal);
 	struct sqtt_range ends[2], used[MAX_RANGES];
 	size_t count = 0;
 
-	if (plan->readback == SQTT_COPY_IN_STOP)
+	if (plan->readback == SQTT_COPY_IN_STOP && !in_jobs)
 		count_copy(tracer, plan->device_size);
 	FOREACH_ARRAY (engine, trace->engines, trace->n_engines)
 		used[count++] =
 			(struct sqtt_range){(uint8_t *)engine->data - tracer->copy, engine->size};
+
 	if (counters) {
 		sqtt_ring_ends(plan, ends);
-		if (plan->readback == SQTT_COPY_AFTER_STOP)
-			take_copied(tracer, ends, ELEMENTSOF(ends));
-		else
+		if (!in_jobs) {
 			copy_ranges(tracer, device, ends, ELEMENTSOF(ends));
+		} else if (!tracer->stopped_by_renewal) {
+			take_copied(tracer, ends, ELEMENTSOF(ends));
+		} else {
+			int r = copy_in_jobs(tracer, (struct sqtt_range[]){ends[0], ends[1]}, 2,
+					     error);
+
+			if (r < 0)
+				return r;
+		}
 
 		/* What lies between the ends is copied only as far as it is used. */
 		uint64_t from = ends[0].offset + ends[0].size;
@@ -355,27 +374,28 @@ static int read_back(struct tracer *tracer, struct error *error) {
 			from, ALIGN_UP(to - MIN(from, to), SQTT_BUFFER_ALIGNMENT)};
 	}
 
-	if (plan->readback == SQTT_COPY_AFTER_STOP)
+	if (in_jobs)
 		return copy_in_jobs(tracer, used, count, error);
 	copy_ranges(tracer, device, used, count);
 	return 0;
 }
 
-static void unmap_buffers(struct tracer *tracer) {
+void tracer_unmap(struct tracer *tracer) {
 	for (size_t i = 0; i < TRACER_BUFFERS; i++)
 		drm_buffer_unmap(&tracer->buffers[i]);
 }
 
-int tracer_stop(struct tracer *tracer, struct error *error) {
+void tracer_drop_copy(struct tracer *tracer) {
+	if (tracer->copy)
+		(void)madvise(tracer->copy, tracer->plan.device_size, MADV_DONTNEED);
+	tracer->cost = (struct tracer_cost){tracer->cost.allocation_ns};
+	tracer->n_copies = 0;
+}
+
+static int take_results(struct tracer *tracer, struct error *error) {
 	struct session *session = tracer->session;
 	uint64_t evictions;
-	int r, reset;
-
-	r = run_stop(tracer, error);
-	reset = check_reset(tracer, error);
-	if (r < 0 || reset < 0)
-		return reset < 0 ? reset : r;
-	session->undo_log->tracing = false;
+	int r;
 
 	r = gpu_calibrate(session->gpu, &tracer->calibrations[1], error);
 	if (r < 0)
@@ -396,16 +416,84 @@ int tracer_stop(struct tracer *tracer, struct error *error) {
 			 "owner VMID %d",
 			 engine->se, engine->write_pointer, (uintmax_t)engine->size, engine->status,
 			 engine->counter, engine->owner_vmid);
-	r = read_back(tracer, error);
-	if (r < 0)
-		return check_reset(tracer, error) ?: r;
-	/* A mapping would keep the memory from a second try. */
-	unmap_buffers(tracer);
 	return 0;
 }
 
+int tracer_halt(struct tracer *tracer, struct error *error) {
+	int r = run_stop(tracer, error), reset = check_reset(tracer, error);
+
+	if (r < 0 || reset < 0)
+		return reset < 0 ? reset : r;
+	tracer->session->undo_log->tracing = tracer->stopped_by_renewal = false;
+	return take_results(tracer, error);
+}
+
+int tracer_read(struct tracer *tracer, struct error *error) {
+	int r = read_back(tracer, error);
+
+	return r < 0 ? check_reset(tracer, error) ?: r : 0;
+}
+
+int tracer_stop(struct tracer *tracer, struct error *error) {
+	int r = tracer_halt(tracer, error);
+
+	if (r < 0)
+		return r;
+	r = tracer_read(tracer, error);
+	if (r < 0)
+		return r;
+	tracer_unmap(tracer);
+	return 0;
+}
+
+/* It watches memory for the end, since a wait would be a second ioctl. */
+static int run_renewal(struct tracer *tracer, uint64_t patience_ns, struct error *error) {
+	void *host = tracer->buffers[TRACER_HOST].data;
+	int r;
+
+	r = check_reset(tracer, error);
+	if (r < 0)
+		return r;
+	sqtt_clear_steps(host);
+	r = submit_patiently(tracer, &tracer->renewal, &tracer->stop_call, error);
+	if (r < 0)
+		return r;
+	if (!tracer_reaches(tracer, SQTT_STOPPED, patience_ns))
+		sqtt_hold_renewal(host);
+	if (!tracer_reaches(tracer, SQTT_COPIED, gpu_timeout(tracer)))
+		return check_reset(tracer, error)
+			       ?: error_set(error, -ETIME,
+					    "the GPU did not renew the trace within %s",
+					    format_duration(gpu_timeout(tracer)).text);
+	return sqtt_reached(host, SQTT_STARTED);
+}
+
+int tracer_renew(struct tracer *tracer, uint64_t patience_ns, struct error *error) {
+	int restarted = run_renewal(tracer, patience_ns, error), r;
+
+	if (restarted < 0)
+		return restarted;
+	tracer->session->undo_log->tracing = restarted;
+	tracer->stopped_by_renewal = true;
+	r = take_results(tracer, error);
+	if (r < 0)
+		return r;
+	if (restarted) {
+		tracer->calibrations[0] = tracer->calibrations[1];
+		tracer->start_call = tracer->stop_call;
+	}
+	return restarted;
+}
+
+/* A call on a borrowed file waits for an RCU grace period, and so does the target's next call,
+ * which may be a frame away. The length of our own call shows how long such a period is on this
+ * machine. */
+struct span tracer_disturbance(struct span call) {
+	return (struct span){call.start_ns, call.end_ns + 2 * (call.end_ns - call.start_ns)};
+}
+
 void tracer_done(struct tracer *tracer) {
-	unmap_buffers(tracer);
+	tracer_unmap(tracer);
 	if (tracer->stop.waits_for_fence)
 		safe_close(tracer->stop.fence);
 	free(tracer->copy);

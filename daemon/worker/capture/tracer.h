@@ -30,7 +30,9 @@ struct tracer {
 	struct drm_file *file;
 	struct sqtt_plan plan;
 	struct drm_buffer buffers[TRACER_BUFFERS];
-	struct drm_job start, stop;
+	struct drm_job start, stop, renewal;
+	/* The last stop was a renewal's, which has copied nothing. */
+	bool stopped_by_renewal;
 	/* Laid out as the device buffer, of which it has the used parts. */
 	uint8_t *copy;
 	/* Where in the host buffer the streams of copies go, and how many were submitted. */
@@ -54,11 +56,27 @@ int tracer_prepare(struct tracer *tracer, struct session *session, struct drm_fi
  * latest. Never use it on a borrowed file, whose every unmap would wait for that fence. */
 int tracer_hold_stop(struct tracer *tracer, uint64_t longest_ns, struct error *error);
 
-/* Returns once the hardware runs. From here to the stop, the file gets no ioctl. */
+/* Returns once the hardware runs. From here to the stop, the file gets no ioctl. It may be called
+ * again after a stop, until tracer_unmap(). */
 int tracer_start(struct tracer *tracer, struct error *error);
 
 /* Stops the hardware and fills in `trace`, which points into memory of the tracer's own. */
 int tracer_stop(struct tracer *tracer, struct error *error);
+/* The same in three steps. The first fills in `trace` but not what it points to, and the second may
+ * be left out. A mapping would keep the memory from another tracer. */
+int tracer_halt(struct tracer *tracer, struct error *error);
+int tracer_read(struct tracer *tracer, struct error *error);
+void tracer_unmap(struct tracer *tracer);
+/* Gives the memory of what was read back to the system, and counts the cost of copies anew. */
+void tracer_drop_copy(struct tracer *tracer);
+
+/* For a thin trace: halts and starts again, with one ioctl, and gives 1. `trace` is then of the
+ * window that has ended, but has the new start. If the GPU takes more than `patience_ns` to get to
+ * it, the work ahead may be what is looked for. It then only halts, and gives 0. */
+int tracer_renew(struct tracer *tracer, uint64_t patience_ns, struct error *error);
+
+/* The time in which a call of ours may have stalled the target. */
+struct span tracer_disturbance(struct span call);
 
 /* Whether the GPU reaches a step within `timeout_ns`, going by memory alone. */
 bool tracer_reaches(const struct tracer *tracer, enum sqtt_step step, uint64_t timeout_ns);

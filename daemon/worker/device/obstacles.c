@@ -127,11 +127,15 @@ static bool races_on_shared_files(const struct driver_version *driver) {
 	       driver_may_be(&core, KERNEL(6, 7, 0), KERNEL(6, 9, 8));
 }
 
+static bool gangs_hang(const struct gpu *gpu) {
+	return driver_may_be(&gpu->driver, 0, KERNEL(6, 11, 0)) && gpu->chip.level >= GFX10_3;
+}
+
 /* A gang submit, as for task shaders, runs on the gfx ring and a compute ring at once. A program
  * that has ever used both may make one at any time. */
 static void check_gangs(struct obstacles *obstacles, const struct gpu *gpu,
 			const struct client *target) {
-	bool hangs = driver_may_be(&gpu->driver, 0, KERNEL(6, 11, 0)) && gpu->chip.level >= GFX10_3;
+	bool hangs = gangs_hang(gpu);
 	bool fails = driver_may_be(&gpu->driver, KERNEL(6, 11, 0), KERNEL_FUTURE) &&
 		     chip_has(&gpu->chip, CHIP_GANG_REFUSES_RESERVED_VMID);
 
@@ -207,6 +211,18 @@ void obstacles_collect(struct obstacles *obstacles, const struct gpu *gpu, enum 
 	if (route == ROUTE_ALL || route == ROUTE_COUNTERS)
 		(void)vgem_probe(&inspection.no_vgem);
 	check_route(obstacles, gpu, route, config, &inspection, target);
+}
+
+/* In so long a time, a program may well make its first gang submit. */
+void obstacles_add_lasting(struct obstacles *obstacles, const struct gpu *gpu) {
+	if (!gangs_hang(gpu))
+		return;
+	obstacles_add(
+		obstacles, "lasting-gang-submits", FAILURE_UNSUPPORTED,
+		"Use Linux 6.11 or later, or --force if the program has no task shaders",
+		"with %s, a gang submit would hang the GPU for as long as a trace is kept ready",
+		gpu->driver.name);
+	allow_force(obstacles);
 }
 
 void obstacles_inspect(struct inspection *ret, const struct gpu_node *node) {

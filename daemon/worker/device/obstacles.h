@@ -29,6 +29,9 @@ void obstacles_add(struct obstacles *obstacles, const char *id, int blocks, cons
 void obstacles_collect(struct obstacles *obstacles, const struct gpu *gpu, enum route route,
 		       const struct config *config, const struct client *target);
 
+/* Adds what stands in the way of holding the reserved VMID for minutes. */
+void obstacles_add_lasting(struct obstacles *obstacles, const struct gpu *gpu);
+
 /* The same in two steps, for any target. Only the first needs privilege. */
 struct inspection {
 	/* The variable with which a program on the GPU was told to trace, or NULL. */

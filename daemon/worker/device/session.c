@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 
 #include "common/sqtt.h"
@@ -300,4 +301,13 @@ int session_return(struct session *session, struct error *error) {
 	 */
 	(void)recv(session->gpu_lock[GPU_LOCK_PARK_OUT], (char[1]){0}, 1, MSG_DONTWAIT);
 	return 0;
+}
+
+void session_unlock(struct session *session) {
+	(void)munmap(session->undo_log, sizeof(*session->undo_log));
+	for (size_t i = 0; i < MESSAGE_FDS; i++)
+		safe_close(session->gpu_lock[i]);
+	power_close(&session->power);
+	session_init(session, session->worker, session->gpu);
+	worker_tell(&MESSAGE(MESSAGE_GPU_UNLOCK));
 }

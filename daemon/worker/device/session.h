@@ -56,6 +56,9 @@ int session_reset(struct session *session, struct error *error);
  * for a clean-up worker. */
 int session_return(struct session *session, struct error *error);
 
+/* After that has succeeded, lets others have the GPU while this worker lives on. */
+void session_unlock(struct session *session);
+
 /* The name of the GPU's tracefs instance. */
 struct instance_name {
 	char text[32];

@@ -61,6 +61,7 @@ int buffers_list_mapped(struct target_buffers *buffers, int fd, int maps) {
 
 	if (readlink(process_path(getpid(), "fd/%d", fd).text, node, sizeof(node) - 1) < 0)
 		return -errno;
+	(void)lseek(maps, 0, SEEK_SET);
 	r = read_all(maps, MAX_MAPS_SIZE, &text, NULL);
 	if (r < 0)
 		return r;

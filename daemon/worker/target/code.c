@@ -28,6 +28,10 @@ static bool is_complete(const struct annotation *annotation) {
 	return result->shaders_read == result->shaders;
 }
 
+bool code_awaits_release(const struct annotation *annotation, const struct target *target) {
+	return !is_complete(annotation) && target->mapping_events.pipe >= 0;
+}
+
 static int read_source(const struct code_source *source, uint64_t offset, void *data, size_t size) {
 	return buffer_read(*(const int *)source->userdata, source->cookie, offset, data, size);
 }
@@ -80,8 +84,8 @@ static int read_located(struct annotation *annotation, struct session *session,
 	int fd = session->borrowed.fd;
 	struct error cause;
 
-	if (is_complete(annotation) || target->mapping_events.pipe < 0 ||
-	    session->undo_log->tracing || !holdings_empty(session->borrowed.held))
+	if (!code_awaits_release(annotation, target) || session->undo_log->tracing ||
+	    !holdings_empty(session->borrowed.held))
 		return 0;
 	if (buffers_probe(&buffers, fd, target->vulkan ? MAX_ARENA_SIZE : MAX_SLAB_SIZE) < 0)
 		return error_oom(error);

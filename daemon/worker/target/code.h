@@ -14,3 +14,6 @@ void code_prepare(struct session *session, struct target *target);
 /* Offers the buffers to the annotation. If code stays missing, it may set `code_obstacle`. */
 int code_read(struct annotation *annotation, struct session *session, struct target *target,
 	      struct error *error);
+
+/* Whether code_read() could find more once the session holds nothing in the borrowed file. */
+bool code_awaits_release(const struct annotation *annotation, const struct target *target);

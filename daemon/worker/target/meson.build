@@ -4,7 +4,9 @@ daemon_sources += files(
   'buffers.c',
   'clients.c',
   'code.c',
+  'marks.c',
   'process.c',
   'target.c',
+  'threads.c',
   'trust.c',
 )

@@ -20,6 +20,7 @@
 
 void target_done(struct target *target) {
 	safe_close(target->pidfd);
+	marks_done(&target->marks);
 	safe_close(target->maps);
 	mapping_events_close(&target->mapping_events);
 	*target = TARGET_NONE;
@@ -182,6 +183,26 @@ static int check_unique(const struct clients *clients, const struct request *req
 			 request->name, names);
 }
 
+static bool has_worked(const struct client *client) {
+	return client->fdinfo.gfx_ns > 0 || client->fdinfo.compute_ns > 0;
+}
+
+/* A program that arms may be waiting for just that. Its file is the only one that has ever had
+ * work, or else the only one. Moves that to the front, and says whether there is such a file. */
+static bool find_only_file(struct clients *clients) {
+	struct client *only = clients->list;
+
+	FOREACH_ARRAY (client, clients->list, clients->count)
+		if (has_worked(client) && !has_worked(only))
+			only = client;
+	FOREACH_ARRAY (client, clients->list, clients->count)
+		if ((client->rocm && !has_worked(only)) ||
+		    (has_worked(client) == has_worked(only) && !clients_share_file(client, only)))
+			return false;
+	clients->list[0] = TAKE(*only, clients->list[0]);
+	return true;
+}
+
 static int choose_client(struct clients *clients, struct worker *worker, pid_t pid,
 			 struct error *error) {
 	const struct request *request = &worker->order.request;
@@ -198,6 +219,8 @@ static int choose_client(struct clients *clients, struct worker *worker, pid_t p
 	clients->count = kept;
 	if (kept == 0)
 		return none_fits(request, pid, error);
+	if (worker->order.task == TASK_ARM && pid > 0 && find_only_file(clients))
+		return 0;
 
 	for (unsigned i = 0; i < READINGS && !client_is_busy(&clients->list[0]); i++) {
 		r = worker_pause(worker, READING_NS, error);
@@ -268,6 +291,12 @@ int borrow_file(int pidfd, const struct client *client, struct error *error) {
 	return TAKE_FD(fd);
 }
 
+int target_follow(struct target *target, struct worker *worker, struct error *error) {
+	marks_open(&target->marks, target->pid, target->pidfd);
+	/* It may have executed a set-uid program since the last look. */
+	return authorise(target, worker, error);
+}
+
 int target_borrow(struct target *target, struct worker *worker, struct error *error) {
 	_cleanup_close_ int fd = borrow_file(target->pidfd, &target->client, error);
 	struct stat status;
@@ -277,8 +306,7 @@ int target_borrow(struct target *target, struct worker *worker, struct error *er
 		return fd;
 	target->maps = open(process_path(target->pid, "maps").text, O_RDONLY | O_CLOEXEC);
 
-	/* It may have executed a set-uid program since the last look. */
-	r = authorise(target, worker, error);
+	r = target_follow(target, worker, error);
 	if (r < 0)
 		return r;
 	log_step("The target is %s, pid %d, client %" PRIu64

@@ -5,12 +5,14 @@
 
 #include "daemon/worker/target/addresses.h"
 #include "daemon/worker/target/clients.h"
+#include "daemon/worker/target/marks.h"
 
 struct target {
 	/* 0 until it is known. */
 	pid_t pid;
 	int pidfd;
 	struct client client;
+	struct marks marks;
 
 	/* The rest serves to read shader code. A descriptor that cannot be had is negative. */
 	int maps;
@@ -22,7 +24,10 @@ struct target {
 };
 
 #define TARGET_NONE                                                                                \
-	((struct target){.pidfd = -EBADF, .maps = -EBADF, .mapping_events = {-EBADF, -EBADF}})
+	((struct target){.pidfd = -EBADF,                                                          \
+			 .marks = {.fd = -EBADF},                                                  \
+			 .maps = -EBADF,                                                           \
+			 .mapping_events = {-EBADF, -EBADF}})
 
 void target_done(struct target *target);
 
@@ -32,6 +37,10 @@ int target_admit(struct target *target, struct worker *worker, struct error *err
 
 /* Finds the process, if the request gave no number, and the file that it keeps busy. */
 int target_choose(struct target *target, struct worker *worker, struct error *error);
+
+/* Opens its marks, and authorises the caller for what the process is by now. It leaves the file
+ * alone. */
+int target_follow(struct target *target, struct worker *worker, struct error *error);
 
 /* Gives a copy of that file, after authorising the caller for what the process is by now. */
 int target_borrow(struct target *target, struct worker *worker, struct error *error);
