@@ -17,7 +17,8 @@ list_packages() {
 
 	printf '%s\n' "${programs[@]}"
 	for package in "$packages"/*.deb; do
-		dpkg-deb --field "$package" Depends | tr , '\n' | awk '$1 ~ /^lib/ { print $1 }'
+		dpkg-deb --field "$package" Depends | tr , '\n' |
+			awk '$1 ~ /^lib/ && $1 !~ /^libsqttd/ { print $1 }'
 	done | sort -u
 }
 
