@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Puts a result into a file of either container, and takes it out. See docs/formats.md. */
+/* Puts a result into either container, and takes it out. See docs/internals/formats.md. */
 #include "common/util/io.h"
 #include "rgp/rdf.h"
 #include "rgp/write.h"

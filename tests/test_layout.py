@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Data flows one way through the folders, as docs/architecture.md describes."""
+"""Data flows one way through the folders, as docs/internals/architecture.md describes."""
 
 import functools
 import graphlib

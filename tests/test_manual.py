@@ -139,7 +139,7 @@ def anchors(page):
 
 
 def test_links_lead_somewhere_and_the_readme_has_every_page(root):
-    pages = {*root.glob("docs/*.md"), root / "contrib/examples/README.md"}
+    pages = {*root.glob("docs/**/*.md"), root / "contrib/examples/README.md"}
     broken, listed = [], set()
     for page in [*pages, root / "README.md"]:
         for link in re.findall(r"\]\((?!https://)([^)]+)\)", page.read_text()):

@@ -42,7 +42,7 @@ def bare(operations):
     return without_layout(kept[kept.index(PS_PARTIAL_FLUSH):last + 1])
 
 
-# Every difference, as an edit that turns RADV's stream into ours. docs/hardware.md has the same.
+# Each difference in docs/internals/hardware.md, as an edit that turns RADV's stream into ours.
 
 def no_poll_that_can_hang(operations, level):
     """FINISH_DONE never comes for a trace that has died, and a poll has no timeout. We idle, and

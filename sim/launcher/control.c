@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The control socket: one JSON request and one answer a connection. See docs/simulator.md. */
+/* The control socket, with one JSON request a connection. See docs/internals/simulator.md. */
 #include <signal.h>
 #include <sys/socket.h>
 #include <unistd.h>

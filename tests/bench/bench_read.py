@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 """Times the reading commands on large inputs, against a bare loop that only frames their tokens.
-Prints the tables of docs/performance.md, and fails if a target is missed.
+Prints the tables of docs/internals/performance.md, and fails if a target is missed.
 """
 
 import os

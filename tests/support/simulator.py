@@ -5,7 +5,7 @@
         sim.sqttctl("capture", "--pid", sim.workload_pid, "-o", path)
 
 Leaving the block asserts that no violation is left over and that no sanitizer spoke. The control
-commands are described in docs/simulator.md.
+commands are described in docs/internals/simulator.md.
 """
 
 import errno
