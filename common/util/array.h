@@ -31,3 +31,11 @@ static inline void *array_push(void **array, size_t *count, size_t *capacity, si
 /* qsort() that accepts an empty array that is NULL. */
 #define ARRAY_SORT(array, count, compare)                                                          \
 	((count) > 1 ? qsort(array, count, sizeof(*(array)), compare) : (void)0)
+
+/* For a long array that mostly is in order already. */
+#define ARRAY_SORT_UNLESS_SORTED(array, count, compare)                                            \
+	for (size_t i_ = 1; i_ < (count); i_++)                                                    \
+		if ((compare)(&(array)[i_ - 1], &(array)[i_]) > 0) {                               \
+			ARRAY_SORT(array, count, compare);                                         \
+			break;                                                                     \
+		}

@@ -32,6 +32,11 @@ static inline struct index_slot *index_map_slot(const struct index_map *map, uin
 	}
 }
 
+static inline void index_map_prefetch(const struct index_map *map, uint64_t hash) {
+	if (map->count > 0)
+		__builtin_prefetch(&map->slots[(hash >> 32) & (map->n_slots - 1)]);
+}
+
 /* -ENOENT if it is not there. */
 static inline int index_map_get(const struct index_map *map, uint64_t hash) {
 	const struct index_slot *slot = map->count > 0 ? index_map_slot(map, hash) : NULL;

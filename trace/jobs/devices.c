@@ -100,7 +100,7 @@ int job_events_split_devices(struct job_events *events, struct job_place *places
 	for (size_t ring = 1; ring <= n_rings; ring++) {
 		struct job_place **first = sorted + starts[ring], **end = sorted + starts[ring + 1];
 
-		ARRAY_SORT(first, (size_t)(end - first), compare_numbers);
+		ARRAY_SORT_UNLESS_SORTED(first, (size_t)(end - first), compare_numbers);
 		apart &= !repeats_numbers(first, end);
 		int r = split_rings(events, first, end);
 		if (r < 0)

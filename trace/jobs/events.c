@@ -192,6 +192,10 @@ int job_events_add(struct job_events *events, const struct job_event *event, str
 	return r < 0 ? error_oom(error) : 0;
 }
 
+void job_events_expect(const struct job_events *events, const struct job_event *event) {
+	index_map_prefetch(&events->chain_index, hash_pair(event->context, event->seqno));
+}
+
 int job_events_add_loss(struct job_events *events, uint64_t count, uint64_t from_ns, uint64_t to_ns,
 			struct error *error) {
 	struct job_span *loss = JOB_PUSH(events->losses);

@@ -157,6 +157,8 @@ struct job_events {
 
 void job_events_done(struct job_events *events);
 int job_events_add(struct job_events *events, const struct job_event *event, struct error *error);
+/* A hint that the event will soon be added. */
+void job_events_expect(const struct job_events *events, const struct job_event *event);
 /* Notes events that a CPU lost between two of its own. Without an earlier one `from_ns` is 0, and
  * without a later one `to_ns` is JOB_MAX_TIME. */
 int job_events_add_loss(struct job_events *events, uint64_t count, uint64_t from_ns, uint64_t to_ns,

@@ -94,12 +94,17 @@ const char *job_gap_cause_name(enum job_gap_cause cause) {
 }
 
 /* The gap from `start_ns` until `next` began to execute. */
-static struct job_gap explain_gap(struct run ring, uint64_t start_ns, const struct job *next) {
+static struct job_gap explain_gap(const struct job_trace *trace, uint64_t start_ns,
+				  const struct job *next) {
 	uint64_t end_ns = next->start_ns, longest = 0;
 	uint64_t submitted_ns = CLAMP(job_first_seen(next), start_ns, end_ns);
 	struct job_gap gap = {start_ns, end_ns - start_ns, .ring = next->ring, .other = JOB_NONE};
 
-	for (const struct job *job = run_from(ring, submitted_ns).first; job < next; job++) {
+	const struct job *job = next;
+
+	while (job > trace->jobs && job[-1].ring == next->ring && job[-1].done_ns >= submitted_ns)
+		job--;
+	for (; job < next; job++) {
 		uint64_t shared = overlap(job, submitted_ns, end_ns);
 
 		gap.share_ns[JOB_GAP_OTHER_PROCESS] += shared;
@@ -116,46 +121,50 @@ static struct job_gap explain_gap(struct run ring, uint64_t start_ns, const stru
 	return gap;
 }
 
-static int compare_start(const void *left, const void *right) {
-	const struct job *a = *(const struct job *const *)left,
-			 *b = *(const struct job *const *)right;
-
-	return CMP(a->start_ns, b->start_ns) ?: CMP(a, b);
+/* Moves the run on to its next job of the process. */
+static void skip_others(struct run *run, const struct job_trace *trace, uint32_t process) {
+	while (run->first < run->end &&
+	       (run->first->process != process || run->first->done_ns < trace->covered_from_ns))
+		run->first++;
 }
 
-static int compare_length(const void *left, const void *right) {
-	const struct job_gap *a = left, *b = right;
+/* The process's next job by start, of all runs; or NULL. Runs that have ended are dropped. */
+static const struct job *take_next(struct run *runs, size_t *n_runs, const struct job_trace *trace,
+				   uint32_t process) {
+	struct run *earliest = NULL;
+	size_t kept = 0;
 
-	return CMP(b->duration_ns, a->duration_ns) ?: CMP(a->start_ns, b->start_ns);
+	FOREACH_ARRAY (run, runs, *n_runs) {
+		skip_others(run, trace, process);
+		if (run->first == run->end)
+			continue;
+		runs[kept] = *run;
+		if (!earliest || runs[kept].first->start_ns < earliest->first->start_ns)
+			earliest = &runs[kept];
+		kept++;
+	}
+	*n_runs = kept;
+	return earliest ? earliest->first++ : NULL;
 }
 
 int job_trace_gaps(const struct job_trace *trace, uint32_t process, struct job_gap **ret,
 		   size_t *ret_count) {
-	_cleanup_free_ const struct job **own = calloc(trace->n_paired + 1, sizeof(*own));
+	size_t n_runs = process != JOB_NONE ? trace->n_rings : 0, n_gaps = 0, capacity = 0;
 	_cleanup_free_ struct job_gap *gaps = NULL;
+	uint64_t busy_until = JOB_NO_TIME;
 	struct run runs[JOB_MAX_RINGS];
-	size_t n_own = 0, n_gaps = 0, capacity = 0;
-	uint64_t busy_until = 0;
 
-	if (!own)
-		return -ENOMEM;
-	for (size_t i = 0; i < trace->n_paired && process != JOB_NONE; i++)
-		if (trace->jobs[i].process == process &&
-		    trace->jobs[i].done_ns >= trace->covered_from_ns)
-			own[n_own++] = &trace->jobs[i];
-	ARRAY_SORT(own, n_own, compare_start);
 	find_runs(trace, runs);
-
-	for (size_t i = 0; i < n_own; i++) {
-		if (i > 0 && own[i]->start_ns > busy_until &&
-		    job_trace_unknown_ns(trace, busy_until, own[i]->start_ns) == 0) {
+	for (const struct job *job; (job = take_next(runs, &n_runs, trace, process));) {
+		if (job->start_ns > busy_until &&
+		    job_trace_unknown_ns(trace, busy_until, job->start_ns) == 0) {
 			if (!ARRAY_GROW(gaps, capacity, n_gaps + 1))
 				return -ENOMEM;
-			gaps[n_gaps++] = explain_gap(runs[own[i]->ring], busy_until, own[i]);
+			gaps[n_gaps++] = explain_gap(trace, busy_until, job);
 		}
-		busy_until = MAX(busy_until, own[i]->done_ns);
+		busy_until =
+			busy_until != JOB_NO_TIME ? MAX(busy_until, job->done_ns) : job->done_ns;
 	}
-	ARRAY_SORT(gaps, n_gaps, compare_length);
 	*ret = TAKE_PTR(gaps);
 	*ret_count = n_gaps;
 	return 0;

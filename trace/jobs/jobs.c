@@ -80,11 +80,7 @@ static void count_job(struct job_trace *trace, const struct job *job) {
 }
 
 void job_trace_settle(struct job_trace *trace) {
-	for (size_t i = 1; i < trace->n_jobs; i++)
-		if (compare_job(&trace->jobs[i - 1], &trace->jobs[i]) > 0) {
-			ARRAY_SORT(trace->jobs, trace->n_jobs, compare_job);
-			break;
-		}
+	ARRAY_SORT_UNLESS_SORTED(trace->jobs, trace->n_jobs, compare_job);
 	ARRAY_SORT(trace->strays, trace->n_strays, compare_stray);
 	ARRAY_SORT(trace->vblanks, trace->n_vblanks, compare_vblank);
 

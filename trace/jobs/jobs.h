@@ -185,7 +185,7 @@ struct job_gap {
 	uint32_t other;
 };
 
-/* All gaps of a process that touch no unknown time, longest first, in a malloc'ed array. */
+/* All gaps of a process that touch no unknown time, by time, in a malloc'ed array. */
 int job_trace_gaps(const struct job_trace *trace, uint32_t process, struct job_gap **ret,
 		   size_t *ret_count);
 

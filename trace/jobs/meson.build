@@ -12,6 +12,7 @@ trace_sources += files(
   'record.c',
   'store.c',
   'text.c',
+  'text_line.c',
   'unknown.c',
 )
 trace_deps += [

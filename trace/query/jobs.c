@@ -185,10 +185,22 @@ static struct job_gap cut_gap(const struct job_summary *summary, struct job_gap 
 	return cut;
 }
 
-static int compare_gaps(const void *left, const void *right) {
-	const struct job_gap *a = left, *b = right;
+/* Longest first, and then by time. */
+static int sort_gaps(struct job_summary *summary) {
+	_cleanup_free_ struct timed_index *order = calloc(summary->n_gaps + 1, sizeof(*order));
+	_cleanup_free_ struct job_gap *sorted = NULL;
+	size_t count = summary->n_gaps;
 
-	return CMP(b->duration_ns, a->duration_ns) ?: CMP(a->start_ns, b->start_ns);
+	if (!order)
+		return -ENOMEM;
+	for (size_t i = 0; i < count; i++)
+		order[count - 1 - i] = (struct timed_index){summary->gaps[i].duration_ns, i};
+	if (timed_index_sort(&order, count) < 0 || !(sorted = calloc(count + 1, sizeof(*sorted))))
+		return -ENOMEM;
+	for (size_t i = 0; i < count; i++)
+		sorted[i] = summary->gaps[order[count - 1 - i].index];
+	summary->gaps = TAKE(sorted, summary->gaps);
+	return 0;
 }
 
 static int find_gaps(struct job_summary *summary) {
@@ -213,8 +225,7 @@ static int find_gaps(struct job_summary *summary) {
 		for (unsigned cause = 0; cause < JOB_GAP_CAUSES; cause++)
 			summary->gap_ns[cause] += gap.share_ns[cause];
 	}
-	ARRAY_SORT(summary->gaps, summary->n_gaps, compare_gaps);
-	return 0;
+	return sort_gaps(summary);
 }
 
 static uint32_t choose_process(const struct model *model, uint32_t pid) {
@@ -291,29 +302,22 @@ void job_summary_done(struct job_summary *summary) {
 	span_list_done(&summary->unknown);
 }
 
-static int compare_longest(const void *left, const void *right) {
-	const struct job *a = *(const struct job *const *)left;
-	const struct job *b = *(const struct job *const *)right;
-
-	return CMP(job_executed(b), job_executed(a)) ?: CMP(a, b);
-}
-
-static int compare_starts(const void *left, const void *right) {
-	const struct job *a = *(const struct job *const *)left;
-	const struct job *b = *(const struct job *const *)right;
-
-	return CMP(a->start_ns, b->start_ns) ?: CMP(a, b);
-}
-
 const struct job **job_summary_sorted(const struct job_summary *summary, bool longest) {
 	const struct job_trace *trace = summary->trace;
-	const struct job **jobs = calloc(trace->n_paired + 1, sizeof(*jobs));
+	_cleanup_free_ struct timed_index *order = calloc(trace->n_paired + 1, sizeof(*order));
+	uint64_t most = summary->total.longest_ns;
 	size_t count = 0;
 
-	for (size_t i = 0; jobs && i < trace->n_paired; i++)
-		if (filter_touches(&summary->selection->filter,
-				   execution(summary->selection, &trace->jobs[i])))
-			jobs[count++] = &trace->jobs[i];
-	ARRAY_SORT(jobs, count, longest ? compare_longest : compare_starts);
+	FOREACH_ARRAY (job, trace->jobs, order ? trace->n_paired : 0)
+		if (filter_touches(&summary->selection->filter, execution(summary->selection, job)))
+			order[count++] = (struct timed_index){longest ? most - job_executed(job)
+								      : job->start_ns,
+							      job - trace->jobs};
+	if (!order || timed_index_sort(&order, count) < 0)
+		return NULL;
+
+	const struct job **jobs = calloc(count + 1, sizeof(*jobs));
+	for (size_t i = 0; jobs && i < count; i++)
+		jobs[i] = &trace->jobs[order[i].index];
 	return jobs;
 }
