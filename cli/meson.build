@@ -44,7 +44,10 @@ if with_daemon
   cli_deps += [
     bus_dep,
     libdrm,
-    declare_dependency(compile_args: '-DSQTTD_LIBDRM_VERSION="@0@"'.format(libdrm.version())),
+    declare_dependency(compile_args: [
+      '-DSQTTD_LIBDRM_VERSION="@0@"'.format(libdrm.version()),
+      '-DSQTTD_BUG_ADDRESS="@0@"'.format(get_option('bug_address').replace('"', '\\"')),
+    ]),
   ]
 endif
 

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """The programs, their help, the man pages and the completions agree, and links lead somewhere."""
 
+import json
 import os
 import re
 
@@ -131,6 +132,15 @@ def test_tab_asks_the_service(name, root, build, tmp_path):
         assert shell.tab("sqttctl stat --counters fetch_bytes,l2_hit_r").rstrip(",") == \
             "fetch_bytes,l2_hit_rate"
     assert not (tmp_path / "x").exists()
+
+
+def test_doctor_says_where_this_builds_bugs_go(build):
+    options = json.loads((build / "meson-info/intro-buildoptions.json").read_text())
+    [address] = [option["value"] for option in options if option["name"] == "bug_address"]
+    with Simulator("--workloads", 0) as sim:
+        assert sim.sqttctl_json("doctor")["bug_address"] == (address or None)
+        assert re.search(r"^Bugs to +(.*)", sim.sqttctl("doctor").stdout, re.M)[1] == \
+            (address or "whoever gave you this build")
 
 
 def anchors(page):

@@ -57,6 +57,7 @@ json_object *doctor_diagnose(struct connection *connection) {
 	json_set_string(report, "client_version", SQTTD_VERSION);
 	json_set_string(report, "version", NULL);
 	json_set_string(report, "kernel", uname(&system) == 0 ? system.release : NULL);
+	json_set_string(report, "bug_address", *SQTTD_BUG_ADDRESS ? SQTTD_BUG_ADDRESS : NULL);
 	json_object *obstacles = json_set_array(report, "findings");
 	json_set_array(report, "gpus");
 
@@ -132,6 +133,8 @@ void doctor_print(FILE *out, json_object *report) {
 	text_field(out, MARGIN, "Kernel", "%s", json_get_string(report, "kernel", "unknown"));
 	text_field(out, MARGIN, "sqttctl", SQTTD_VERSION);
 	text_field(out, MARGIN, "sqttd", "%s", json_get_string(report, "version", "not reachable"));
+	text_field(out, MARGIN, "Bugs to", "%s",
+		   json_get_string(report, "bug_address", "whoever gave you this build"));
 	print_obstacles(out, report);
 	JSON_FOREACH (gpu, gpus)
 		print_gpu(out, gpu);

@@ -17,8 +17,8 @@ static const struct {
 	{SQTT_DIED,
 	 VERDICT_TRUNCATED,
 	 {"trace-died", .message = "The trace died before the end of the window.",
-	  .remedy = "Close other profilers and capture again. If it recurs, send us the output "
-		    "of sqttctl selftest."}},
+	  .remedy = "Close other profilers and capture again. If it recurs, report it with the "
+		    "output of sqttctl selftest; sqttctl doctor says where."}},
 	{SQTT_TAKEN_OVER,
 	 VERDICT_TRUNCATED,
 	 {"trace-died", .message = "Another process took over the trace during the window.",
@@ -94,7 +94,9 @@ int faults_of_trace(struct verdict *verdict, const struct tracer *tracer) {
 static int add_dead(struct verdict *verdict, unsigned block, unsigned instance) {
 	struct fault fault = {
 		.cause = "dead-counter",
-		.remedy = "Send us the output of sqttctl selftest and sqttctl doctor --json.",
+		.remedy =
+			"Report it with the output of sqttctl selftest and sqttctl doctor --json; "
+			"sqttctl doctor says where.",
 		.engine = -1,
 	};
 
