@@ -31,7 +31,8 @@ def captured(tmp_path_factory):
     def capture(target="gfx1030", inlined=True):
         folder = tmp_path_factory.mktemp(target)
         kernel = compile_kernel(target, folder / "light.hsaco", *["-DINLINED"] * inlined)
-        run("sqttd-sim", "--chip", CHIPS[target], "--workload", f"--scene compute --shader {kernel}",
+        run("sqttd-sim", "--chip", CHIPS[target],
+            "--workload", f"--scene compute --shader {kernel}",
             "--", "sqttctl", "capture", "--instructions", "--no-counters", "--frames", 1,
             "--engines", 0, "-o", folder / "light.rgp")
         return kernel, folder / "light.rgp"
@@ -185,8 +186,8 @@ def test_a_shaders_elf_is_one_that_llvm_reads(captured, tmp_path):
     kernel, path = captured()
     assert "choose one" in sqttctl("export", path, "-o", tmp_path / "x.elf", code=1).stderr
     sqttctl("export", "--names-from", kernel, "--shader", "light", path, "-o", tmp_path / "x.elf")
-    theirs = re.findall(r"^\t(\w+).*// (\w+):", run("llvm-objdump-19", "-d", tmp_path / "x.elf").stdout,
-                        re.M)
+    theirs = re.findall(r"^\t(\w+).*// (\w+):",
+                        run("llvm-objdump-19", "-d", tmp_path / "x.elf").stdout, re.M)
     ours = [(row["text"].split()[0], int(row["address"], 16))
             for row in isa(kernel, path, "--sort", "address")["instructions"]]
     assert [(mnemonic, int(address, 16)) for mnemonic, address in theirs[:len(ours)]] == ours

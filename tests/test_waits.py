@@ -11,6 +11,7 @@ SCALAR_LOAD, LDS = "s_load_dword s0, s[0:1], 0", "ds_read_b32 v0, v0"
 SAMPLE = "image_sample v0, v0, s[0:7], s[8:11] dmask:1"
 SAMPLE_1D = SAMPLE + " dim:SQ_RSRC_IMG_1D"
 EXPORT, VECTOR = "exp mrt0 v0, v0, v0, v0", "v_mov_b32_e32 v0, 1"
+ONE_WAIT = f"{LOAD}\ns_waitcnt vmcnt(0)\ns_endpgm"
 TOKENS = {"global": "load", "flat": "load", "image": "load", "s_load": "smem", "ds_": "lds",
           "exp": "export", "s_wait": "immediate"}
 
@@ -84,7 +85,7 @@ def test_only_work_of_the_same_simd_hides_latency_on_gfx9(path):
             trace.wait(4).put(32, 13 | simd << 5 | 2 << 10)
             trace.put(16, 10 | (simd << 4 | 1) << 5 | 5 << 11)
         trace.wait(100).immediate().finish()
-        trace.save(path, assemble(9, f"{LOAD}\ns_waitcnt vmcnt(0)\ns_endpgm"))
+        trace.save(path, assemble(9, ONE_WAIT))
         return sqttctl_json("isa", path)["instructions"][0]["hidden"]
 
     assert (hidden(0), hidden(1)) == (40, 0)
@@ -95,7 +96,7 @@ def test_sums_go_past_32_bits(path):
     for _ in range(3):
         trace.start().play("load").put(48, 1 | 3 << 30 << 12)
         trace.immediate().finish()
-    trace.save(path, assemble(11, f"{LOAD}\ns_waitcnt vmcnt(0)\ns_endpgm"))
+    trace.save(path, assemble(11, ONE_WAIT))
     row = sqttctl_json("isa", path)["instructions"][0]
     assert (row["hits"], row["latency"], row["waits_for"][0]["stall"]) == \
         (3, 9 << 30, (9 << 30) - 3)
@@ -105,7 +106,7 @@ def test_a_wave_is_chosen_by_its_lifetime(path):
     trace = Trace(11).dispatch()
     for cycles in 300, 100, 500, 200, 400:
         trace.start().play("load").wait(cycles).immediate().finish()
-    trace.save(path, assemble(11, f"{LOAD}\ns_waitcnt vmcnt(0)\ns_endpgm"))
+    trace.save(path, assemble(11, ONE_WAIT))
 
     for which, number, cycles in ("typical", 0, 300), ("slowest", 2, 500), (3, 3, 200):
         wave, = sqttctl_json("isa", "--wave", which, path)["waves"]
@@ -121,8 +122,9 @@ def test_a_wave_is_chosen_by_its_lifetime(path):
 def test_a_ranking_is_the_head_of_the_whole_one(path):
     addresses, trace = [LOAD_ADDRESS + 0x1000 * index for index in range(6)], Trace(11)
     for index, address in enumerate(addresses):
-        trace.dispatch(address).start().play("load").wait(50 + index * 77 % 200).immediate().finish()
-    trace.save(path, dict.fromkeys(addresses, assemble(11, f"{LOAD}\ns_waitcnt vmcnt(0)\ns_endpgm")))
+        trace.dispatch(address).start().play("load").wait(50 + index * 77 % 200)
+        trace.immediate().finish()
+    trace.save(path, dict.fromkeys(addresses, assemble(11, ONE_WAIT)))
     rows = sqttctl_json("isa", path)["instructions"]
     assert len({row["shader"] for row in rows}) == 6
     for top in 1, 2, 8:

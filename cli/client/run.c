@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "cli/client/import.h"
@@ -268,10 +269,13 @@ static int check_output(const char *path) {
 /* The drivers print nowhere but to the program's stderr. */
 static int launch_with_log(struct run *run) {
 	const char *path = run->tracing.shader_log;
+	struct stat status;
 	_cleanup_close_ int log = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
 
 	if (log < 0)
 		return cli_fail("cannot write %s: %s", path, strerror(errno));
+	if (fstat(log, &status) < 0 || !S_ISREG(status.st_mode))
+		return cli_fail("--shader-log: %s is no regular file", path);
 	run->session.program_stderr = log;
 	return session_launch(&run->session, run->program);
 }

@@ -11,6 +11,7 @@
 
 #define NIR_HEADING "shader: MESA_SHADER_"
 #define MAX_LINE 1024
+#define MAX_REPEATED_WORDS MIB
 
 /* A driver prints a module's SPIR-V, then its NIR, then the code. Several can be under way, of one
  * pipeline or on several threads, and only their kinds tell them apart. */
@@ -217,7 +218,8 @@ static int read_code(struct reader *reader, const char *line) {
 static int repeat_code(struct reader *reader, size_t length, unsigned long times) {
 	const unsigned long most = 4096;
 
-	if (length == 0 || length > reader->n_words || times > most)
+	if (length == 0 || length > reader->n_words || times > most ||
+	    reader->n_words > MAX_REPEATED_WORDS)
 		return 0;
 	if (!ARRAY_GROW(reader->words, reader->words_capacity, reader->n_words + length * times))
 		return -ENOMEM;
