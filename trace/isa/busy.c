@@ -6,6 +6,8 @@
 /* No instruction takes longer to issue, and no mark comes later, but in a damaged stream. */
 #define MAX_CYCLES 1024
 #define MAX_WORDS_LATE 32
+/* Short gaps get words too, so that most are found at the first guess. */
+#define MAX_WORDS_FILLED 16
 
 /* Without an instruction for it, the compiler's own would be a call. */
 static inline uint64_t count_bits(uint64_t bits) {
@@ -26,10 +28,18 @@ static void thin_out(struct busy *busy) {
 }
 
 static void mark_word(struct busy *busy, uint64_t index, uint64_t bits) {
-	if (busy->last == &busy->words[BUSY_WORDS - 1])
+	if (busy->last >= &busy->words[BUSY_WORDS - MAX_WORDS_FILLED - 1])
 		thin_out(busy);
 	struct busy_word *word = busy->last;
 
+	if (index - word->index - 1 < MAX_WORDS_FILLED) {
+		for (uint64_t before = word->before + count_bits(word->bits); word->index < index;
+		     word++)
+			word[1] = (struct busy_word){word->index + 1, 0, before};
+		word->bits = bits;
+		busy->last = word;
+		return;
+	}
 	for (; word->index > index; word--)
 		if (busy->last - word == MAX_WORDS_LATE)
 			return;

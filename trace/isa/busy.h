@@ -17,7 +17,7 @@ struct busy_word {
 };
 
 struct busy {
-	/* By index. Those without a bit are left out. */
+	/* By index. Long gaps are left out. */
 	struct busy_word *last;
 	struct busy_word words[BUSY_WORDS];
 };

@@ -11,14 +11,14 @@
 struct pending {
 	uint8_t count[WAIT_COUNTERS], end[WAIT_COUNTERS];
 	/* For tally_add_cause(). */
-	uint32_t next_cause;
+	uint32_t last_cause;
 	struct tally_operation rings[WAIT_COUNTERS][PENDING_MAX];
 };
 
 static inline void pending_clear(struct pending *pending) {
 	for (unsigned i = 0; i < WAIT_COUNTERS; i++)
 		pending->count[i] = 0;
-	pending->next_cause = 0;
+	pending->last_cause = UINT32_MAX;
 }
 
 static inline void pending_push(struct pending *pending, enum wait_counter counter,

@@ -140,16 +140,16 @@ static bool grow_causes(struct tally_table *table) {
 	return true;
 }
 
-int64_t tally_find_cause(struct tally *tally, const struct tally_cause *key) {
+int64_t tally_find_cause(struct tally *tally, struct tally_cause key) {
 	struct tally_table *table = tally->held;
 
 	if (table->n_causes == table->n_cause_slots / 2 && !grow_causes(table)) {
 		fail(tally, -ENOMEM);
 		return -ENOMEM;
 	}
-	uint32_t *slot = find_slot(table, key);
+	uint32_t *slot = find_slot(table, &key);
 	if (*slot == 0) {
-		table->causes[table->n_causes++] = (struct tally_cause){key->operation, key->wait};
+		table->causes[table->n_causes++] = (struct tally_cause){key.operation, key.wait};
 		*slot = table->n_causes;
 	}
 	return *slot - 1;

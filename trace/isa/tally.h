@@ -12,8 +12,8 @@
 /* What following a wave takes of an instruction. */
 struct op {
 	/* 0 where there is no code. */
-	uint8_t words : 4, kind : 4; /* enum instruction_kind */
-	uint8_t access;              /* enum access */
+	uint8_t words, kind; /* enum instruction_kind */
+	uint16_t access;     /* enum access */
 };
 
 /* A game has millions of these, so they are narrow, and overflow into a wide cell. */
@@ -35,6 +35,8 @@ struct tally_operation {
 struct tally_cause {
 	struct tally_operation operation;
 	uint32_t wait;
+	/* The index of the cause that a wave met next, the last time. */
+	uint32_t next;
 	uint64_t hits, stall, exposed;
 };
 
@@ -78,6 +80,12 @@ struct tally {
 	uint64_t waves, stepped_over;
 	/* The first failure, after which the sums are of no use. */
 	int error;
+	/* Code has few different waits, so they are decoded once. */
+	struct known_wait {
+		uint32_t word;
+		enum gfx_level level;
+		struct wait_limits limits;
+	} known_waits[256];
 	/* The one table that this engine has taken. */
 	const struct tally_code *held_code;
 	struct tally_table *held;
@@ -126,23 +134,27 @@ static inline bool tally_cause_is(const struct tally_cause *a, const struct tall
 }
 
 /* The index of a cause in the table that is held, which gains it at need; or -ENOMEM. */
-int64_t tally_find_cause(struct tally *tally, const struct tally_cause *key);
+int64_t tally_find_cause(struct tally *tally, struct tally_cause key);
 
-/* Adds to the table that is held. Waves mostly go one way, so the cause is likely at `guess`, which
- * is what this gave for the wave's last one. */
-static _always_inline_ uint32_t tally_add_cause(struct tally *tally, uint32_t guess,
+/* Adds to the table that is held, and gives the cause's index. Waves mostly go the same way, so
+ * `last`, which this gave for the wave's last cause, tells where to look first. */
+static _always_inline_ uint32_t tally_add_cause(struct tally *tally, uint32_t last,
 						const struct tally_cause *more) {
 	struct tally_table *table = tally->held;
-	int64_t index = guess < table->n_causes && tally_cause_is(&table->causes[guess], more)
-				? guess
-				: tally_find_cause(tally, more);
+	bool follows = last < table->n_causes;
+	int64_t index = follows ? table->causes[last].next : 0;
 
-	if (unlikely(index < 0))
-		return 0;
+	if (unlikely(table->n_causes == 0 || !tally_cause_is(&table->causes[index], more))) {
+		index = tally_find_cause(tally, *more);
+		if (index < 0)
+			return 0;
+		if (follows)
+			table->causes[last].next = index;
+	}
 	table->causes[index].hits += more->hits;
 	table->causes[index].stall += more->stall;
 	table->causes[index].exposed += more->exposed;
-	return index + 1;
+	return index;
 }
 
 /* Once all engines are done: adds up a shader's tables into one, and gives that. NULL if there is

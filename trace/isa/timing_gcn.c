@@ -163,6 +163,18 @@ static void on_immediate(struct gcn *gcn, unsigned slot, uint64_t time) {
 		.step = {.class = ISA_IMMEDIATE, .latency = cycles, .stall = cycles},
 		.begin = begin,
 	};
+	wave->answered += wave->answered + 1 == wave->end;
+}
+
+static _always_inline_ void on_issued(struct gcn *gcn, unsigned slot, uint64_t time) {
+	struct held *held = hold(gcn, slot);
+
+	held->begin = time;
+	held->stalled = TAKE(gcn->waves[slot].stalled, 0);
+	held->unanswered = true;
+	held->step.latency = held->step.stall = 0;
+	held->step.class = ISA_OTHER;
+	held->step.has_target = held->step.doubtful = false;
 }
 
 static void on_issue(struct gcn *gcn, uint64_t bits, uint64_t time) {
@@ -178,11 +190,7 @@ static void on_issue(struct gcn *gcn, uint64_t bits, uint64_t time) {
 			continue;
 
 		if (state == ISSUE_ISSUED)
-			*hold(gcn, slot) = (struct held){
-				.begin = time,
-				.stalled = TAKE(wave->stalled, 0),
-				.unanswered = true,
-			};
+			on_issued(gcn, slot, time);
 		else if (state == ISSUE_STALLED)
 			wave->stalled = time;
 		else
@@ -229,6 +237,7 @@ static void answer(struct gcn *gcn, unsigned slot, struct inst_class inst, uint6
 	held->unanswered = false;
 	held->step.class = inst.class;
 	held->step.latency = TICK + cycles_between(held->begin + delay, time);
+	wave->answered++;
 	if (class_is_work(inst.class))
 		busy_mark(gcn->walks[slot].busy, held->begin, held->step.latency);
 	if (held->stalled > 0 && held->stalled < held->begin)

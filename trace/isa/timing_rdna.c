@@ -391,10 +391,11 @@ static size_t feed_records(struct rdna *rdna, const struct scan_batch *batch, si
 	uint64_t time = batch->time;
 
 	for (; index < limit; index++) {
-		struct issue_form form = rdna->forms[records[index].bits & 0xff];
+		uint64_t bits = records[index].bits;
+		const struct issue_form *form = &rdna->forms[bits & 0xff];
 
-		if (likely(form.class_base >= 0)) {
-			on_instruction(rdna, form, records[index].bits, time + records[index].time);
+		if (likely(form->class_base >= 0)) {
+			on_instruction(rdna, *form, bits, time + records[index].time);
 			continue;
 		}
 		struct token token = scan_token(rdna->format, batch, index);

@@ -153,9 +153,9 @@ static bool leaves_barrier(const struct position *at, const struct step *step) {
 
 /* The instruction at a word, or behind a hint there, if the step needs no second look on it.
  * Otherwise one of no words, and the word stays. */
-static _always_inline_ struct op plain_op(struct tally_code *code, int64_t *word,
+static _always_inline_ struct op plain_op(struct tally_code *code, size_t n_words, int64_t *word,
 					  const struct step *step) {
-	if (unlikely((uint64_t)*word + 1 >= code->n_words || *word < 0))
+	if (unlikely((uint64_t)*word >= n_words - 1))
 		return (struct op){0};
 	struct op op = tally_op(code, *word);
 	bool hint = op.kind == INSTRUCTION_HINT;
@@ -170,10 +170,11 @@ static _always_inline_ struct op plain_op(struct tally_code *code, int64_t *word
 
 /* Gives the number of steps that fit without a second look, and moves past them. */
 static size_t rehearse_plain(struct place *at, const struct step *steps, size_t count) {
+	struct tally_code *code = at->code;
 	int64_t word = at->word;
-	size_t i = 0;
+	size_t i = 0, n_words = MAX(code->n_words, 1);
 
-	for (struct op op; i < count && (op = plain_op(at->code, &word, &steps[i])).words > 0;
+	for (struct op op; i < count && (op = plain_op(code, n_words, &word, &steps[i])).words > 0;
 	     i++) {
 		if (steps[i].class == ISA_BRANCH_TAKEN)
 			word += branch_distance((struct place){at->code, word});
@@ -308,14 +309,22 @@ static void commit_unplaced(struct walk *walk, const struct step *step) {
 
 /* These two book the first steps, as far as they need no second look, and give their number. */
 static size_t commit_plain_unplaced(struct walk *walk, const struct step *steps, size_t count) {
-	size_t i = 0;
+	struct isa_cost *unplaced = walk->tally->unplaced;
+	uint8_t held[RUN_STEPS];
+	size_t i = 0, n_held = 0;
 
-	for (; i < count && steps[i].class != ISA_JUMP && !steps[i].doubtful && !steps[i].outside;
+	for (; i < MIN(count, RUN_STEPS) && steps[i].class != ISA_JUMP && !steps[i].doubtful &&
+	       !steps[i].outside;
 	     i++) {
-		struct isa_cost cost = cost_of(walk, &steps[i]);
+		const struct step *step = &steps[i];
 
-		isa_cost_add(&walk->tally->unplaced[steps[i].class], &cost);
+		isa_cost_add(&unplaced[step->class],
+			     &(struct isa_cost){1, step->latency, step->stall, step->idle});
+		held[n_held] = i;
+		n_held += isa_held(step->class, step->latency, step->stall) > 0;
 	}
+	for (size_t j = 0; j < n_held; j++)
+		unplaced[steps[held[j]].class].hidden += cost_of(walk, &steps[held[j]]).hidden;
 	if (i > 0)
 		lose_position(walk);
 	return i;
@@ -324,18 +333,26 @@ static size_t commit_plain_unplaced(struct walk *walk, const struct step *steps,
 static size_t commit_plain(struct walk *walk, struct step *steps, size_t count) {
 	struct place at = walk->position.next;
 	struct tally_table *table = tally_table(walk->tally, at.code);
-	size_t i = 0;
+	size_t i = 0, n_words = MAX(at.code->n_words, 1);
 
 	for (; table && i < count && !steps[i].outside; i++) {
 		struct step *step = &steps[i];
-		struct op op = plain_op(at.code, &at.word, step);
+		struct op op = plain_op(at.code, n_words, &at.word, step);
 
 		if (op.words == 0)
 			break;
 		add_silent_half(walk, step, op);
-		struct isa_cost cost = cost_of(walk, step);
-		tally_add(walk->tally, table->cells, at.word, cost);
-		track(walk, at, op, step, &cost);
+		struct isa_cost cost = {1, step->latency, 0, step->idle};
+
+		/* Most neither stall nor touch a counter. */
+		if (step->stall == 0 && op.access == ACCESS_NONE) {
+			tally_add(walk->tally, table->cells, at.word, cost);
+		} else {
+			cost = cost_of(walk, step);
+			tally_add(walk->tally, table->cells, at.word, cost);
+			track(walk, at, op, step,
+			      &(struct isa_cost){.stall = cost.stall, .hidden = cost.hidden});
+		}
 		if (step->class == ISA_BRANCH_TAKEN)
 			at.word += branch_distance(at);
 		at.word += op.words;

@@ -123,12 +123,19 @@ static _always_inline_ void walk_step(struct walk *walk, struct step step, uint6
 	if (unlikely(walk->n_queued >= walk->due) && !walk_make_room(walk))
 		return;
 	uint64_t horizon = walk->horizon == WALK_NO_TIME ? time : walk->horizon;
+	struct step *queued = &walk->queue[walk->n_queued++];
 
-	step.begin = time;
-	step.idle = MAX(time, horizon) - horizon;
-	step.outside = time - walk->window.start >= walk->window.length;
 	walk->horizon = MAX(horizon, time + step.latency);
-	walk->queue[walk->n_queued++] = step;
+	queued->begin = time;
+	queued->latency = step.latency;
+	queued->stall = step.stall;
+	queued->idle = MAX(time, horizon) - horizon;
+	queued->class = step.class;
+	queued->has_target = step.has_target;
+	queued->doubtful = step.doubtful;
+	queued->outside = time - walk->window.start >= walk->window.length;
+	if (step.has_target)
+		queued->target = step.target;
 }
 
 /* The wave goes on at an address that walk_give_target() will give, as after a trap. */
