@@ -14,7 +14,7 @@ from selenium.webdriver import Keys
 import browsers
 from games import Work, save_frames
 from helpers import run, sqttctl, sqttctl_json
-from made_up import BYTES, PERCENT, MadeUpCapture, random_capture
+from made_up import BYTES, MONOTONIC_START_NS, PERCENT, MadeUpCapture, random_capture
 from page import Page
 from reports import exported, job_lines, report
 from simulator import wait_for
@@ -214,6 +214,34 @@ def test_the_strip_chooses_a_frame_and_its_passes(visit, game):
     assert (page.chosen()["Frame"], page.chosen()["Note"]) == ("7", "stands out")
 
 
+@pytest.fixture(scope="module")
+def watched(folder):
+    """On a busy machine, the watch may miss the first hitches, or catch one of the machine's."""
+    hitches = " ".join(f"--hitch {1500 * index}ms:200ms" for index in range(1, 17))
+    run("sqttd-sim", "--workload", hitches, "--", "sqttctl", "watch", "--when=frame>150ms",
+        "--duration=50s", "-o", folder / "hitch.rgp")
+    return folder / "hitch.rgp"
+
+
+def test_a_watch_opens_on_its_hitch_with_the_cause(visit, watched):
+    page, hitch = visit(watched), report(watched)["hitch"]
+    assert [round(float(end[:-3]) * 10**6) for end in page.stretch()] == \
+        [hitch["start_ns"], hitch["start_ns"] + hitch["duration_ns"]]
+    assert f"Cause {hitch['message']}" in page.texts("#remarks .finding")
+    assert hitch["frame"] is None or page.text("#details h2").startswith(f"Frame {hitch['frame']} ")
+    assert assert_as_reported(page, watched)[2] > 0
+
+
+def test_a_programs_spans_are_a_row_and_a_table(visit, folder):
+    made_up = MadeUpCapture()
+    made_up.dispatch(0, 6000, 0x10000)
+    page = visit(made_up.save(folder / "spans.rgp", marks={"spans": [
+        {"name": "physics", "tid": 7, "depth": 0, "start_ns": MONOTONIC_START_NS + 1000,
+         "end_ns": MONOTONIC_START_NS + 3000}]}))
+    page.click_at(page.at(2, "spans of thread 7, depth 0"))
+    assert [page.chosen()[key] for key in ("Span", "Duration")] == ["physics", "2 us"]
+
+
 def test_two_captures_are_paired_as_diff_pairs_them(visit, folder):
     old = save_frames(folder / "old.rgp", [FRAME] * 8)
     new = save_frames(folder / "new.rgp", [[Work(9, 15000), *FRAME[1:]]] * 8)
@@ -394,7 +422,7 @@ def crowded(folder):
                          0x10000 * (1 + index % 3), waves=1)
         made_up.pop(100 * index + 95)
     for name in range(12):
-        made_up.counter(b"Size %d" % name, BYTES, 200, [index % 7 for index in range(45000)])
+        made_up.counter(b"Size %d" % name, BYTES, 100, [index % 7 for index in range(90000)])
     return made_up.save(folder / "crowded.rgp")
 
 

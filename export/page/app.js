@@ -158,7 +158,7 @@ const app = {
       const {capture, selection} = timeline, shader = this.shaderOf(timeline);
       const data = shader && capture.listings.get(sameCode(shader));
       const listing = data && new Listing(data, capture.data.sourceFiles, {
-        filter: this.filter, sort: this.sorts.get(this.tab), withSource: !this.pair,
+        filter: this.filter, sort: this.sorts.get(this.tab), alone: !this.pair,
         onSelect: line => (this.address = line.address, saveLink()),
         onSort: sort => this.sorts.set(this.tab, sort) && saveLink(),
       });
@@ -183,7 +183,7 @@ const app = {
     const names = [...tabs.map(tab => tab.name), ...active.capture.shaders.size > 0 ? ["Instructions"] : []];
     if (!names.includes(this.tab))
       this.tab = (active.stretch || this.comparison ? ["Passes", "Shaders", "Jobs"] : ["Shaders", "Jobs"])
-        .find(name => names.includes(name)) ?? names[0];
+        .find(name => tabs.some(tab => tab.name === name && inStretch(tab, tab.all, active.stretch).length > 0)) ?? names[0];
     showButtons($("tabs"), names, this.tab, tab => this.set({tab}));
     document.querySelector("main").classList.toggle("wide", this.tab === "Instructions");
 

@@ -117,7 +117,7 @@ class Capture {
     slice.args = Object.fromEntries(values.map((value, i) => [this.latestKeys[kindNumber][i], value]));
     if (kind === "frame")
       slice.name = `frame ${number}`;
-    if (kind === "pass")
+    if (kind === "pass" || kind === "span")
       slice.colour = passColour(slice.name);
     if (kind === "job") {
       slice.name = this.processes.get(pid)?.jobName ?? slice.name;
@@ -159,10 +159,10 @@ class Capture {
     this.reasons = why < 0 ? [] : findings.slice(why + 1).map(line => line.replace(/^[- ]+/, ""));
   }
 
-  // The frame that the page opens on.
-  firstFrame() {
-    const {hitch, typical} = this.data.frames;
-    return this.find("frame", hitch) ?? (this.frames.length > 1 ? this.find("frame", typical) : null);
+  // What the page opens on: a hitch, which need be no frame, or else a typical frame.
+  firstSpan() {
+    const {hitch, hitchSpan, typical} = this.data.frames;
+    return this.find("frame", hitch) ?? hitchSpan ?? (this.frames.length > 1 ? this.find("frame", typical) : null);
   }
 
   // A command that narrows this capture to a stretch.

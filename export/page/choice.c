@@ -21,6 +21,7 @@ static uint64_t duration_of(const struct slice *slice) {
 static bool is_notable(const struct frame_summary *frames, uint32_t frame) {
 	return frame != MODEL_NONE &&
 	       (frame == frames->typical ||
+		(frames->hitch.trigger && frame == frames->hitch.frame) ||
 		(frames->n_outliers > 0 && frame == frames->outliers[0].frame));
 }
 

@@ -38,13 +38,19 @@ function stretchPane(timeline) {
   return [
     heading([timeline.name, title].filter(Boolean).join(": "), [clock.duration(Math.min(to, capture.end) - from),
       frame && `on the GPU ${clock.duration(Number(frame.args.gpu_ns))}`, frame && frameRemarks(capture, frame)].filter(Boolean).join(", ")),
-    ...findingsOn(capture.findings, frame).map(finding => element("p", {}, findingNode(timeline, finding))),
+    ...findingsOn(capture, frame).map(finding => element("p", {}, findingNode(timeline, finding))),
     smallTable(["Costliest shaders", "Share", "Cost", "Events"], shaders.slice(0, TOP_SHADERS).map(({group, share, cost, events}) =>
       [element("span", {}, swatch(group.colour), group.kind ? link(group.name, () => app.select(timeline, group), group.name) : group.name),
        formatShare(share), clock.duration(cost), formatCount(events)])),
     smallTable(["Process", "Busy", "Time", "Jobs"], stretch.processes.map(({process, share, busy, jobs}) =>
       [processTitle(process.jobName, process.pid), formatShare(share), clock.duration(busy), formatCount(jobs)])),
     figureList(figures),
+    ...[...groupBy(capture.all("unknown", "disturbed"), span => span.name)].map(([name, spans]) => {
+      const time = d3.sum(spans, span => overlap(span.start, span.end, from, to));
+      return time > 0 && note(spans[0].kind === "disturbed"
+        ? `The capture itself may have slowed ${clock.duration(time)} of it. Those events count toward no shader.`
+        : `${clock.duration(time)} of it has ${capture.data.tracks[spans[0].track]} (${name}).`);
+    }),
     sampled < 0.9 * (to - from) && note(sampled > 0 ? `The counters cover ${clock.duration(sampled)} of it.`
                                                     : "No counters were sampled in it."),
     figures.some(([, value]) => value.startsWith("≈"))
@@ -70,8 +76,9 @@ function countersDuring(capture, item) {
 
 // "ring_wait_ns" gives "Ring wait", as a time.
 function argumentFigure(clock, [key, value]) {
-  const name = key.replace(/_ns$/, "").replaceAll("_", " ");
-  return [name[0].toUpperCase() + name.slice(1), key.endsWith("_ns") ? clock.duration(Number(value)) : value];
+  const name = key.replace(/_(ns|bytes)$/, "").replaceAll("_", " ");
+  return [name[0].toUpperCase() + name.slice(1),
+          key.endsWith("_ns") ? clock.duration(Number(value)) : key.endsWith("_bytes") ? formatBytes(Number(value)) : value];
 }
 
 function figuresOf(capture, item, shader) {

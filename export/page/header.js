@@ -2,7 +2,8 @@
 // What the page is of, and what the report or diff says first.
 
 // The report's lines that describe every frame. The others tell of one that was slow.
-const GENERAL_FINDINGS = ["Frames", "Frame time", "Bound", "Vblanks"];
+const GENERAL_FINDINGS = ["Watch", "Frames", "Frame time", "Bound", "Vblanks"];
+const isOfHitch = ({heading}) => heading === "Hitch" || heading === "Cause";
 
 function summaryOf({data, clock}) {
   const shown = data.end - data.start;
@@ -24,9 +25,11 @@ function notesOf({data, merged}) {
   ].filter(Boolean);
 }
 
-function findingsOn(findings, item) {
-  return item?.kind !== "frame" ? [] : findings.filter(({heading, text}) =>
-    !GENERAL_FINDINGS.includes(heading) && text.match(/\bframe (\d+)/i)?.[1] === String(item.number));
+function findingsOn({findings, data}, item) {
+  if (item?.kind !== "frame")
+    return [];
+  return findings.filter(finding => item.number === data.frames.hitch ? finding.heading === "Cause"
+    : finding.heading === "Stands out" && finding.text.startsWith(`frame ${item.number},`));
 }
 
 // A frame's number leads to that frame.
@@ -43,7 +46,7 @@ function captureRemarks(timeline) {
   const {findings} = timeline.capture;
   const nodes = some => some.map(finding => findingNode(timeline, finding));
   return [
-    nodes(findings.filter(({heading}) => !GENERAL_FINDINGS.includes(heading)).slice(0, 1)),
+    nodes(findings.some(isOfHitch) ? findings.filter(isOfHitch) : findings.filter(({heading}) => heading === "Stands out").slice(0, 1)),
     nodes(findings.filter(({heading}) => ["Frame time", "Bound"].includes(heading))),
   ];
 }

@@ -50,10 +50,11 @@ function heat(rows) {
     row.exposed > worst / 200 ? `rgba(var(--heat), ${0.5 * Math.sqrt(row.exposed / worst)})` : "";
 }
 
+// Two of them side by side have no room for source, and only their shares can be compared.
 class Listing {
-  constructor(listing, sourceFiles, {filter, sort, withSource, onSelect, onSort}) {
+  constructor(listing, sourceFiles, {filter, sort, alone, onSelect, onSort}) {
     const {lines, source, total} = listing.read ??= readListing(listing, sourceFiles);
-    const beside = withSource && source.some(row => row.text != null);
+    const beside = alone && source.some(row => row.text != null);
     const cost = (title, help, value, format = formatLarge) => ({
       title, help, value: row => row.hits || row.latency ? value(row) : null,
       format: figure => isKnown(figure) ? format(figure) : "",
@@ -70,11 +71,11 @@ class Listing {
       {title: "PC", code: true, rising: true, value: line => line.address, format: formatAddress},
       textColumn("Instruction", line => line.text, {code: true}),
       textColumn("Waits for", line => line.waits.map(({load}) => formatAddress(load.address)).join(" ") || null,
-                 {code: true, most: beside ? 82 : 150, content: line => line.waits.map(wait => waitLink(line, wait))}),
-      cost("Hits", "Executions on the traced units", line => line.hits),
-      !beside && cost("Latency", "Cycles from ready to issued, over all hits", line => line.latency),
-      cost("Stall", "The cycles of the latency in which the wave waited", line => line.stall),
-      withSource && !beside && cost("Exposed", "The cycles of the latency that no other work hid", line => line.exposed),
+                 {code: true, most: alone && !beside ? 150 : 82, content: line => line.waits.map(wait => waitLink(line, wait))}),
+      alone && cost("Hits", "Executions on the traced units", line => line.hits),
+      alone && !beside && cost("Latency", "Cycles from ready to issued, over all hits", line => line.latency),
+      alone && cost("Stall", "The cycles of the latency in which the wave waited", line => line.stall),
+      alone && !beside && cost("Exposed", "The cycles of the latency that no other work hid", line => line.exposed),
       share(""),
       !beside && textColumn("Line", line => placeOf(line.source)),
     ].filter(Boolean);

@@ -129,7 +129,7 @@ function connectControls() {
 // On the hitch or a typical frame, and of two captures on the pair that changed most. Where a
 // profiler traced a few dispatches far apart, each would be a hairline, so the longest is shown.
 function openUnasked() {
-  const frames = app.timelines.map(({capture}) => capture.firstFrame()), {capture} = app.active;
+  const frames = app.timelines.map(({capture}) => capture.firstSpan()), {capture} = app.active;
   const longest = app.timelines.map(({capture}) => {
     const events = capture.all("event");
     return events[d3.scan(events, (a, b) => b.duration - a.duration)];
@@ -140,6 +140,9 @@ function openUnasked() {
     app.showStretches(app.timelines, frames);
   else if (sparse && longest.every(event => event?.duration > 0))
     app.showSpans(longest);
+  // Beside its neighbours, a hitch looks like one.
+  if (capture.data.frames.hitchSpan && !app.comparison)
+    app.active.showSpan(frames[0].start, frames[0].end, 0.3);
 
   if (app.comparison) {
     app.setPair([...app.comparison.groups].sort((a, b) => Math.abs(b.extra) - Math.abs(a.extra))[0]);

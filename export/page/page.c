@@ -41,7 +41,8 @@ static void emit_header(struct page *page) {
 	emit_u64(json, "jobs", timeline->summary.jobs.total.jobs);
 	emit_u64(json, "duration", model->duration_ns);
 	emit_u64(json, "captured",
-		 capture_window(model, &window) ? window.duration_ns : model->duration_ns);
+		 watch_span(model, &window) || capture_window(model, &window) ? window.duration_ns
+									      : model->duration_ns);
 	emit_i64(json, "start", timeline->start_ns);
 	emit_i64(json, "end", timeline->end_ns);
 
@@ -90,6 +91,14 @@ static void emit_frames(struct emitter *json, const struct frame_summary *frames
 		emit_u64, json, "endless", model->n_frames - 1);
 	EMIT_IF(frames->typical != MODEL_NONE, emit_u64, json, "typical", frames->typical);
 	EMIT_IF(frames->median_ns != MODEL_NO_TIME, emit_u64, json, "median", frames->median_ns);
+	if (frames->hitch.trigger && frames->hitch.span.duration_ns > 0) {
+		EMIT_IF(frames->hitch.frame != MODEL_NONE, emit_u64, json, "hitch",
+			frames->hitch.frame);
+		emit_row(json, "hitchSpan");
+		emit_u64(json, "start", frames->hitch.span.start_ns);
+		emit_u64(json, "end", span_end(frames->hitch.span));
+		emit_end(json);
+	}
 	emit_list(json, "outliers");
 	FOREACH_ARRAY (outlier, frames->outliers, frames->n_outliers)
 		emit_u64(json, NULL, outlier->frame);
@@ -97,7 +106,7 @@ static void emit_frames(struct emitter *json, const struct frame_summary *frames
 	emit_end(json);
 }
 
-/* The report's own sentences on the frames, each as its heading and its text, and on why. */
+/* The report's own lines on a hitch, on the frames and on why. Headings stand in the margin. */
 static int emit_findings(struct page *page) {
 	const struct summary *summary = &page->timeline->summary;
 	_cleanup_free_ char *text = NULL;
@@ -106,6 +115,8 @@ static int emit_findings(struct page *page) {
 
 	if (!out)
 		return -ENOMEM;
+	watch_print(out, summary);
+
 	int r = frames_print_summary(out, summary, MAX_OUTLIERS);
 	if (summary->model->source != MODEL_JOBS)
 		report_print_why(out, summary);

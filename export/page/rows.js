@@ -217,7 +217,7 @@ function waitingRows(capture) {
 // The rows above the charts, with frames and passes first as in a report, and those below them.
 function sliceRows(capture) {
   const {tracks} = capture.data;
-  const rank = ([{kind}]) => kind === "frame" ? 0 : kind === "pass" ? 1 : DOUBTS.includes(kind) ? 3 : 2;
+  const rank = ([{kind}]) => kind === "frame" ? 0 : kind === "pass" || kind === "span" ? 1 : DOUBTS.includes(kind) ? 3 : 2;
   const byTrack = [...groupBy([...capture.slices, ...capture.merged], slice => slice.track).values()]
     .sort((a, b) => rank(a) - rank(b) || a[0].track - b[0].track);
   const rows = some => some.flatMap(items => trackRows(tracks[items[0].track], items));

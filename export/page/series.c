@@ -3,7 +3,7 @@
 
 #define MAX_SERIES 256
 /* Of all derived counters together, and of all raw ones. Past these, samples are added up. */
-#define MAX_DERIVED_STEPS 400000
+#define MAX_DERIVED_STEPS 1000000
 #define MAX_RAW_STEPS 400000
 
 /* The page draws steps, each of which holds between two edges. A counter's step is `stride` of its

@@ -49,7 +49,7 @@ class Strip {
       const slow = this.slow.has(frame.number), colour = slow ? "slow" : frame.args.whole === "1" ? "bar" : "dim";
       const width = Math.max(slow ? NARROWEST_SLOW_BAR : 0, step - (step > 3 ? 1 : 0));
       const left = Math.min(i * step, this.canvas.clientWidth - width);
-      for (const [alpha, time] of [[0.4, frame.duration], [1, Math.min(frame.args.gpu_ns, frame.duration)]]) {
+      for (const [alpha, time] of [[slow ? 0.6 : 0.4, frame.duration], [1, Math.min(frame.args.gpu_ns, frame.duration)]]) {
         context.globalAlpha = alpha;
         fill(colour, left, height, width, -tall(time));
       }

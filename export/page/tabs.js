@@ -16,7 +16,7 @@ const COST_HELP = "Its part of the GPU's time. Events that overlap share each mo
 const OCCUPANCY_HELP = "Mean resident waves, of all wave slots";
 
 function frameRemarks({data: {frames}}, frame) {
-  return [frame.number === frames.hitch && "hitch", frames.outliers.includes(frame.number) && "stands out",
+  return [frame.number === frames.hitch ? "hitch" : frames.outliers.includes(frame.number) && "stands out",
           frame.args.whole !== "1" && "cut", frame.args.disturbed && "disturbed", frame.args.lossy && "lossy",
           frame.number === frames.typical && "typical"].filter(Boolean).join(", ") || null;
 }
@@ -33,7 +33,10 @@ function captureTabs(capture, stretch) {
   const duration = timeColumn("Duration", item => item.duration);
   const unlessZero = value => item => value(item) || null;
   const passCost = pass => stretch ? stretch.costs.passes.get(pass.number) : argument("cost_ns")(pass);
-  const passTotal = () => stretch ? d3.sum([...stretch.costs.passes.values()]) : d3.sum(capture.all("pass"), passCost);
+  // Frames can overlap a little, and a frame's passes are its own alone.
+  const hasPass = pass => !stretch || stretch.costs.passes.has(pass.number)
+    && (!stretch.frame || pass.args.frame == null || Number(pass.args.frame) === stretch.frame.number);
+  const passTotal = () => d3.sum(capture.all("pass").filter(hasPass), passCost);
   let total, tallies;
   const tally = group => stretch
     ? (tallies ??= new Map(stretch.costs.shaders.map(shader => [shader.group, shader]))).get(group) : group;
@@ -50,7 +53,7 @@ function captureTabs(capture, stretch) {
       timeColumn("Others", unlessZero(argument("another_process_ns")), "Another process had the GPU"),
       countColumn("Events", argument("events")), countColumn("Passes", argument("passes")),
       textColumn("Note", frame => frameRemarks(capture, frame))]},
-    {name: "Passes", all: capture.all("pass"), sort: "-Cost", has: pass => stretch.costs.passes.has(pass.number),
+    {name: "Passes", all: capture.all("pass"), sort: "-Cost", has: hasPass,
      words: pass => [pass.args.shader_id, paddedId(pass.args.shader_id)], columns: [
       nameColumn("Pass"), textColumn("Targets", targetsOf),
       shareColumn("Share", pass => passCost(pass) / (total ??= passTotal())), timeColumn("Cost", passCost, COST_HELP),
@@ -76,6 +79,8 @@ function captureTabs(capture, stretch) {
       nameColumn("Process", job => job.process ?? job.name), textColumn("Ring", job => job.args.ring), start,
       timeColumn("Executed", job => job.kind === "job" ? job.duration : null),
       timeColumn("Waited", job => job.wait, "From its submit until it executed")]},
+    {name: "Spans", all: capture.all("span"), sort: "-Duration", columns: [
+      nameColumn("Span"), textColumn("Thread", span => span.args.tid), start, duration]},
     {name: "Gaps", all: capture.gaps, sort: "-Duration", columns: [
       textColumn("Process", gap => gap.process), textColumn("Cause", gap => gap.name),
       textColumn("In the way", gap => gap.other), start, duration]},

@@ -218,7 +218,7 @@ class Timeline {
 
   // The tooltip for what is under the pointer now.
   describe(canvas) {
-    const {clock, findings} = this.capture;
+    const {clock} = this.capture;
     const item = canvas === this.plot ? this.find(app.pointer)
       : canvas === this.strip.canvas && this.strip.find(app.pointer.clientX);
     return item && [
@@ -226,7 +226,7 @@ class Timeline {
       item.duration > 0 && clock.duration(item.duration)
         + (item.kind === "frame" ? `, on the GPU ${clock.duration(Number(item.args.gpu_ns))}` : ""),
       item.wait > 0 && "after waiting " + clock.duration(item.wait),
-      ...findingsOn(findings, item).map(finding => finding.text),
+      ...findingsOn(this.capture, item).map(finding => finding.text),
     ].filter(Boolean).join("\n");
   }
 
