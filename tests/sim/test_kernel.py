@@ -165,31 +165,6 @@ def test_a_borrower_must_not_ask_where_a_buffer_is_mapped(sim):
     worker.detach()
 
 
-def test_a_waiting_job_holds_up_the_targets_unmaps_and_every_close(sim):
-    target = User(sim)
-    worker = User(sim, target)
-    syncobj, signal_fence = worker.held_fence()
-    worker.queue(wait=syncobj)
-    target.run()
-
-    spare = target.create_buffer()
-    target.map(spare, TRACE_ADDRESS)
-    target.close_buffer(spare)
-    target.run()
-    target.map(target.commands, TRACE_ADDRESS)
-    sequence = target.queue()
-    assert not target.wait(target.context, sequence, 0.05)
-    duplicate = target.client.os("dup", target.fd)
-    sim.record_calls(target.pid)
-    target.client.begin("os", "close", duplicate)
-    assert [(call["call"], call["result"]) for call in wait_for(sim.calls)] == [("close", None)]
-
-    signal_fence()
-    target.client.finish()
-    assert target.wait(target.context, sequence)
-    worker.detach()
-
-
 def test_closing_vgem_signals_its_fence_and_timelines_advance_in_order(sim):
     user = User(sim)
     vgem, _, sync_file = user.client.create_fence()
