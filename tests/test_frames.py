@@ -150,6 +150,17 @@ def test_the_kernels_events_end_frames(tmp_path, evidence, mark):
         index // 2 for index in range(20)]
 
 
+def test_a_few_stalls_do_not_make_frames_of_a_bursts_parts(tmp_path):
+    lines, start = [], 0
+    for count in range(1, 6 * 80 + 1):
+        context, ring = (1, "gfx_0.0.0") if count % 2 else (2, "comp_1.0.0")
+        start += 8_000_000 if count % 6 == 1 or count % 150 == 4 else 80_000
+        job = job_lines("game", 7, context, start, start + 1000, start + 70_000, ring)
+        lines.append(job.replace(f"={context}:1", f"={context}:{count}"))
+    (tmp_path / "trace").write_text("".join(lines))
+    assert sqttctl_json("report", tmp_path / "trace")["frame_summary"]["median_ns"] == 8_400_000
+
+
 def test_a_real_job_trace_has_the_frames_of_its_headset(shared):
     report = sqttctl_json("report", shared / STEAMVR)
     summary = report["frame_summary"]

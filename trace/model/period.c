@@ -19,6 +19,9 @@
 #define DURATION_GAP 1.5
 /* So much less distance between them makes longer rounds the better ones. */
 #define DISTANCE_MARGIN 0.25
+/* A stall inside a round passes for its end, so rounds that are cut at pauses agree a little less.
+ */
+#define MARKED_AGREEMENT 0.85
 
 struct candidate {
 	struct rule rule;
@@ -175,7 +178,8 @@ static bool is_better_period(const struct score *longer, const struct score *sho
 				 (longer->marked || longer->rotates));
 
 	/* From here on, each longer round must hold as many of the shorter ones. */
-	if (shorter->rotates || ratio < 1.8 || longer->agreement < shorter->agreement ||
+	if (shorter->rotates || ratio < 1.8 ||
+	    longer->agreement < (longer->marked ? MARKED_AGREEMENT : 1) * shorter->agreement ||
 	    longer->unevenness > 0.2)
 		return false;
 	if (!longer->marked)
