@@ -12,7 +12,7 @@
 #include "trace/model/result_file.h"
 #include "trace/model/storage.h"
 
-#define MAX_RESULT_BYTES (32 * MIB)
+#define MAX_RESULT_BYTES (64 * MIB)
 
 static int keep_clock_mode(struct model *model, const char *mode) {
 	char lowered[32] = "";
