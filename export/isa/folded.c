@@ -24,7 +24,7 @@ static void put_lines(FILE *out, const struct source_line *line) {
 }
 
 static void put_stack(FILE *out, const struct isa_view *view, const struct isa_row *row) {
-	if (!row->shader) {
+	if (!row->instruction) {
 		(void)fprintf(out, "[no address];%s", row->text);
 		return;
 	}

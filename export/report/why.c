@@ -83,7 +83,7 @@ static const struct isa_shader *find_profiled(struct waits *waits, const struct 
 
 static void add_waiting(struct phrase *why, struct waits *waits, const struct summary *summary,
 			const struct group *group) {
-	const struct isa_shader *shader = find_profiled(waits, summary, group);
+	const struct isa_shader *shader = group ? find_profiled(waits, summary, group) : NULL;
 	struct phrase place = {0}, what = {0};
 	struct culprit culprit;
 

@@ -58,7 +58,7 @@ void busy_mark_slow(struct busy *busy, uint64_t time, uint64_t cycles) {
 	for (cycles = MIN(cycles, MAX_CYCLES); cycles > 0;) {
 		uint64_t part = MIN(cycles, 64 - time % 64);
 
-		mark_word(busy, time / 64, UINT64_MAX >> (64 - part) << time % 64);
+		mark_word(busy, time / 64, UINT64_MAX >> (64 - part) % 64 << time % 64);
 		time += part;
 		cycles -= part;
 	}

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "trace/isa/listing.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "common/util/array.h"
@@ -99,6 +100,7 @@ static bool was_reached(const struct tally_table *table, size_t word) {
 /* Decodes from the front, but never across a word at which a wave found an instruction. */
 static int list_instructions(struct isa_shader *shader, const struct tally_table *table) {
 	const struct rgp_shader *code = shader->code;
+	assert(code);
 	size_t unpadded = 0, n_words = code->size / 4;
 
 	shader->instructions = malloc((n_words + 1) * sizeof(*shader->instructions));
@@ -200,7 +202,7 @@ static int find_lowest_rank(const struct listing *listing, uint64_t *ret) {
 	*ret = listing->options->lives != ISA_LIVES_NONE ? UINT64_MAX : 0;
 	if (*ret > 0 || top == 0 || top >= profile->n_shaders)
 		return 0;
-	_cleanup_free_ uint64_t *ranks = calloc(profile->n_shaders, sizeof(*ranks));
+	_cleanup_free_ uint64_t *ranks = calloc(profile->n_shaders + 1, sizeof(*ranks));
 	if (!ranks)
 		return -ENOMEM;
 	for (size_t i = 0; i < profile->n_shaders; i++)

@@ -68,7 +68,7 @@ static int add_file(struct folder *folder, const char *path, enum folder_file_ki
 		return S_ISDIR(status.st_mode) ? -EISDIR : -ESPIPE;
 	file.path = TAKE_PTR(copy);
 	file.size = status.st_size;
-	file.modified = status.st_mtime;
+	file.modified_ns = file_modified_ns(&status);
 	folder->files[folder->count++] = file;
 	return 0;
 }

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "common/util/error.h"
-#include "common/util/macro.h"
-#include <stdbool.h>
 #include <stdint.h>
+#include <sys/stat.h>
+
+#include "common/util/macro.h"
 
 /* The files that rocprofv3 writes. */
 
@@ -25,8 +25,12 @@ struct folder_file {
 	/* The dispatch, or the id. */
 	uint64_t number;
 	uint64_t size;
-	int64_t modified;
+	uint64_t modified_ns;
 };
+
+static inline uint64_t file_modified_ns(const struct stat *status) {
+	return (uint64_t)status->st_mtim.tv_sec * NSEC_PER_SEC + (uint64_t)status->st_mtim.tv_nsec;
+}
 
 struct folder {
 	struct folder_file *files;

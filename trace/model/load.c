@@ -112,7 +112,7 @@ int model_load(const char *path, const struct model_options *options, struct mod
 	if (!standard && fstat(fd, &status) == 0) {
 		if (S_ISDIR(status.st_mode))
 			return model_load_streams(&path, 1, options, ret, error);
-		model->modified = status.st_mtime;
+		model->modified_ns = file_modified_ns(&status);
 	}
 
 	/* A result lies beside the name that was given, or beside the file that it leads to. */

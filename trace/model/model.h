@@ -356,8 +356,8 @@ double model_counter_total(const struct model_counter *counter);
 struct model {
 	enum model_source source;
 	uint64_t file_size;
-	/* When the input was last written, in seconds since 1970; 0 if unknown. */
-	int64_t modified;
+	/* When the input was last written, since 1970; 0 if unknown. */
+	uint64_t modified_ns;
 	/* Where to look for source files that have moved. The model's user may set it to a list
 	 * that ends in NULL. */
 	const char *const *source_dirs;

@@ -215,7 +215,7 @@ int streams_from_files(struct model *model, struct folder *folder,
 	for (size_t i = 0; i < list.count; i++) {
 		files[i] = (struct mapped_file){list.files[i].path, list.files[i].size};
 		model->file_size += list.files[i].size;
-		model->modified = MAX(model->modified, list.files[i].modified);
+		model->modified_ns = MAX(model->modified_ns, list.files[i].modified_ns);
 	}
 	model->n_stream_files = list.count;
 

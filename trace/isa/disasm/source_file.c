@@ -7,6 +7,7 @@
 #include "common/util/io.h"
 #include "common/util/text.h"
 #include "trace/isa/disasm/source_state.h"
+#include "trace/model/folder.h"
 
 #define MAX_FILE_SIZE (16 * MIB)
 #define TAB_WIDTH 8
@@ -80,7 +81,7 @@ static int open_regular(const char *path, struct stat *status) {
 static int open_source(const struct model *model, const char *path, struct stat *status) {
 	for (const char *const *directory = model->source_dirs; directory && *directory;
 	     directory++)
-		for (const char *rest = path; rest; rest = strchr(rest, '/')) {
+		for (const char *rest = path; *rest; rest = strchrnul(rest, '/')) {
 			rest += strspn(rest, "/");
 			_cleanup_free_ char *moved = join_path(*directory, rest);
 			int fd = moved ? open_regular(moved, status) : -ENOMEM;
@@ -148,7 +149,7 @@ bool sources_read(struct sources *sources, struct source_file *file) {
 	if (r < 0 || strlen(text) < size)
 		return false;
 
-	if (state->model->modified > 0 && status.st_mtime > state->model->modified)
+	if (state->model->modified_ns > 0 && file_modified_ns(&status) > state->model->modified_ns)
 		source_note(state, "%s is newer than the capture, so its lines may have moved.",
 			    file->name);
 	return split_lines(state, file, skip_byte_order_mark(text));
