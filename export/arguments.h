@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* What there is to say about a slice, as text. The names are promised in docs/timelines.md. */
+/* What there is to say about a slice, as text. The names are promised in docs/json.md. */
 
 #include "trace/query/timeline.h"
 

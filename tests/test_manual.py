@@ -161,3 +161,8 @@ def test_links_lead_somewhere_and_the_readme_has_every_page(root):
                 listed.add(target)
     assert broken == []
     assert listed >= pages | set(root.glob("docs/man/*.scd"))
+
+
+@pytest.mark.parametrize("pages, limit", [("docs/*.md", 14000), ("docs/man/*", 6000)])
+def test_the_manual_stays_short(root, pages, limit):
+    assert 0 < sum(len(page.read_text().split()) for page in root.glob(pages)) <= limit

@@ -65,14 +65,6 @@ afresh. At exit, the library waits up to 10 s for a file that is not finished.
 errno value. A capture that fails leaves no file. *sqttd_message* describes the
 calling thread's last result, such as that there is no service.
 
-# FILES
-
-The marks are a ring in a memfd named sqttd-marks, which the service reads. Its
-first 128 bytes hold "sqtmark1" and the 64-bit count of records begun. Record _n_
-has the 128 bytes at 128 \* (1 + _n_ % 32768): _n_ + 1, which is written last, and
-the time on CLOCK_MONOTONIC, of 64 bits each; the thread and the kind (1 frame,
-2 push, 3 pop), of 32; and the number or the name.
-
 # SEE ALSO
 
 *sqttctl*(1), *org.sqttd.Tracer1*(5)

@@ -84,13 +84,12 @@ Signal *JobFinished*(o job, a{sv} result)
 	*files* and *ended* (count, duration, stopped or exited).
 
 Signal *Saved*(o job, a{sv} result)
-	Likewise, for each of their files. Only the file has the long lists.
+	Sent for each file of a watch or an armed job. Long lists are only in the file.
 
 Signal *Log*(u serial, s text)
-	Sent to a caller that gave *verbose*, and to no one else. It is the next
-	piece of the log of the call with that serial number: steps, kernel calls
-	with their results and times, and registers read back. The text is printable
-	ASCII, and a piece may end inside a line. The wording may change.
+	Sent only to a caller that gave *verbose*. It is the next piece of the log of
+	the call with that serial number, in printable ASCII, and may end inside a
+	line. The wording may change.
 
 Property *Version* (s)
 
@@ -124,69 +123,24 @@ Properties *State* (s), *Progress* (d)
 
 # OPTIONS
 
-An unknown option is refused by name. A number may have any integer type. Sizes
-and times are strings with a unit: B, KiB, MiB, GiB; ns, us, ms, s, min, h.
+Each works as the option of that name does in *sqttctl capture*; see *sqttctl*(1).
+An unknown one is refused. A number may have any integer type, and sizes and
+times are strings with a unit.
 
 *pid* (number), *pidfd* (h), *name* (s), *all* (b)
-	The target; at most one. With none, the caller's busiest GPU process that
-	is no compositor. A sandboxed caller passes *pidfd*.
+	The target; at most one. A sandboxed caller passes *pidfd*.
 
-*client* (number)
-	The DRM client id, when a process has several busy ones, or none yet.
+*client*, *frames* (number)
+	With too few frames, the result has the fault too-few-frames.
 
-*gpu* (s)
-	A PCI address such as 0000:04:00.0. Default: the target's GPU.
+*gpu*, *duration*, *delay*, *buffer_size*, *engines*, *interval*, *clocks* (s)
+	As on the command line.
 
-*duration* (s), *delay* (s)
-	The window, 100ms by default, and the wait before it. Without *duration* and
-	*buffer_size*, a full buffer only ends the window early, and a window under
-	20 ms is taken again with more room.
+*instructions*, *raw*, *jobs*, *counters_only*, *force*, *reset_clock_limits* (b)
+	By default *jobs* is on, and the other switches are off.
 
-*frames* (u)
-	Instead of *duration*: a window that holds at least so many whole frames, up
-	to 10000. The result's *frames* says how many it holds. With too few, it is
-	truncated, and has the fault too-few-frames.
-
-*buffer_size* (s)
-	Per shader engine; 64MiB by default, more for a long window, and less where
-	little memory is free. With it, a trace that overflows is kept as truncated.
-	Without it, one that overflows before a given *duration* is taken again with
-	the size that would have lasted.
-
-*engines* (s)
-	Shader engines to trace, such as "0,2-3". Default: every active one.
-
-*instructions* (b)
-	Instruction tokens. Default: off.
-
-*counters* (b, or s: names separated by commas)
-	Default: all of them, from GFX10 on. An event that has no name is written
-	as in "TCP:0x12". A long window gets fewer default counters, always with
-	l2_hit_rate. One that is too long for named counters is refused.
-
-*counters_only* (b)
-	No thread trace. Implies *all*.
-
-*interval* (s)
-	Between counter samples: a time, or shader clocks as in "4096cycles".
-	Default: scaled to the window.
-
-*clocks* (s)
-	peak (default), standard, min-shader or min-memory.
-
-*raw* (b)
-	Leave the token streams untouched and read no shader code.
-
-*jobs* (b)
-	Record kernel jobs. Default: on.
-
-*force* (b)
-	Go ahead where the kernel version or another profiler makes it a risk to
-	the target. Needs *org.sqttd.trace-any*.
-
-*reset_clock_limits* (b)
-	Go ahead although clock settings that were made by hand, and cannot be read
-	back, will be lost. It needs no further right.
+*counters* (b, or s)
+	Whether to count, or names separated by commas.
 
 *verbose* (b)
 	Send the signal *Log*.
@@ -308,11 +262,10 @@ The capture holds this, and *sqttctl*(1) also saves it as NAME.rgp.json.
 
 # AUTHORISATION
 
-Root passes. Anyone else needs the polkit action *org.sqttd.trace-own* for a
-process that they could debug, and *org.sqttd.trace-any* for any other process,
-for *all* and for *SelfTest*. Without *trace-any*, other users' processes are not
-listed and their kernel jobs are named "other". Set the message's flag for
-interactive authorisation to allow a password prompt.
+Anyone but root needs the polkit action *org.sqttd.trace-own* for a process that
+they could debug, and *org.sqttd.trace-any* for any other process, *all*, *force* and
+*SelfTest*. Set the message's flag for interactive authorisation to allow a
+password prompt.
 
 # SEE ALSO
 

@@ -17,8 +17,8 @@ file (.rgp), and checks, analyses, compares and exports such files, whoever made
 them. Reading needs no service, GPU or privilege. A build without the service
 has only the commands under *READING*.
 
-This page lists the commands and options. The manual, installed in
-share/doc/sqttd, explains the output, the JSON keys and the limits.
+The manual, in share/doc/sqttctl or share/doc/sqttd, explains the output. Begin
+with tutorial.md.
 
 # OPTIONS
 
@@ -57,8 +57,7 @@ change the defaults.
 	One DRM client of a process that has several.
 
 *--duration* _time_
-	The window. A buffer that fills before its end is grown, and the capture is
-	taken again. Default: 100ms, or until a buffer is full.
+	The window. If a buffer fills first, the capture is taken again. Default: 100ms, or until a buffer is full.
 
 *--frames* _n_
 	Instead, a window that holds at least _n_ whole frames, up to 10000. One that
@@ -71,7 +70,8 @@ change the defaults.
 	Capture _n_ times, into _file_-1.rgp, _file_-2.rgp and so on.
 
 *--instructions*, *--no-instructions*
-	Record instruction timing, for *isa*, or do not (the default).
+	Record instruction timing, for *isa*, or do not (the default). GFX8 and GFX9
+	always do.
 
 *--buffer-size* _size_
 	The trace buffer of each engine. It is never grown, and what fits is kept.
@@ -105,8 +105,8 @@ change the defaults.
 	Record no thread trace. Covers the whole GPU.
 
 *--interval* _time_
-	Between counter samples; also as in 4096cycles. Default: scaled to the
-	window.
+	The time between counter samples, or 32 to 65535 clocks as in 4096cycles.
+	Default: scaled to the window.
 
 *-o*, *--output* _file_
 	Default: PROGRAM-TIME.rgp. The result goes to _file_.json too.
@@ -119,9 +119,8 @@ change the defaults.
 	and the registers that were read back.
 
 *--debug-dir* _dir_
-	Keep that log, the command buffers, the raw trace, the output of *doctor* and
-	the versions of sqttd, Linux, libdrm and Mesa in _dir_, also if the capture
-	fails. It must be new or empty.
+	Keep that log and all else that a bug report needs in _dir_, which must be new
+	or empty.
 
 ## watch [OPTIONS] [-- PROGRAM [ARGUMENT...]]
 
@@ -154,11 +153,11 @@ far slower than its neighbours, or on Enter.
 
 Start a Vulkan or OpenGL program with Mesa's own tracing armed, trigger it, and
 collect the file, which has the API's names and labels. Needs no service. The
-exit status is the program's, unless that is 0. While radeonsi is armed, each
-Radeon is held at its peak clocks until the program ends.
+exit status is the program's, unless that is 0.
 
 *--enter*
-	Capture a frame each time Enter is pressed. The default on a terminal.
+	Capture a frame for each Enter, and give the program no input. The default on a
+	terminal.
 
 *--delay* _time_
 	Capture the first frame after this long. The default elsewhere, with 1s.
@@ -170,8 +169,7 @@ Radeon is held at its peak clocks until the program ends.
 	Capture _n_ frames at each trigger, up to 500, with a file for each.
 
 *--submit* _n_[-_m_]
-	Keep these queue submits, from 1, of a program that never presents. RADV
-	only.
+	Keep these queue submits, counted from 1 and at most 500. RADV only.
 
 *-o*, *--output* _file_
 	Default: PROGRAM-TIME.rgp. Several become _file_-N.rgp.
@@ -190,7 +188,7 @@ Radeon is held at its peak clocks until the program ends.
 	takes the program's standard error. Shaders are then not cached.
 
 *--driver* radv|radeonsi
-	Arm only this driver. RADV pins the clocks by itself.
+	Arm only this driver. For radeonsi, every Radeon's clocks are pinned.
 
 *--gpu* _address_
 	Run the program on this GPU, through DRI_PRIME, and leave the others alone.
@@ -252,11 +250,11 @@ List a GPU's counters, with their units and meanings.
 ## doctor [OPTIONS]
 
 For each GPU and each way to capture, say whether it is ready, what blocks it,
-and the remedy. Nothing is submitted to the GPU. Exits with 1 unless *capture*
+and the remedy. Also say where to report bugs. Exits with 1 unless *capture*
 can attach on some GPU.
 
 *--json*
-	Print JSON for a bug report. It holds no personal data.
+	Print JSON for a bug report, with no personal data.
 
 ## selftest [OPTIONS]
 
@@ -280,12 +278,10 @@ tests that could hang the GPU. Exits with 1 if a test failed or none ran.
 
 # READING
 
-A _file_ is a .rgp in either container, one engine's raw stream (.sqtt,
-.att), or a folder that rocprofv3 --att wrote. Except with *diff* and *view*, it
-can also be several raw streams. *report*, *export* and *view* also take a kernel job trace: trace-cmd's
-trace.dat, or text from trace-cmd report, perf script or the kernel's trace file.
-The content decides, not the name, and - is standard input. See *NARROWING* for
-the options that several commands share.
+A _file_ is a .rgp, a raw stream (.sqtt, .att) or a folder from rocprofv3 --att.
+Except with *diff* and *view*, it can also be several raw streams. *report*,
+*export* and *view* also take a kernel job trace. The content decides, not the
+name, and - is standard input. *NARROWING* lists the shared options.
 
 ## check [OPTIONS] FILE
 
@@ -300,8 +296,7 @@ chunk, offset and reason.
 
 ## report [OPTIONS] FILE
 
-Show the frames, what bounds them and which stand out; a typical one pass by
-pass; then the costliest shaders, their occupancy and cache use, and the idle
+Show the frames, a typical one pass by pass, the costliest shaders and the idle
 time.
 
 *--by* frame|pass|shader|label|event|counter|job
@@ -359,9 +354,7 @@ Takes *--shader*, *--label*, *--from*, *--to*, *--frame* and *--process*.
 
 Compare the GPU time of the mean frame, and explain the change by pass and by
 shader. Files without frames are compared as wholes, if they hold the same work.
-Exits with 4 for a regression, and with 3 if the files prove nothing: one is
-incomplete, the GPUs or clock modes differ, or the frames are too few or too
-noisy to tell.
+Exits with 4 for a regression, and with 3 if the files prove nothing.
 
 *--vs*
 	Stands between the sides when they have several files, whose frames are
@@ -372,7 +365,7 @@ noisy to tell.
 	10%.
 
 *--budget* _time_
-	So is a mean frame that clearly takes longer on the GPU. It needs no _old_
+	Fail if the mean frame clearly takes longer on the GPU. This needs no _old_
 	file. Exactly two files are still _old_ and _new_, unless *--vs* precedes
 	both.
 
@@ -392,7 +385,8 @@ noisy to tell.
 *--json*
 	Print JSON.
 
-Also *--shader*, *--label*, *--process*, *--names-from* and *--source-dir*.
+Also *--process*, *--names-from* and *--source-dir*. *--shader* and *--label* keep
+the matching pairs, whose cost then counts as the frame's time.
 
 ## annotate [OPTIONS] FILE -o OUT
 
@@ -461,12 +455,11 @@ Also *--process*, *--names-from*, *--source-dir* and, for one file, *--from*,
 	else the busiest program.
 
 *--names-from* _file_
-	Borrow shaders' names and source lines from a capture, a folder, a code
+	Take shaders' names and source lines from a capture, a folder, a code
 	object, Mesa's log of shaders, or lines of an id and a name. Repeatable.
 
 *--source-dir* _dir_
-	Look here first for source files, by ever shorter ends of their paths.
-	Repeatable.
+	Look here first for source files that have moved. Repeatable.
 
 # EXIT STATUS
 
@@ -508,31 +501,7 @@ InvalidArgs for wrong usage; Unreachable without the service; otherwise Failed.
 # FILES
 
 _NAME_.rgp.json
-	A copy, for scripts, of the result that _NAME_.rgp holds: its verdict, settings
-	and process names, as in *org.sqttd.Tracer1*(5). It is read only for a capture
-	that holds none, such as one of 0.1.0.
-
-# EXAMPLES
-
-Find the costliest shader of a running game, and where it stalls:
-
-```
-sqttctl capture --name Game.exe --instructions -o frame.rgp
-sqttctl report frame.rgp
-sqttctl isa --shader 9a2580b1 frame.rgp
-```
-
-Fail if a shader became more than 5% slower:
-
-```
-sqttctl diff --threshold 5% old-*.rgp --vs new-*.rgp
-```
-
-Try it without a Radeon:
-
-```
-sqttd-sim -- sqttctl capture -o frame.rgp
-```
+	A copy of the capture's result, for scripts; see *org.sqttd.Tracer1*(5).
 
 # SEE ALSO
 

@@ -42,12 +42,8 @@ Whatever would hang, fault or harm a real machine is printed as a violation.
 	*--chip*, a chip that fits them is chosen.
 
 *--rate* _n_
-	Make each shader engine write about _n_ bytes of thread trace a microsecond
-	while it has waves and instructions are traced, a third of that when
-	they are not, and a sixth for a watch. Buffers then fill in time. The densest traces of real RDNA
-	GPUs reach 1900, and the sample workload by itself gives about 15. The
-	difference is made up by tokens that carry no wave or instruction, so the
-	work and its timing stay the same.
+	Pad each engine's instruction trace to _n_ bytes a microsecond, so that buffers
+	fill in time. Real GPUs reach 1900.
 
 *--link-speed* _n_
 	Make the command processor copy _n_ MB a second, as over a slow PCIe link.
@@ -57,7 +53,7 @@ Whatever would hang, fault or harm a real machine is printed as a violation.
 	The level to start at, as power_dpm_force_performance_level names it.
 
 *--fault* _name_
-	Make the hardware fail in one of the ways under *FAULTS*. Repeatable.
+	Make the hardware fail in a way that internals/simulator.md lists. Repeatable.
 
 *--grace-period* _ms_
 	What a change of caller on a DRM file costs, from Linux 6.6.9. Default: 15.
@@ -101,12 +97,8 @@ Whatever would hang, fault or harm a real machine is printed as a violation.
 	Let polkit take this long to answer.
 
 *--kernel-only* _directory_
-	For a test machine that has its own bus, polkit, daemon, vgem and tracefs.
-	Only the GPU and the workloads run. _directory_ is created, and all is ready
-	once _directory_/control exists. A program joins with
-	LD_PRELOAD=_directory_/libsqttd-sim.so and
-	SQTTD_SIM_SOCKET=_directory_/kernel. Without a command, it runs until
-	SIGTERM.
+	Run only the GPU and the workloads, for a test machine with its own bus and
+	daemon; see internals/simulator.md.
 
 ## Output
 
@@ -143,38 +135,6 @@ The command's, or 128 plus the signal that ended it, except:
 
 *126*, *127*
 	The command could not be run, or was not found.
-
-# FAULTS
-
-*all-vmid*
-	The all-VMID bit does not stay set.
-
-*dead-counter*
-	One instance of a counter block reads 0.
-
-*trace-dies*
-	A trace ends by itself after 5 ms.
-
-*lost-packets*
-	The first engine keeps dropping a few tokens.
-
-*lost-bursts*
-	Each engine drops 200 tokens once in 16 ms.
-
-*no-force-en*
-	FORCE_EN does not make the SQ count a dispatch whose queue has counting
-	switched off.
-
-*window-closes*
-	Counting is switched off at the start of each job, so the shader engines
-	count only a job that switches it on again.
-
-*stalls*
-	Each engine marks 100 us in every 4 ms as a stall, caused in turn by the
-	trace and, from GFX10, by power. The waves are not slowed.
-
-*preemption*
-	One compute wave in 16 is saved during its longest wait, and restored.
 
 # WORKLOAD
 
@@ -229,10 +189,8 @@ sees the real machine.
 # EXAMPLES
 
 ```
-sqttd-sim -- sqttctl capture -o frame.rgp
-sqttd-sim --chip navi31 --workloads 2 -- sqttctl capture --all
-sqttd-sim --polkit deny -- ./my-client
-sqttd-sim -- bash
+sqttd-sim --chip navi31 --workloads 2 -- bash
+MESA_VK_WSI_DEBUG=sw,linear sqttd-sim --workloads 0 -- sqttctl capture -- vkcube
 ```
 
 # SEE ALSO

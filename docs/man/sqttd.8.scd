@@ -16,10 +16,6 @@ sqttd - capture thread traces and counters of AMD GPUs on request
 Profiler file to a descriptor that the caller passed. The bus starts it on
 demand. Use *sqttctl*(1) to ask, or see *org.sqttd.Tracer1*(5).
 
-The main process serves the bus and asks polkit. Each request runs in a worker
-process, which opens what needs privilege and then drops every capability. A
-GPU runs one capture at a time.
-
 # OPTIONS
 
 *--config* _FILE_
@@ -37,7 +33,8 @@ GPU runs one capture at a time.
 # SIGNALS
 
 SIGTERM, SIGINT and SIGHUP cancel the running captures, put everything back
-and end the service. Sent to a worker, they end its window early. So does
+and end the service. Sent to a worker, which serves one request, they end its
+window early. So does
 SIGQUIT, the watchdog's signal, which makes the main process dump core.
 
 *Never send SIGKILL to a worker.* From Linux 6.17 the kernel may then destroy a

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* Tables for spreadsheets and scripts, each with a header. See docs/reports.md. What is not known
+/* Tables for spreadsheets and scripts, each with a header. See docs/json.md. What is not known
  * is an empty cell. Write errors are left in the stream, and end the table early. */
 
 #include <stdio.h>

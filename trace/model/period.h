@@ -2,7 +2,7 @@
 #pragma once
 
 /* Finds where a sequence of events or of jobs begins anew. Its rounds may differ, and both of its
- * ends may be cut. docs/frames.md gives the rules. */
+ * ends may be cut. docs/internals/analysis.md gives the rules. */
 
 #include "common/util/macro.h"
 

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* What the figures say about the costliest shaders and about the idle time. docs/reports.md lists
- * the rules. */
+/* What the figures say about the costliest shaders and about the idle time. The rules are in
+ * docs/internals/analysis.md. */
 
 #include "trace/query/summary.h"
 
