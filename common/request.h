@@ -76,12 +76,12 @@ struct request {
 };
 
 /* Whether the request itself gave the option for a field, which a default does not. */
-#define REQUEST_NAMES(request, field) request_names(request, offsetof(struct request, field))
+#define REQUEST_NAMES(given, field) request_names(given, offsetof(struct request, field))
 bool request_names(const struct request *request, size_t offset);
 
 /* Sets a field as if its option had been given. */
-#define REQUEST_SET(request, field, value)                                                         \
-	((request)->field = (value), request_add_name(request, offsetof(struct request, field)))
+#define REQUEST_SET(given, field, value)                                                           \
+	((given)->field = (value), request_add_name(given, offsetof(struct request, field)))
 void request_add_name(struct request *request, size_t offset);
 
 enum route request_route(const struct request *request);

@@ -137,8 +137,7 @@ static int call_manager(struct service *service, const char *method, struct requ
 
 	if (r < 0)
 		return r;
-	options.pid = (uint64_t)getpid();
-	request_add_name(&options, offsetof(struct request, pid));
+	REQUEST_SET(&options, pid, (uint64_t)getpid());
 	r = sd_bus_message_new_method_call(service->bus, &call, BUS_NAME, BUS_PATH, BUS_MANAGER,
 					   method);
 	if (r >= 0)

@@ -4,11 +4,13 @@
 import os
 import random
 import signal
+import time
 from pathlib import Path
 
 import pytest
 
 from bus import Client, refusal
+from drm_user import User
 from helpers import sqttctl, sqttctl_json
 from simulator import Simulator, wait_for
 from watches import Watch, catches
@@ -92,6 +94,23 @@ def test_each_kind_of_trigger_fires_past_its_limit(made, kind):
     assert (trigger["kind"], trigger["limit_ns"]) == (kind, 300 * MS)
     assert trigger["duration_ns"] > 300 * MS
     assert trigger["start_ns"] - report["watch"]["start_ns"] <= 1000 * MS
+
+
+@pytest.mark.parametrize("options", [(), ("--when", "frame>1s")], ids=["default", "limit"])
+def test_without_frames_a_long_gap_fires(options):
+    generator = random.Random(1)
+    with Simulator(*CHIP, "--workloads", 0) as sim:
+        program = User(sim)
+        program.run()
+        watch = Watch(sim, "--pid", program.pid, "--client", sim.files(program.pid)[0]["client"],
+                      "--count", 100, "--duration", "50s", *options)
+        for pause in [generator.choice([0.001, 0.004, 0.016]) for _ in range(80)] + [1.5, 0]:
+            program.run()
+            time.sleep(pause)
+        while (report := watch.next_report())["hitch"]["duration_ns"] < 1500 * MS:
+            pass
+    assert report["hitch"]["cause"] == "nothing submitted"
+    assert report["watch"]["trigger"]["kind"] == "gap" or report["frames"]
 
 
 def test_a_hitch_below_the_limit_or_of_another_kind_saves_nothing():

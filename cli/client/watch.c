@@ -118,9 +118,8 @@ static struct phrase describe_frames(json_object *status, bool with_chart) {
 
 	if (median_ns == 0) {
 		if (watched_ns >= FRAMELESS_AFTER_NS)
-			phrase_add(
-				&line,
-				"no frames are found, so only a job, a gap or a request can fire");
+			phrase_add(&line, "no frames are found, so it goes by jobs and the gaps "
+					  "between them");
 		return line;
 	}
 	phrase_add(&line, "frames take %s (%s a second), worst %s", format_duration(median_ns).text,

@@ -185,8 +185,8 @@ void watch_print(FILE *out, const struct summary *summary) {
 	if (trigger->limit_ns.known)
 		phrase_add(&line, "saved for a %s over %s", trigger->kind ?: "time",
 			   format_duration(trigger->limit_ns.value).text);
-	else if (streq(trigger->kind ?: "", "frame"))
-		phrase_add(&line, "saved for a frame far slower than its neighbours");
+	else if (trigger->kind && !streq(trigger->kind, "request"))
+		phrase_add(&line, "saved for a %s far longer than its neighbours", trigger->kind);
 	else
 		phrase_add(&line, "saved on request");
 	if (trigger->reason)

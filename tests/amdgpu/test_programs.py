@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from real_driver import RealDriver, fdinfo, wait_until
+from watches import Watch
 
 pytestmark = pytest.mark.newest_kernel
 
@@ -126,3 +127,21 @@ def test_the_drivers_own_capture(machine, name):
     # radeonsi breaks other rules of the model by itself, such as that on the perfmon clock.
     assert not [text for text in machine.take_violations()
                 if name == "vkcube" or "perfmon clock" not in text]
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_a_watch_catches_a_program_that_stands_still(machine, name):
+    program = machine.start(*PROGRAMS[name], **DESKTOP)
+    wait_drawing(machine, program.pid)
+    watch = Watch(machine, "--pid", program.pid, "--when", "frame>4s", "--keep", "30s",
+                  "--duration", "2min", output="/home/alice/x.rgp", user="alice")
+    machine.wait_submitting(program.pid, 20)
+    program.send_signal(signal.SIGSTOP)
+    time.sleep(5)
+    program.send_signal(signal.SIGCONT)
+
+    hitch = watch.next_report()["hitch"]
+    assert (hitch["cause"], hitch["thread_state"]) == ("nothing submitted", "asleep")
+    assert hitch["duration_ns"] > 4.5e9 > 4 * (hitch["typical_ns"] or 0)
+    watch.finish(interrupt=False)
+    machine.wait_cleaned_up()

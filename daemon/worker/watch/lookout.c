@@ -10,6 +10,8 @@
 #define SLOW_FACTOR 3
 #define SLOW_MARGIN_NS (30 * NSEC_PER_MSEC)
 #define MIN_NEIGHBOURS 8
+/* Without frames, jobs and gaps stand in for them. They differ more, so it takes more of them. */
+#define MIN_FRAMELESS_NEIGHBOURS 48
 /* A look goes back so far, and so many frames. While it finds none, it goes back further. */
 #define LOOK_BACK_NS (300 * NSEC_PER_MSEC)
 #define LOOK_BACK_FRAMES 24
@@ -83,8 +85,9 @@ static void consider(struct look *look, enum trigger_kind kind, struct span span
 	    (look->first.fired && look->first.span.end_ns <= span.end_ns))
 		return;
 	if (kind == WHEN_JOB || length > limit_ns + allowance(look, span))
-		look->first = (struct trigger){true, kind, span,
-					       look->lookout->capture->request->when[kind]};
+		look->first = (struct trigger){
+			true, kind, span,
+			REQUEST_NAMES(look->lookout->capture->request, when) ? limit_ns : 0};
 }
 
 static struct span frame_span(const struct look *look, const struct model_frame *frame) {
@@ -127,6 +130,28 @@ static int measure_frames(struct look *look, uint64_t *ret_limit_ns) {
 	return 0;
 }
 
+/* The same for the jobs and the gaps of a program in which no frames are found. */
+static int measure_parts(const struct look *look, const struct job_gap *gaps, size_t n_gaps,
+			 uint64_t *ret_limit_ns) {
+	_cleanup_free_ double *lengths =
+		calloc(look->trace->n_paired + n_gaps + 1, sizeof(*lengths));
+	size_t count = 0;
+
+	if (!lengths)
+		return -ENOMEM;
+	FOREACH_ARRAY (job, look->trace->jobs, look->trace->n_paired)
+		if (job->process == look->process)
+			lengths[count++] = (double)(job->done_ns - job->start_ns);
+	FOREACH_ARRAY (gap, gaps, n_gaps)
+		lengths[count++] = (double)gap->duration_ns;
+
+	uint64_t usual = count > 0 ? (uint64_t)quantile_by_selection(lengths, count, 0.97) : 0;
+	*ret_limit_ns = count < MIN_FRAMELESS_NEIGHBOURS
+				? 0
+				: MAX(SLOW_FACTOR * usual, usual + SLOW_MARGIN_NS);
+	return 0;
+}
+
 static void follow_jobs(struct look *look) {
 	struct lookout *lookout = look->lookout;
 
@@ -163,14 +188,20 @@ static int judge(struct look *look) {
 	const struct request *request = look->lookout->capture->request;
 	struct lookout *lookout = look->lookout;
 	_cleanup_free_ struct job_gap *gaps = NULL;
+	bool frameless = look->model->n_frames == 0;
 	uint64_t default_limit_ns;
 	size_t n_gaps = 0;
 
 	follow_jobs(look);
 	if (measure_frames(look, &default_limit_ns) < 0 ||
-	    ((request->trace || request->when[WHEN_GAP] > 0) &&
-	     job_trace_gaps(look->trace, look->process, &gaps, &n_gaps) < 0))
+	    job_trace_gaps(look->trace, look->process, &gaps, &n_gaps) < 0 ||
+	    (frameless && measure_parts(look, gaps, n_gaps, &default_limit_ns) < 0))
 		return -ENOMEM;
+
+	/* Whatever the frames are, one is at least as long as a job or a gap in it. */
+	uint64_t frame_limit_ns =
+		REQUEST_NAMES(request, when) ? request->when[WHEN_FRAME] : default_limit_ns;
+	uint64_t part_limit_ns = frameless ? frame_limit_ns : 0;
 	lookout->patience_ns = find_patience(request, default_limit_ns);
 	lookout->overdue = false;
 	note_length(look, (struct span){lookout->last_done_ns, look->now});
@@ -178,9 +209,7 @@ static int judge(struct look *look) {
 	FOREACH_ARRAY (frame, look->model->frames, look->model->n_frames) {
 		note_length(look, frame_span(look, frame));
 		if (is_timed(frame))
-			consider(look, WHEN_FRAME, frame_span(look, frame),
-				 REQUEST_NAMES(request, when) ? request->when[WHEN_FRAME]
-							      : default_limit_ns);
+			consider(look, WHEN_FRAME, frame_span(look, frame), frame_limit_ns);
 	}
 	FOREACH_ARRAY (job, look->trace->jobs, look->trace->n_paired)
 		if (job->process == look->process &&
@@ -188,12 +217,15 @@ static int judge(struct look *look) {
 			note_length(look, (struct span){job->start_ns, job->done_ns});
 			consider(look, WHEN_JOB, (struct span){job->start_ns, job->done_ns},
 				 request->when[WHEN_JOB]);
+			consider(look, WHEN_JOB, (struct span){job->start_ns, job->done_ns},
+				 part_limit_ns);
 		}
 	FOREACH_ARRAY (gap, gaps, n_gaps) {
 		struct span span = {gap->start_ns, gap->start_ns + gap->duration_ns};
 
 		note_length(look, span);
 		consider(look, WHEN_GAP, span, request->when[WHEN_GAP]);
+		consider(look, WHEN_GAP, span, part_limit_ns);
 	}
 	return 0;
 }
