@@ -35,6 +35,8 @@ static inline struct index_slot *index_map_slot(const struct index_map *map, uin
 static inline void index_map_prefetch(const struct index_map *map, uint64_t hash) {
 	if (map->count > 0)
 		__builtin_prefetch(&map->slots[(hash >> 32) & (map->n_slots - 1)]);
+	/* gcc drops a function that does nothing but prefetch. */
+	__asm__ volatile("");
 }
 
 /* -ENOENT if it is not there. */

@@ -73,14 +73,14 @@ int job_summary_print_processes(FILE *out, const struct job_summary *summary, si
 
 static int print_jobs(FILE *out, const struct job_summary *summary, bool longest, size_t top) {
 	const struct job_trace *trace = summary->trace;
-	_cleanup_free_ const struct job **jobs = job_summary_sorted(summary, longest);
+	_cleanup_free_ const struct job **jobs = job_summary_sorted(summary, longest, top);
 	_cleanup_table_ struct table table = {0};
 
 	if (!jobs)
 		return -ENOMEM;
 	table_columns(&table, ">START", ">EXECUTED", ">WAITED", ">FRAME", "RING", "FENCE", "NOTE",
 		      "~PROCESS");
-	for (size_t i = 0; i < top && jobs[i]; i++) {
+	for (size_t i = 0; jobs[i]; i++) {
 		uint32_t frame = job_frame(summary->selection->model, jobs[i]);
 
 		start_cell(&table, summary, jobs[i]->start_ns);

@@ -147,10 +147,9 @@ static const struct job *take_next(struct run *runs, size_t *n_runs, const struc
 	return earliest ? earliest->first++ : NULL;
 }
 
-int job_trace_gaps(const struct job_trace *trace, uint32_t process, struct job_gap **ret,
-		   size_t *ret_count) {
-	size_t n_runs = process != JOB_NONE ? trace->n_rings : 0, n_gaps = 0, capacity = 0;
-	_cleanup_free_ struct job_gap *gaps = NULL;
+int job_trace_each_gap(const struct job_trace *trace, uint32_t process,
+		       int (*visit)(void *userdata, const struct job_gap *gap), void *userdata) {
+	size_t n_runs = process != JOB_NONE ? trace->n_rings : 0;
 	uint64_t busy_until = JOB_NO_TIME;
 	struct run runs[JOB_MAX_RINGS];
 
@@ -158,14 +157,41 @@ int job_trace_gaps(const struct job_trace *trace, uint32_t process, struct job_g
 	for (const struct job *job; (job = take_next(runs, &n_runs, trace, process));) {
 		if (job->start_ns > busy_until &&
 		    job_trace_unknown_ns(trace, busy_until, job->start_ns) == 0) {
-			if (!ARRAY_GROW(gaps, capacity, n_gaps + 1))
-				return -ENOMEM;
-			gaps[n_gaps++] = explain_gap(trace, busy_until, job);
+			struct job_gap gap = explain_gap(trace, busy_until, job);
+			int r = visit(userdata, &gap);
+
+			if (r < 0)
+				return r;
 		}
 		busy_until =
 			busy_until != JOB_NO_TIME ? MAX(busy_until, job->done_ns) : job->done_ns;
 	}
-	*ret = TAKE_PTR(gaps);
-	*ret_count = n_gaps;
+	return 0;
+}
+
+struct gap_list {
+	struct job_gap *items;
+	size_t count, capacity;
+};
+
+static int add_gap(void *userdata, const struct job_gap *gap) {
+	struct gap_list *list = userdata;
+
+	if (!ARRAY_GROW(list->items, list->capacity, list->count + 1))
+		return -ENOMEM;
+	list->items[list->count++] = *gap;
+	return 0;
+}
+
+int job_trace_gaps(const struct job_trace *trace, uint32_t process, struct job_gap **ret,
+		   size_t *ret_count) {
+	struct gap_list list = {0};
+
+	if (job_trace_each_gap(trace, process, add_gap, &list) < 0) {
+		free(list.items);
+		return -ENOMEM;
+	}
+	*ret = list.items;
+	*ret_count = list.count;
 	return 0;
 }

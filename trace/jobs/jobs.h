@@ -185,7 +185,10 @@ struct job_gap {
 	uint32_t other;
 };
 
-/* All gaps of a process that touch no unknown time, by time, in a malloc'ed array. */
+/* Visits the gaps of a process that touch no unknown time, by time, until `visit` fails. */
+int job_trace_each_gap(const struct job_trace *trace, uint32_t process,
+		       int (*visit)(void *userdata, const struct job_gap *gap), void *userdata);
+/* The same gaps in a malloc'ed array. */
 int job_trace_gaps(const struct job_trace *trace, uint32_t process, struct job_gap **ret,
 		   size_t *ret_count);
 

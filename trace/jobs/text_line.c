@@ -304,7 +304,7 @@ static bool parse_mark(const char *fields, struct job_event *event) {
 
 static const struct job_tracepoint *find_tracepoint(const char *name) {
 	for (size_t i = 0; i < JOB_TRACEPOINTS; i++)
-		if (streq(job_tracepoints[i].name, name))
+		if (job_tracepoints[i].name[0] == name[0] && streq(job_tracepoints[i].name, name))
 			return &job_tracepoints[i];
 	return NULL;
 }

@@ -82,20 +82,40 @@ static int compare_timed(const void *left, const void *right) {
 }
 
 /* There may be a million items, and then qsort() would outlast the decoding. */
+/* Merges each two neighbouring runs that are in order. */
+static void merge_runs(const struct timed_index *from, size_t count, struct timed_index *to) {
+	for (size_t left = 0, end; left < count; left = end) {
+		size_t middle = left + 1, right;
+
+		while (middle < count && from[middle - 1].time <= from[middle].time)
+			middle++;
+		for (end = right = middle;
+		     end < count && (end == middle || from[end - 1].time <= from[end].time);)
+			end++;
+		while (left < middle || right < end)
+			*to++ = right == end || (left < middle &&
+						 from[left].time <= from[right].time)
+					? from[left++]
+					: from[right++];
+	}
+}
+
 int timed_index_sort(struct timed_index **items, size_t count) {
 	enum {
 		WORTH_A_RADIX_SORT = 256,
+		/* As those of a few rings or queues, one after the other. */
+		FEW_RUNS = 4,
 		BITS = 11,
 		BUCKETS = 1 << BITS
 	};
 	uint64_t any_bits = 0;
-	bool sorted = true;
+	size_t runs = 1;
 
 	for (size_t i = 0; i < count; i++) {
 		any_bits |= (*items)[i].time;
-		sorted &= i == 0 || (*items)[i - 1].time <= (*items)[i].time;
+		runs += i > 0 && (*items)[i - 1].time > (*items)[i].time;
 	}
-	if (sorted)
+	if (runs == 1)
 		return 0;
 	if (count < WORTH_A_RADIX_SORT) {
 		ARRAY_SORT(*items, count, compare_timed);
@@ -105,7 +125,11 @@ int timed_index_sort(struct timed_index **items, size_t count) {
 	_cleanup_free_ struct timed_index *spare = calloc(count, sizeof(*spare));
 	if (!spare)
 		return -ENOMEM;
-	for (unsigned shift = 0; shift < 64 && any_bits >> shift != 0; shift += BITS) {
+	for (; runs > 1 && runs <= FEW_RUNS; runs = DIV_ROUND_UP(runs, 2)) {
+		merge_runs(*items, count, spare);
+		*items = TAKE(spare, *items);
+	}
+	for (unsigned shift = 0; runs > 1 && shift < 64 && any_bits >> shift != 0; shift += BITS) {
 		struct timed_index *from = *items;
 		size_t next[BUCKETS + 1] = {0};
 

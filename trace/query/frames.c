@@ -77,36 +77,36 @@ static void count_passes(struct frame_summary *summary, const double *costs) {
 }
 
 /* A gap goes by its middle, since a job begins a little before its first wave. */
+static int count_gap(void *userdata, const struct job_gap *gap) {
+	struct frame_summary *summary = userdata;
+	const struct model *model = summary->selection->model;
+	uint32_t frame = model_frame_at(
+		model, MAX(job_model_time(model, gap->start_ns + gap->duration_ns / 2), 0));
+
+	if (frame == MODEL_NONE)
+		return 0;
+
+	struct frame_tally *tally = &summary->tallies[frame];
+	for (unsigned cause = 0; cause < JOB_GAP_CAUSES; cause++)
+		tally->gap_ns[cause] += gap->share_ns[cause];
+	if (gap->share_ns[JOB_GAP_OTHER_PROCESS] > tally->other_ns) {
+		tally->other_ns = gap->share_ns[JOB_GAP_OTHER_PROCESS];
+		tally->other = gap->other;
+	}
+	return 0;
+}
+
 static int count_gaps(struct frame_summary *summary) {
 	const struct model *model = summary->selection->model;
-	_cleanup_free_ struct job_gap *gaps = NULL;
-	size_t count;
 
 	summary->has_gaps = model->n_frames > 0 && model->jobs && model->clock.has_monotonic &&
 			    (model->clock.aligned || model->n_events == 0 ||
 			     watch_span(model, &(struct model_span){0})) &&
 			    model->frame_process < model->jobs->n_processes &&
 			    model->jobs->processes[model->frame_process].paired > 0;
-	if (!summary->has_gaps)
-		return 0;
-	if (job_trace_gaps(model->jobs, model->frame_process, &gaps, &count) < 0)
-		return -ENOMEM;
-	FOREACH_ARRAY (gap, gaps, count) {
-		uint32_t frame = model_frame_at(
-			model, MAX(job_model_time(model, gap->start_ns + gap->duration_ns / 2), 0));
-
-		if (frame == MODEL_NONE)
-			continue;
-
-		struct frame_tally *tally = &summary->tallies[frame];
-		for (unsigned cause = 0; cause < JOB_GAP_CAUSES; cause++)
-			tally->gap_ns[cause] += gap->share_ns[cause];
-		if (gap->share_ns[JOB_GAP_OTHER_PROCESS] > tally->other_ns) {
-			tally->other_ns = gap->share_ns[JOB_GAP_OTHER_PROCESS];
-			tally->other = gap->other;
-		}
-	}
-	return 0;
+	return summary->has_gaps
+		       ? job_trace_each_gap(model->jobs, model->frame_process, count_gap, summary)
+		       : 0;
 }
 
 /* What medians are taken of. The shares are of a frame's duration. */

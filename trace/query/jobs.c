@@ -60,32 +60,46 @@ uint32_t job_frame(const struct model *model, const struct job *job) {
 	return model_frame_at(model, span.start_ns + span.duration_ns / 2);
 }
 
-static void tally_add(const struct job_summary *summary, struct job_tally *tally,
-		      const struct job *job) {
+/* Adds it to the total, to its ring and to its process. */
+static void count_job(struct job_summary *summary, const struct job *job) {
 	const struct selection *selection = summary->selection;
+	struct job_tally *tallies[] = {
+		&summary->total, &summary->rings[job->ring],
+		&summary->processes[job->process != JOB_NONE ? job->process : 0]};
+	size_t count = job->process != JOB_NONE ? 3 : 2;
 
-	tally->jobs++;
+	for (size_t i = 0; i < count; i++)
+		tallies[i]->jobs++;
 	if (!job_is_paired(job))
 		return;
 
 	struct model_span executed = execution(selection, job);
-	struct model_span wait =
-		job_model_span(selection->model, job_first_seen(job), job->start_ns);
-	/* A process can have jobs on several rings at once. */
-	struct model_span busy =
-		span_new_part(span_cut(executed, summary->span.start_ns, span_end(summary->span)),
-			      &tally->busy_until);
+	struct model_span counted =
+		span_cut(executed, summary->span.start_ns, span_end(summary->span));
+	uint64_t waited_ns =
+		filter_cut(&selection->filter,
+			   job_model_span(selection->model, job_first_seen(job), job->start_ns))
+			.duration_ns;
+	bool inside = filter_touches(&selection->filter, executed);
 
-	tally->paired++;
-	tally->busy_ns += busy.duration_ns -
-			  spans_overlap(summary->unknown.items, summary->unknown.count, busy);
-	tally->waited_ns += filter_cut(&selection->filter, wait).duration_ns;
-	if (!filter_touches(&selection->filter, executed))
-		return;
-	tally->n_executed++;
-	tally->mean_ns += job_executed(job);
-	tally->mean_wait_ns += job_waited(job);
-	tally->longest_ns = MAX(tally->longest_ns, job_executed(job));
+	for (size_t i = 0; i < count; i++) {
+		struct job_tally *tally = tallies[i];
+		/* A process can have jobs on several rings at once. */
+		struct model_span busy = span_new_part(counted, &tally->busy_until);
+
+		tally->paired++;
+		tally->busy_ns += busy.duration_ns;
+		if (summary->unknown.count > 0)
+			tally->busy_ns -=
+				spans_overlap(summary->unknown.items, summary->unknown.count, busy);
+		tally->waited_ns += waited_ns;
+		if (!inside)
+			continue;
+		tally->n_executed++;
+		tally->mean_ns += job_executed(job);
+		tally->mean_wait_ns += job_waited(job);
+		tally->longest_ns = MAX(tally->longest_ns, job_executed(job));
+	}
 }
 
 static struct job_tally *tallies_new(size_t count) {
@@ -136,14 +150,8 @@ static int count_jobs(struct job_summary *summary) {
 	if (timed_index_sort(&starts, count) < 0)
 		return -ENOMEM;
 
-	for (size_t i = 0; i < count; i++) {
-		const struct job *job = &trace->jobs[starts[i].index];
-
-		tally_add(summary, &summary->total, job);
-		tally_add(summary, &summary->rings[job->ring], job);
-		if (job->process != JOB_NONE)
-			tally_add(summary, &summary->processes[job->process], job);
-	}
+	for (size_t i = 0; i < count; i++)
+		count_job(summary, &trace->jobs[starts[i].index]);
 	finish_tallies(summary, &summary->total, 1);
 	finish_tallies(summary, summary->rings, trace->n_rings);
 	finish_tallies(summary, summary->processes, trace->n_processes);
@@ -302,22 +310,33 @@ void job_summary_done(struct job_summary *summary) {
 	span_list_done(&summary->unknown);
 }
 
-const struct job **job_summary_sorted(const struct job_summary *summary, bool longest) {
+/* Whenever its list is full, it keeps the best half, and from then on takes only better jobs. */
+const struct job **job_summary_sorted(const struct job_summary *summary, bool longest, size_t top) {
 	const struct job_trace *trace = summary->trace;
-	_cleanup_free_ struct timed_index *order = calloc(trace->n_paired + 1, sizeof(*order));
-	uint64_t most = summary->total.longest_ns;
-	size_t count = 0;
+	size_t count = 0, room = 2 * MIN(top, trace->n_paired) + 1;
+	_cleanup_free_ struct timed_index *order = calloc(room, sizeof(*order));
+	uint64_t worst = UINT64_MAX;
 
-	FOREACH_ARRAY (job, trace->jobs, order ? trace->n_paired : 0)
-		if (filter_touches(&summary->selection->filter, execution(summary->selection, job)))
-			order[count++] = (struct timed_index){longest ? most - job_executed(job)
-								      : job->start_ns,
-							      job - trace->jobs};
+	FOREACH_ARRAY (job, trace->jobs, order ? trace->n_paired : 0) {
+		uint64_t rank =
+			longest ? summary->total.longest_ns - job_executed(job) : job->start_ns;
+
+		if (rank >= worst || !filter_touches(&summary->selection->filter,
+						     execution(summary->selection, job)))
+			continue;
+		order[count++] = (struct timed_index){rank, job - trace->jobs};
+		if (count < room)
+			continue;
+		if (timed_index_sort(&order, count) < 0)
+			return NULL;
+		count = room / 2;
+		worst = order[count].time;
+	}
 	if (!order || timed_index_sort(&order, count) < 0)
 		return NULL;
 
 	const struct job **jobs = calloc(count + 1, sizeof(*jobs));
-	for (size_t i = 0; jobs && i < count; i++)
+	for (size_t i = 0; jobs && i < MIN(count, top); i++)
 		jobs[i] = &trace->jobs[order[i].index];
 	return jobs;
 }

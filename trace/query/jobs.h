@@ -58,9 +58,9 @@ bool selection_has_job(const struct selection *selection, const struct job *job)
 /* Whether some of its execution lies outside the window. */
 bool selection_cuts_job(const struct selection *selection, const struct job *job);
 bool selection_has_vblank(const struct selection *selection, const struct job_vblank *vblank);
-/* The jobs that executed in the window, by start or the longest first, in a malloc'ed array that
- * ends with NULL. */
-const struct job **job_summary_sorted(const struct job_summary *summary, bool longest);
+/* The `top` jobs that executed in the window, by start or the longest first, in a malloc'ed array
+ * that ends with NULL. */
+const struct job **job_summary_sorted(const struct job_summary *summary, bool longest, size_t top);
 /* A time that a result gives by its two ends, as far as it lies in the model. Without an end it
  * lasts to the model's. */
 struct model_span result_model_span(const struct model *model, struct optional start_ns,
