@@ -152,8 +152,9 @@ static int open_inputs(struct view *view) {
 		if (code != EXIT_DONE)
 			return code;
 		if (view->inputs[side].model->source == MODEL_JOBS)
-			return cli_fail("%s: a kernel job trace has no shaders to pair; view it alone",
-					arguments->files[side]);
+			return cli_fail(
+				"%s: a kernel job trace has no shaders to pair; view it alone",
+				arguments->files[side]);
 	}
 	return EXIT_DONE;
 }

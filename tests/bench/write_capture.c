@@ -190,7 +190,8 @@ static void write_with_events(struct bench *bench, int fd) {
 	const struct annotation_result *result = annotation_result(annotation);
 	_cleanup_(verdict_done) struct verdict verdict = {0};
 
-	check(verdict_add_streams(&verdict, capture->streams, result->summaries, ENGINES) >= 0, "judge");
+	check(verdict_add_streams(&verdict, capture->streams, result->summaries, ENGINES) >= 0,
+	      "judge");
 	check(!result->unmarked, "insert markers");
 	bench->launches = result->draws + result->dispatches;
 	bench->shaders = result->shaders_read;
