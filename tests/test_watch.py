@@ -165,6 +165,26 @@ def test_a_watch_ends_with_its_caller_and_with_its_target(options):
         assert is_over()
 
 
+@pytest.mark.parametrize("victims", [["worker"], ["daemon"], ["worker", "daemon"]], ids="+".join)
+def test_a_killed_watch_leaves_no_recording_in_the_kernel(victims):
+    with Simulator(*CHIP) as sim:
+        def recordings():
+            return sim.run("ls", "/sys/kernel/tracing/instances").stdout.split()
+
+        watch, daemon = Watch(sim, *NEVER), sim.daemon_pid
+        [worker] = [each["pid"] for each in sim.state()["processes"] if each["parent"] == daemon]
+        assert len(recordings()) == 1
+        if len(victims) > 1:
+            sim.kill(daemon, signal.SIGSTOP)
+        for victim in victims:
+            sim.kill(daemon if victim == "daemon" else worker)
+        assert watch.process.wait(120) == 1
+        if "daemon" in victims:
+            sim.restart("daemon")
+        wait_for(lambda: not recordings(), "the recording to go")
+    assert os.listdir() == []
+
+
 def test_renewals_are_rare_and_marked_and_fire_nothing():
     """Each stalls the target for far longer than the trigger's limit."""
     with Simulator(*CHIP, "--grace-period", 600, "--workload", "--log frames.log") as sim:

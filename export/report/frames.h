@@ -21,9 +21,6 @@ void frames_emit(struct emitter *json, const struct summary *summary);
 
 /* watch.c: What a watch saved its file for and why that was slow, and the program's own spans. */
 
-/* Whole sentences, both empty unless `summary->frames.hitch` has a trigger. */
-struct phrase hitch_what(const struct summary *summary);
-struct phrase hitch_why(const struct summary *summary);
 void watch_print(FILE *out, const struct summary *summary);
 int spans_print(FILE *out, const struct summary *summary, size_t top);
 /* Writes `hitch`, `watch` and `spans`. */

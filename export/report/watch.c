@@ -24,7 +24,7 @@ static uint32_t hitch_shader(const struct summary *summary) {
 				  : MODEL_NONE;
 }
 
-struct phrase hitch_what(const struct summary *summary) {
+static struct phrase hitch_what(const struct summary *summary) {
 	const struct hitch *hitch = &summary->frames.hitch;
 	const struct model *model = summary->model;
 	struct phrase text = {.separator = ""};
@@ -124,7 +124,7 @@ static void add_doubt(struct phrase *text, const struct hitch *hitch) {
 			   format_duration(hitch->extra_gap_ns[JOB_GAP_NOTHING_SUBMITTED]).text);
 }
 
-struct phrase hitch_why(const struct summary *summary) {
+static struct phrase hitch_why(const struct summary *summary) {
 	const struct hitch *hitch = &summary->frames.hitch;
 	const char *longer = hitch->typical_ns != MODEL_NO_TIME ? " longer" : "";
 	struct quantity extra = format_duration(hitch->extra_ns);

@@ -139,11 +139,6 @@ static struct isa_instruction *find_instruction(const struct isa_shader *shader,
 		       : NULL;
 }
 
-const struct isa_instruction *isa_find_instruction(const struct isa_shader *shader,
-						   uint32_t offset) {
-	return find_instruction(shader, offset);
-}
-
 static int compare_causes(const void *left, const void *right) {
 	const struct tally_cause *a = left, *b = right;
 

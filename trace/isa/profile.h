@@ -236,10 +236,6 @@ DEFINE_CLEANUP(struct isa_profile *, isa_profile_free)
 /* False for an engine that is known to report no instructions. */
 bool isa_engine_traced(const struct model *model, const struct model_engine *engine);
 
-/* The instruction that begins at this offset, or NULL. */
-const struct isa_instruction *isa_find_instruction(const struct isa_shader *shader,
-						   uint32_t offset);
-
 /* What a wave does in the stall of a step, and for an end or a barrier in all its latency:
  * "waiting" or "stalled". */
 const char *isa_step_state(const struct isa_step *step);
