@@ -83,7 +83,8 @@ void sim_gpu_reset(struct sim_gpu *gpu) {
 }
 
 void sim_gpu_tick(struct sim_gpu *gpu, uint64_t now_ns) {
-	uint64_t done = gpu_cycles(gpu, now_ns - (gpu->trace_rate ? MIN(now_ns, PUT_OFF_NS) : 0));
+	bool puts_off = gpu->trace_rate > 0 && !sqtt_is_thin(gpu);
+	uint64_t done = gpu_cycles(gpu, now_ns - (puts_off ? MIN(now_ns, PUT_OFF_NS) : 0));
 
 	gpu->now = gpu_cycles(gpu, now_ns);
 	sqtt_advance(gpu, done);
@@ -129,6 +130,7 @@ int sim_gpu_execute(struct sim_gpu *gpu, const struct sim_job *job, uint64_t now
 	queue->clock = gpu_cycles(gpu, ret_times->start_ns) + JOB_CYCLES / 2;
 
 	r = run_job(gpu, queue, job);
+	sqtt_end_job(gpu);
 
 	gpu->registers[GRBM_GFX_INDEX / 4] = GRBM_BROADCAST;
 	queue->clock = MAX(queue->clock, queue->idle_at) + JOB_CYCLES / 2;

@@ -95,6 +95,13 @@ bool sqtt_is_on(const struct sim_gpu *gpu) {
 	return false;
 }
 
+bool sqtt_is_thin(const struct sim_gpu *gpu) {
+	for (unsigned i = 0; i < SIM_MAX_ENGINES; i++)
+		if (gpu->sqtt.engines[i].on)
+			return gpu->sqtt.engines[i].stream.settings.thin;
+	return false;
+}
+
 static struct stream_settings settings_gcn(const uint32_t *registers) {
 	uint32_t mask = registers[SQTT_MASK], tokens = registers[SQTT_TOKEN_MASK];
 
@@ -159,6 +166,9 @@ static int switch_on(struct sim_gpu *gpu, const struct queue *queue, unsigned in
 		return gpu_violate(gpu, SIM_VIOLATION_HANG,
 				   "engine %u is to trace into a buffer of size 0", index);
 
+	/* Nobody can have read a trace that is begun anew in the job that stopped it. */
+	if (buffer.base == stream->buffer.base && !engine->on)
+		trace_buffer_done(&stream->buffer);
 	trace_buffer_flush(gpu, &stream->buffer);
 	buffer.vmid = gpu->sqtt.owner = queue->vmid;
 	/* GFX12 goes on from wherever WPTR points. */
@@ -180,7 +190,6 @@ static void switch_off(struct sim_gpu *gpu, uint64_t cycle, struct sqtt_engine *
 		return;
 	sqtt_advance(gpu, cycle);
 	stream_stop(&engine->stream);
-	trace_buffer_flush(gpu, &engine->stream.buffer);
 	engine->on = false;
 	if (engine->started)
 		truth_stream(gpu, &engine->stream);
@@ -398,6 +407,15 @@ void sqtt_flush(struct sim_gpu *gpu, unsigned vmid, uint64_t address, uint64_t s
 			continue;
 		sqtt_advance(gpu, gpu->now);
 		trace_buffer_flush(gpu, buffer);
+	}
+}
+
+void sqtt_end_job(struct sim_gpu *gpu) {
+	for (unsigned i = 0; i < SIM_MAX_ENGINES; i++) {
+		struct sqtt_engine *engine = &gpu->sqtt.engines[i];
+
+		if (!engine->on || engine->finished)
+			trace_buffer_flush(gpu, &engine->stream.buffer);
 	}
 }
 

@@ -49,6 +49,8 @@ enum sqtt_register sqtt_register_at(enum sim_gfx gfx, uint32_t reg);
 
 /* Whether any engine's trace is switched on. */
 bool sqtt_is_on(const struct sim_gpu *gpu);
+/* Whether it is on with a watch's few tokens, which a CPU can keep up with. */
+bool sqtt_is_thin(const struct sim_gpu *gpu);
 
 /* This and sqtt_start() return -EIO if the GPU hangs. */
 int sqtt_write(struct sim_gpu *gpu, struct queue *queue, unsigned engine, enum sqtt_register reg,
@@ -62,6 +64,8 @@ void sqtt_advance(struct sim_gpu *gpu, uint64_t cycle);
 
 /* Brings the memory of any trace buffer in that range up to date. */
 void sqtt_flush(struct sim_gpu *gpu, unsigned vmid, uint64_t address, uint64_t size);
+/* The same for the traces that have stopped. */
+void sqtt_end_job(struct sim_gpu *gpu);
 
 void sqtt_reset(struct sim_gpu *gpu);
 

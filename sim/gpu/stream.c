@@ -39,7 +39,6 @@ void stream_finish(struct sim_gpu *gpu, struct stream *stream) {
 	while (stream->encoder.nibbles % LINE_NIBBLES)
 		encoder_put(&stream->encoder, 0, 4);
 	drain(gpu, stream);
-	trace_buffer_flush(gpu, &stream->buffer);
 }
 
 /*
