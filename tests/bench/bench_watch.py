@@ -38,7 +38,7 @@ def finished_jobs(sim):
 
 def watch_steadily(seconds):
     """Counts the client, the daemon and its worker."""
-    with Simulator("--chip", "navi31", "--workload", "--scene queues --pause 5") as sim:
+    with Simulator("--chip", "navi31", "--workload", "--scene queues --pause 8") as sim:
         watch = Watch(sim, "--count", 100)
         daemon = sim.daemon_pid
         workers = [each["pid"] for each in sim.state()["processes"] if each["parent"] == daemon]

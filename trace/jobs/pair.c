@@ -89,10 +89,11 @@ static int gather_rings(struct pairing *pairing) {
 	FOREACH_ARRAY (place, pairing->places, pairing->n_places) {
 		int number = index_map_number(&pairing->rings, hash_place(place));
 
-		if (number < 0 ||
-		    ((size_t)number == count && !ARRAY_PUSH(distinct, count, capacity)))
+		if (number >= 0 && (size_t)number < count)
+			continue;
+		if (number < 0 || !ARRAY_GROW(distinct, capacity, count + 1))
 			return -ENOMEM;
-		distinct[number] = *place;
+		distinct[count++] = *place;
 	}
 
 	for (int with_device = 1; with_device >= 0; with_device--) {

@@ -62,7 +62,9 @@ static void tell_status(struct watch *watch) {
 	struct series_status *status = &watch->status;
 	const struct tracer *tracer = &watch->capture.attempt.tracer;
 	bool traces = watch->renewal.state != RENEWAL_OFF;
-	uint64_t watched_ns = now_ns(CLOCK_MONOTONIC) - watch->began_ns;
+	/* Writing the last file is no part of the watch. */
+	uint64_t watched_ns = (watch->ending ? watch->lookout.looked_ns : now_ns(CLOCK_MONOTONIC)) -
+			      watch->began_ns;
 	uint64_t *latest = &status->recent_ns[STATUS_FRAMES - 1];
 
 	if (watched_ns / LOOK_PERIOD_NS != status->watched_ns / LOOK_PERIOD_NS) {
