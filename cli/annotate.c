@@ -121,7 +121,9 @@ static int annotate(const struct model *model, struct rgp_capture *capture,
 			   : write_streams(annotation, capture->n_streams, &output, error);
 	if (r < 0)
 		return r;
-	print_summary(to->path, annotation_result(annotation));
+	/* A plain copy is mostly wanted of a capture that has its markers. */
+	if (!to->plain || !annotation_result(annotation)->unmarked)
+		print_summary(to->path, annotation_result(annotation));
 	return 0;
 }
 

@@ -150,6 +150,12 @@ def test_a_budget_needs_no_baseline(capture, budget, code):
     assert (result["over_budget"], result["new"]["mean_gpu_ns"]) == (code == REGRESSION, 220000)
 
 
+def test_a_side_without_events_has_no_times(capture, tmp_path):
+    empty = MadeUpCapture().save(tmp_path / "empty.rgp")
+    side = sqttctl_json("diff", capture([A, B, C]), empty, code=INCONCLUSIVE)["new"]
+    assert [side[f"{kind}_gpu_ns"] for kind in ("mean", "median", "worst")] == [None] * 3
+
+
 def test_a_budget_is_not_held_without_frames(capture):
     sqttctl("diff", "--budget", "1s", capture([A, B, C], 1), code=INCONCLUSIVE)
 

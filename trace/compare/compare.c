@@ -216,7 +216,7 @@ static int judge_change(struct comparison *comparison) {
 	if (comparison->n_rows == 0)
 		return comparison_add_remark(
 			comparison, true, "unpaired",
-			"Neither side has a draw or dispatch with waves to compare.");
+			"Neither side has an undisturbed draw or dispatch with waves to compare.");
 	if (!wholes && totals_judge_change(comparison) < 0)
 		return -ENOMEM;
 	if ((wholes || request->min_paired_given) &&

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Explains a change by pass. Passes are alike by their label, targets and place, and those that
- * have neither by the pair that their main shader is in. */
+ * have neither by the pair that their main shader is in. An edit can make another shader the main
+ * one, so failing that, the first shader counts. */
 #include <math.h>
 
 #include "common/util/array.h"
@@ -9,19 +10,21 @@
 
 struct pass_table {
 	struct comparison *comparison;
-	struct index_map rows;
+	/* The rows by their keys; and those of the old side by the key of their first event. */
+	struct index_map rows, beginnings;
 	size_t capacity;
 	/* For each pass of the file in hand. */
 	struct pass_sum {
 		double cost;
 		uint32_t events;
-		/* Of its costliest event. */
-		const struct sample *main;
+		/* Of its costliest and of its first event. */
+		const struct sample *main, *first;
 	} * sums;
 };
 
 static void pass_table_done(struct pass_table *table) {
 	index_map_done(&table->rows);
+	index_map_done(&table->beginnings);
 	free(table->sums);
 }
 
@@ -39,8 +42,14 @@ static int add_pass(struct pass_table *table, enum compare_side which, const str
 	const struct pass_sum *sum = &table->sums[index];
 	double rounds = (double)comparison->totals[which].count;
 
-	int number = index_map_number(&table->rows,
-				      key_of(model, &model->passes[index], sum->main->set));
+	uint64_t key = key_of(model, &model->passes[index], sum->main->set);
+	uint64_t beginning = key_of(model, &model->passes[index], sum->first->set);
+	int number = index_map_get(&table->rows, key);
+
+	if (number < 0 && which == COMPARE_NEW)
+		number = index_map_get(&table->beginnings, beginning);
+	if (number < 0)
+		number = index_map_add(&table->rows, key, (int)comparison->n_passes);
 	if (number < 0 || ((size_t)number == comparison->n_passes &&
 			   !ARRAY_PUSH(comparison->passes, comparison->n_passes, table->capacity)))
 		return -ENOMEM;
@@ -48,6 +57,9 @@ static int add_pass(struct pass_table *table, enum compare_side which, const str
 	struct compare_pass_side *side = &comparison->passes[number].sides[which];
 	if (!side->pass)
 		*side = (struct compare_pass_side){model, &model->passes[index]};
+	if (which == COMPARE_OLD && index_map_get(&table->beginnings, beginning) < 0 &&
+	    index_map_add(&table->beginnings, beginning, number) < 0)
+		return -ENOMEM;
 	side->round_events += sum->events / rounds;
 	side->round_cost += sum->cost / rounds;
 	return 0;
@@ -69,6 +81,8 @@ static int add_file(struct pass_table *table, enum compare_side which, uint32_t 
 		struct pass_sum *sum = &table->sums[sample->event->pass];
 		sum->cost += sample_net_cost(sample);
 		sum->events++;
+		if (!sum->first || sample->event < sum->first->event)
+			sum->first = sample;
 		if (!sum->main ||
 		    sample->event - model->events == model->passes[sample->event->pass].main_event)
 			sum->main = sample;

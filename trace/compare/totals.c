@@ -73,11 +73,14 @@ void totals_measure(struct comparison *comparison) {
 		FOREACH_ARRAY (time, side->round_times, side->n_rounds)
 			moments_add(&side->times, *time);
 		measure_files(side, comparison->request->n_files[which]);
+
+		/* Without an event that can be used, a round's time is not known. */
+		size_t known = side->n_samples > 0 ? side->n_rounds : 0;
 		*total = (struct compare_total){
 			.count = side->n_rounds,
-			.mean = side->n_rounds > 0 ? side->times.mean : NAN,
-			.median = quantile(side->round_times, side->n_rounds, 0.5),
-			.worst = quantile(side->round_times, side->n_rounds, 1),
+			.mean = known > 0 ? side->times.mean : NAN,
+			.median = quantile(side->round_times, known, 0.5),
+			.worst = quantile(side->round_times, known, 1),
 		};
 	}
 }
