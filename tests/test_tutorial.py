@@ -63,12 +63,13 @@ def test_the_kernel_is_most_of_the_frame_and_the_edit_halves_it(sitting):
     report = sqttctl_json("report", "--names-from", "old.hsaco", "old.rgp", cwd=folder)
     kernel = report["by_shader"][0]
     assert report["frame_summary"]["median_gpu_ns"] > 15e6
-    assert (kernel["name"], kernel["vgprs"]) == ("lighting", 84) and kernel["share"] > 0.5
+    assert (kernel["name"], kernel["vgprs"]) == ("lighting", 8) and kernel["share"] > 0.5
 
     line = sqttctl_json("isa", "--names-from", "old.hsaco", "--shader", "lighting", "--by", "line",
                         "old.rgp", cwd=folder)["lines"][0]
     assert line["source"][0]["line"] == 8
-    assert sqttctl_json("diff", "old.rgp", "new.rgp", cwd=folder)["change"] < -0.5
+    diff = sqttctl_json("diff", "old.rgp", "new.rgp", cwd=folder)
+    assert diff["change"] < -0.5 and all(each["old"] and each["new"] for each in diff["passes"])
     assert "lighting" in (folder / "gain.html").read_text()
 
 

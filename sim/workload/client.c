@@ -103,8 +103,9 @@ static void upload(struct client *client, struct workload_settings *settings) {
 		offset += (size / SHADER_ALIGNMENT + 1) * SHADER_ALIGNMENT;
 	}
 	if (client->kernel) {
-		kernel_load(client->kernel, settings->generation,
-			    (uint32_t *)arena->data + offset / 4, ARENA_SIZE - offset);
+		settings->light_vgprs =
+			kernel_load(client->kernel, settings->generation,
+				    (uint32_t *)arena->data + offset / 4, ARENA_SIZE - offset);
 		settings->shaders[SHADER_LIGHT] = settings->shaders[SHADER_LIGHT_SLOWER] =
 			arena->address + offset;
 	}

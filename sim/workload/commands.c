@@ -150,8 +150,12 @@ static uint32_t low_address(const struct recorder *recorder, enum shader shader)
 
 /* PGM_RSRC1 of a wave64 shader: its VGPRs, before GFX10 its SGPRs, and the float mode. */
 static uint32_t resources(const struct recorder *recorder, enum shader shader) {
-	return (shader_info(shader)->vgprs / 4 - 1) |
-	       (recorder->settings->generation < GFX10 ? SGPRS_32 : 0) | FLOAT_MODE_DENORMALS;
+	bool lights = shader == SHADER_LIGHT || shader == SHADER_LIGHT_SLOWER;
+	unsigned vgprs =
+		(lights ? recorder->settings->light_vgprs : 0) ?: shader_info(shader)->vgprs;
+
+	return (vgprs / 4 - 1) | (recorder->settings->generation < GFX10 ? SGPRS_32 : 0) |
+	       FLOAT_MODE_DENORMALS;
 }
 
 /* One thread for each of `width` by `height` items. */

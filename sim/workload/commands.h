@@ -17,6 +17,8 @@ enum workload_kind {
 };
 
 struct workload_settings {
+	/* Of a kernel that takes the place of the lighting, or 0. */
+	unsigned light_vgprs;
 	enum workload_kind kind;
 	enum generation generation;
 	unsigned compute_units; /* sizes follow it, so a frame takes about as long on any GPU */

@@ -14,6 +14,8 @@
 
 /* The descriptor, at the symbol NAME.kd, has these. */
 #define DESCRIPTOR_SIZE 64
+#define RESOURCES_BYTE 48
+#define VGPR_BLOCKS 0x3f
 #define PROPERTIES_HIGH_BYTE 57
 #define WAVE32 (1 << 2)
 
@@ -66,7 +68,7 @@ static const char *find_symbol(Elf *elf, const char *name, size_t length, GElf_S
 	return NULL;
 }
 
-void kernel_load(const char *path, enum generation generation, uint32_t *code, size_t room) {
+unsigned kernel_load(const char *path, enum generation generation, uint32_t *code, size_t room) {
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
 	GElf_Sym descriptor, kernel;
 
@@ -93,6 +95,9 @@ void kernel_load(const char *path, enum generation generation, uint32_t *code, s
 	memcpy(code, bytes, kernel.st_size);
 	for (size_t i = 0; i < PADDING_DWORDS; i++)
 		code[kernel.st_size / 4 + i] = S_CODE_END;
+
+	unsigned vgprs = 4 * ((properties[RESOURCES_BYTE] & VGPR_BLOCKS) + 1);
 	(void)elf_end(elf);
 	(void)close(fd);
+	return vgprs;
 }
