@@ -12,6 +12,7 @@ import pytest
 
 import radv
 from bus import JOB, MANAGER, PATH, Client
+from engine import sanitizer_preload
 from helpers import run, sqttctl_json
 from simulator import Simulator
 
@@ -60,7 +61,8 @@ def test_a_vulkan_program_captures_its_frame_100(prefix, root, build, tmp_path, 
         root / "tests/radv/vulkan_app.c", root / "tests/lib/frame_100.c", *flags,
         f"-Wl,--wrap=vkQueueSubmit,-rpath,{description.parent.parent}")
     with Simulator("--chip", chip, "--workloads", 0, "--grace-period", 15) as sim:
-        sim.run(tmp_path / "game", "--frames", 130, env=radv.environment(version), cwd=tmp_path)
+        sim.run(tmp_path / "game", "--frames", 130, cwd=tmp_path,
+                env={**radv.environment(version), **sanitizer_preload(sim, build)})
 
     report = sqttctl_json("report", tmp_path / "frame.rgp")
     [frame] = [frame for frame in report["frames"] if frame["number"] == 100]

@@ -7,6 +7,7 @@ from subprocess import PIPE
 
 import pytest
 
+from engine import sanitizer_preload
 from helpers import run, sqttctl_json
 from simulator import Simulator
 from watches import Watch
@@ -45,7 +46,8 @@ def test_python_captures_and_marks_its_own_step(examples, sim, root, build):
     """
     done = sim.run(sys.executable, "-B", "-c", script, code=1, env={
         "PYTHONPATH": f"{examples}:{root}/tests/support", "LD_LIBRARY_PATH": str(build / "lib"),
-        "MESA_SHADER_CACHE_DISABLE": "true", "LSAN_OPTIONS": "detect_leaks=0"})
+        "MESA_SHADER_CACHE_DISABLE": "true", "LSAN_OPTIONS": "detect_leaks=0",
+        **sanitizer_preload(sim, build)})
     assert done.stdout == "0\n" and "it is armed already" in done.stderr
     report = sqttctl_json("report", "x.rgp")
     assert [(frame["number"], frame["events"]) for frame in report["frames"] if frame["whole"]] == \

@@ -1,8 +1,11 @@
 # SPDX-License-Identifier: MIT
 """Has tests/lib/engine.c make calls of libsqttd between its frames."""
 
+import re
 from collections import namedtuple
 from subprocess import PIPE
+
+from helpers import run
 
 WAIT = 1
 
@@ -30,3 +33,9 @@ class Engine:
     def exit(self):
         self.process.communicate("exit 0 \n", timeout=120)
         assert self.process.returncode == 0
+
+
+def sanitizer_preload(sim, build):
+    """The variables for a program that was built without the sanitizer that the library has."""
+    runtime = re.findall(r"=> (\S+libasan\S+)", run("ldd", build / "lib/libsqttd.so").stdout)
+    return {"LD_PRELOAD": " ".join([*runtime, sim.env["LD_PRELOAD"]])}

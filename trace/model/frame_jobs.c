@@ -141,7 +141,7 @@ int frame_jobs(const struct model *model, size_t n_expected, struct framing *ret
 	if (own_jobs_init(&own, model->jobs, model->frame_process) < 0)
 		return -ENOMEM;
 
-	int evidence = choose_cuts(&own, n_expected, &period);
+	int evidence = own.count > 0 ? choose_cuts(&own, n_expected, &period) : MODEL_FRAMES_NONE;
 	if (evidence <= MODEL_FRAMES_NONE)
 		return evidence;
 	*ret = (struct framing){
