@@ -116,6 +116,26 @@ def test_a_late_fence_moves_no_event_to_the_frame_before(tmp_path):
     assert [frame["events"] for frame in report["frames"]] == [4] * 6
 
 
+def test_a_late_fence_of_another_process_takes_no_event_from_a_marked_frame(tmp_path):
+    def job(process, submit, start, done):
+        times = {"submit_ns": submit, "run_ns": start, "start_ns": start, "done_ns": done}
+        return {"ring": 0, "process": process,
+                **{key: MONOTONIC_START_NS + time for key, time in times.items()}}
+
+    made_up = MadeUpCapture()
+    for start in 3000, 4000, 5000:
+        made_up.dispatch(start, start + 900, 0x10000)
+    window = {"start_ns": MONOTONIC_START_NS, "end_ns": MONOTONIC_START_NS + 9000}
+    report = sqttctl_json("report", made_up.save(
+        tmp_path / "x.rgp", target={"pid": 7, "name": "game"}, window=window,
+        marks={"frames": [{"start_ns": MONOTONIC_START_NS + time, "number": number}
+                          for number, time in [(7, 500), (8, 8000)]]},
+        jobs={"rings": [{"name": "gfx_0.0.0"}],
+              "list": [job(1, 100, 200, 3800), job(0, 1000, 3800, 6500)],
+              "processes": [{"pid": 7, "name": "game"}, {"pid": 8, "name": "other"}]}))
+    assert [(frame["number"], frame["events"]) for frame in report["frames"]] == [(7, 3)]
+
+
 @pytest.mark.parametrize("evidence, mark", [
     ("job_period", None),
     ("kernel_presents",

@@ -153,6 +153,21 @@ int build_processes(struct model *model) {
 	return model->processes[model->target].name ? 0 : -ENOMEM;
 }
 
+/* The kernel hears of a job's end late, so the target's first waves can seem to be in the job of
+ * another process before. They are of the ring's next job, if that is the target's and was there.
+ */
+static const struct job *targets_job(const struct model *model, const struct job *job,
+				     uint64_t start_ns) {
+	const struct job *next = job + 1;
+
+	if (job->process == model->target || next == model->jobs->jobs + model->jobs->n_paired)
+		return job;
+	return next->ring == job->ring && next->process == model->target &&
+			       job_first_seen(next) <= start_ns && job->process != JOB_NONE
+		       ? next
+		       : job;
+}
+
 static void find_job(const struct model *model, struct model_event *event, unsigned pipe) {
 	event->process = model->target;
 	if (!model->jobs || !model->clock.aligned || !model->clock.has_monotonic)
@@ -166,6 +181,8 @@ static void find_job(const struct model *model, struct model_event *event, unsig
 				    start, start + event->duration_ns);
 	if (job && model->target == MODEL_NONE)
 		event->process = job->process;
+	else if (job)
+		job = targets_job(model, job, start);
 	if (job && (job->process == event->process || job->process == JOB_NONE))
 		event->job = job - model->jobs->jobs;
 }
