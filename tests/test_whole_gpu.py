@@ -233,6 +233,7 @@ def test_doctor_without_service_or_gpu(option, obstacle):
     ("all-vmid", ["--all"], "all-vmid-ignored"),
     ("dead-counter", [], "dead-counter"),
     ("trace-dies", [], "trace-died"),
+    ("counters-die", ["--duration", "500ms"], "lost-samples"),
 ])
 @pytest.mark.parametrize("chip", ["navi10", "phoenix"])
 def test_the_verdict_names_the_fault(chip, fault, arguments, found):

@@ -164,7 +164,7 @@ The capture holds this, and *sqttctl*(1) also saves it as NAME.rgp.json.
 	Why it is not complete. Each has *cause* (overflow, ring-wrapped,
 	lost-packets, write-error, trace-died, all-vmid-ignored, evicted,
 	dead-counter, no-waves, no-samples, lost-events, missing-event,
-	not-ended), *where*,
+	lost-samples, not-ended), *where*,
 	*message*, *remedy*, and where they apply *engine*, *needed_bytes* and
 	*available_bytes*. A remedy names only options that the request gave.
 

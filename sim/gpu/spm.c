@@ -32,6 +32,7 @@
 #define MIN_INTERVAL 32
 #define SHORT_INTERVAL 4096
 #define LONG_IDLE_SAMPLES 4096
+#define DYING_SAMPLES 100
 #define NEAR_SIDE_WGPS_GFX10 3
 
 enum perfmon_state {
@@ -360,6 +361,8 @@ static void write_sample(struct sim_gpu *gpu, uint64_t cycle) {
 	size_t size = spm->n_values * sizeof(uint16_t), first = MIN(size, room - spm->position);
 	struct levels levels;
 
+	if (gpu->faults & SIM_FAULT_COUNTERS_DIE && spm->position > DYING_SAMPLES * size)
+		return;
 	counters_measure(gpu, cycle, spm->interval, &levels);
 	update_values(spm, timestamp, levels.counted);
 	write_ring(gpu, LINE_BYTES + spm->position, spm->values, first);

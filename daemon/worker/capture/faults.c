@@ -5,6 +5,8 @@
 #include "daemon/worker/capture/remedy.h"
 #include "spm/layout.h"
 
+#define SAMPLING_SLACK_NS (20 * NSEC_PER_MSEC)
+
 static const struct {
 	enum sqtt_fault fault;
 	enum verdict_state state;
@@ -135,6 +137,43 @@ int faults_of_counters(struct verdict *verdict, const struct spm_data *samples,
 			    "value is higher. A shorter interval between samples avoids that.",
 			    spm_counter_get(id)->name) < 0)
 			return -ENOMEM;
+	return 0;
+}
+
+/* Once a GPU has been reset, amdgpu gives the counters the VMID of the first job on each VMID, and
+ * of its own jobs. Their samples then go astray. An idle GPU need not sample, so only work counts.
+ */
+int faults_of_sampling(struct verdict *verdict, const struct spm_data *samples,
+		       const struct attempt *attempt, const struct job_trace *jobs) {
+	struct fault fault = {
+		"lost-samples", "counter ring", .engine = -1,
+		.remedy = "Capture again. If the GPU has been reset, restart the machine first."};
+
+	if (!jobs || samples->n_samples == 0 || samples->wrapped)
+		return 0;
+
+	double ticks =
+		(double)(samples->timestamps[samples->n_samples - 1] - samples->timestamps[0]);
+	uint64_t sampled_ns = (uint64_t)MIN(ticks * NSEC_PER_SEC /
+						    (double)attempt->tracer.plan.chip->timestamp_hz,
+					    (double)attempt_length(attempt));
+	uint64_t from_ns = attempt->window.start_ns + sampled_ns + attempt_length(attempt) / 10 +
+			   SAMPLING_SLACK_NS;
+
+	FOREACH_ARRAY (job, jobs->jobs, jobs->n_paired) {
+		enum rgp_queue_type type = jobs->rings[job->ring].type;
+
+		if ((type != RGP_QUEUE_UNIVERSAL && type != RGP_QUEUE_COMPUTE) ||
+		    job->start_ns < from_ns || job->done_ns > attempt->window.end_ns ||
+		    job->done_ns - job->start_ns < NSEC_PER_MSEC)
+			continue;
+		SET_TEXT(fault.message,
+			 "The counter samples end after %s of the window's %s, although the GPU "
+			 "worked on.",
+			 format_duration(sampled_ns).text,
+			 format_duration(attempt_length(attempt)).text);
+		return verdict_add_fault(verdict, VERDICT_LOSSY, &fault);
+	}
 	return 0;
 }
 

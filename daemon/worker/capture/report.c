@@ -289,6 +289,9 @@ static int report_counters(struct capture *capture, struct result *result) {
 		    "So that the counter ring holds the whole window, these were left out: %s.",
 		    list_counters(capture->setup.left_out).message) < 0)
 		return -ENOMEM;
+	if (faults_of_sampling(&result->verdict, &capture->samples, &capture->attempt,
+			       result->jobs.trace) < 0)
+		return -ENOMEM;
 	/* A watch keeps the newest samples that fit. */
 	capture->samples.wrapped &= !result->watch.known;
 	return faults_of_counters(&result->verdict, &capture->samples, &health,
