@@ -18,6 +18,9 @@ add_project_arguments(
     '-Wformat=2', '-Wmissing-prototypes', '-Wstrict-prototypes', '-Wold-style-definition',
     '-Wshadow', '-Wundef', '-Wvla', '-Wwrite-strings', '-Wimplicit-fallthrough',
     '-Wno-unused-parameter', '-Wno-missing-field-initializers', '-Wno-format-truncation',
+    # The first lets gcc inline exported functions. Without the second, it loads neighbouring members
+    # as one vector just after they were stored singly, which stalls the processor.
+    '-fno-semantic-interposition', '-fno-tree-slp-vectorize',
   ),
   language: 'c',
 )

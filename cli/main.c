@@ -2,6 +2,7 @@
 #include <locale.h>
 
 #include "cli/options.h"
+#include "common/util/array.h"
 #include "common/util/text.h"
 
 static const struct verb *const verbs[] = {
@@ -81,6 +82,7 @@ static int dispatch(int argc, char **argv) {
 int main(int argc, char **argv) {
 	/* Column widths follow the terminal's encoding; numbers never follow the locale. */
 	(void)setlocale(LC_CTYPE, "");
+	arrays_use_huge_pages();
 
 	int code = dispatch(argc, argv);
 	if (fflush(stdout) != 0 || ferror(stdout))

@@ -15,6 +15,8 @@ common_sources = files(
   'util/io.c',
   'util/json.c',
   'util/parallel.c',
+  'util/sequence_map.c',
+  'util/sort.c',
   'util/statistics.c',
   'util/text.c',
   'util/units.c',

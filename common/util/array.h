@@ -5,6 +5,17 @@
 
 #include "common/util/macro.h"
 
+/* A fresh page costs more than most of what is then done with it, so from here on large arrays ask
+ * for huge ones. The kernel may move other programs' pages to find those, so no service calls this.
+ */
+void arrays_use_huge_pages(void);
+
+/* Zeroed memory, to be freed, for a number of items that may be 0 or millions. NULL when out of
+ * memory. */
+void *array_new(size_t count, size_t item_size);
+/* Memory that is not zeroed, and of which only scattered parts will be touched. */
+void *array_new_sparse(size_t count, size_t item_size);
+
 int array_grow(void **array, size_t *capacity, size_t needed, size_t item_size);
 
 static inline bool array_reserve(void **array, size_t *capacity, size_t needed, size_t item_size) {
@@ -31,11 +42,3 @@ static inline void *array_push(void **array, size_t *count, size_t *capacity, si
 /* qsort() that accepts an empty array that is NULL. */
 #define ARRAY_SORT(array, count, compare)                                                          \
 	((count) > 1 ? qsort(array, count, sizeof(*(array)), compare) : (void)0)
-
-/* For a long array that mostly is in order already. */
-#define ARRAY_SORT_UNLESS_SORTED(array, count, compare)                                            \
-	for (size_t i_ = 1; i_ < (count); i_++)                                                    \
-		if ((compare)(&(array)[i_ - 1], &(array)[i_]) > 0) {                               \
-			ARRAY_SORT(array, count, compare);                                         \
-			break;                                                                     \
-		}

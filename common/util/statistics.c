@@ -10,17 +10,6 @@ static int compare_doubles(const void *left, const void *right) {
 	return CMP(*(const double *)left, *(const double *)right);
 }
 
-double quantile(double *values, size_t count, double share) {
-	if (count == 0)
-		return NAN;
-
-	double position = share * (double)(count - 1);
-	size_t below = (size_t)position, above = MIN(below + 1, count - 1);
-
-	ARRAY_SORT(values, count, compare_doubles);
-	return values[below] + (position - (double)below) * (values[above] - values[below]);
-}
-
 /* Moves the value of this rank to its place, with none greater before it and none less after it. */
 static void select_rank(double *values, size_t count, size_t rank) {
 	enum {
@@ -60,7 +49,7 @@ static void select_rank(double *values, size_t count, size_t rank) {
 	ARRAY_SORT(values, count, compare_doubles);
 }
 
-double quantile_by_selection(double *values, size_t count, double share) {
+double quantile(double *values, size_t count, double share) {
 	if (count == 0)
 		return NAN;
 

@@ -3,11 +3,9 @@
 
 #include "common/util/macro.h"
 
-/* The value that this share of the values lies below, interpolated; NAN without values. It sorts
- * them. */
+/* The value that this share of the values lies below, interpolated; NAN without values. It takes
+ * linear time, and leaves them in no order. */
 double quantile(double *values, size_t count, double share);
-/* The same in linear time. It leaves them in no order. */
-double quantile_by_selection(double *values, size_t count, double share);
 
 /* Zeroed, it has no values. */
 struct moments {

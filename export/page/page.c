@@ -132,14 +132,19 @@ static int emit_findings(struct page *page) {
 	return 0;
 }
 
-static void emit_gaps(struct page *page) {
+static int emit_gaps(struct page *page) {
 	const struct model *model = page->timeline->model;
 	const struct job_summary *jobs = &page->timeline->summary.jobs;
 	struct emitter *json = page->json;
+	_cleanup_free_ const struct job_gap **gaps =
+		job_summary_longest_gaps(jobs, model->clock.has_monotonic ? MAX_GAPS : 0);
 
+	if (!gaps)
+		return -ENOMEM;
 	emit_list(json, "gaps");
-	FOREACH_ARRAY (gap, jobs->gaps,
-		       model->clock.has_monotonic ? MIN(jobs->n_gaps, MAX_GAPS) : 0) {
+	for (size_t i = 0; gaps[i]; i++) {
+		const struct job_gap *gap = gaps[i];
+
 		emit_row(json, NULL);
 		emit_i64(json, "start", job_model_time(model, gap->start_ns));
 		emit_u64(json, "duration", gap->duration_ns);
@@ -155,6 +160,7 @@ static void emit_gaps(struct page *page) {
 		emit_end(json);
 	}
 	emit_end(json);
+	return 0;
 }
 
 /* In a script element only "<" can end the text, and in JSON it is always inside a string. */
@@ -181,9 +187,8 @@ static int emit_capture(struct emitter *json, const struct timeline *timeline,
 	emit_header(&page);
 	emit_processes(&page);
 	emit_frames(json, &timeline->summary.frames);
-	emit_gaps(&page);
-	if (emit_findings(&page) < 0 || page_emit_series(&page) < 0 || page_emit_work(&page) < 0 ||
-	    page_emit_slices(&page) < 0)
+	if (emit_gaps(&page) < 0 || emit_findings(&page) < 0 || page_emit_series(&page) < 0 ||
+	    page_emit_work(&page) < 0 || page_emit_slices(&page) < 0)
 		return error_oom(error);
 	page_emit_shaders(&page);
 	return page_emit_listings(&page, error);

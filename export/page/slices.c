@@ -164,7 +164,7 @@ int page_emit_slices(struct page *page) {
 		.page = page,
 		.names = calloc(timeline->n_names + 1, sizeof(*writer.names)),
 		.labels = calloc(timeline->model->n_labels + 1, sizeof(*writer.labels)),
-		.events = calloc(timeline->model->n_events + 1, sizeof(const struct slice *)),
+		.events = array_new(timeline->model->n_events, sizeof(const struct slice *)),
 		.latest = calloc(timeline->n_tracks * MAX_KINDS, sizeof(*writer.latest)),
 	};
 

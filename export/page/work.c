@@ -8,10 +8,10 @@ static int emit_events(struct page *page) {
 	const struct grouping *shaders = &timeline->summary.shaders;
 	const struct model_event *events = timeline->model->events;
 	size_t n_events = timeline->model->n_events, count = 0;
-	_cleanup_free_ double *column = calloc(n_events + 1, sizeof(*column));
-	_cleanup_free_ uint32_t *indices = calloc(n_events + 1, sizeof(*indices));
+	_cleanup_free_ double *column = array_new(n_events, sizeof(*column));
+	_cleanup_free_ uint32_t *indices = array_new(n_events, sizeof(*indices));
 	/* One more than the index of each event's group. */
-	_cleanup_free_ uint32_t *groups = calloc(n_events + 1, sizeof(*groups));
+	_cleanup_free_ uint32_t *groups = array_new(n_events, sizeof(*groups));
 
 	if (!column || !indices || !groups)
 		return -ENOMEM;
@@ -57,9 +57,8 @@ static int emit_jobs(struct page *page) {
 	const struct timeline *timeline = page->timeline;
 	const struct model *model = timeline->model;
 	const struct job *jobs = model->jobs->jobs;
-	_cleanup_free_ double *column = calloc(model->jobs->n_jobs + 1, sizeof(*column));
-	_cleanup_free_ struct timed_index *starts =
-		calloc(model->jobs->n_jobs + 1, sizeof(*starts));
+	_cleanup_free_ double *column = array_new(model->jobs->n_jobs, sizeof(*column));
+	_cleanup_free_ struct timed_index *starts = array_new(model->jobs->n_jobs, sizeof(*starts));
 	size_t count = 0;
 
 	if (!column || !starts)

@@ -144,9 +144,14 @@ int job_summary_print_gaps(FILE *out, const struct job_summary *summary, size_t 
 
 	if (summary->n_gaps == 0)
 		return 0;
+
+	_cleanup_free_ const struct job_gap **gaps = job_summary_longest_gaps(summary, top);
+
+	if (!gaps)
+		return -ENOMEM;
 	table_columns(&table, ">START", ">DURATION", "NEXT JOB ON", "~CAUSE");
-	for (size_t i = 0; i < MIN(summary->n_gaps, top); i++) {
-		const struct job_gap *gap = &summary->gaps[i];
+	for (size_t i = 0; gaps[i]; i++) {
+		const struct job_gap *gap = gaps[i];
 
 		start_cell(&table, summary, gap->start_ns);
 		table_text(&table, format_duration(gap->duration_ns).text);
@@ -214,8 +219,12 @@ static void emit_tallies(struct emitter *json, const struct job_summary *summary
 	emit_end(json);
 }
 
-static void emit_job(struct emitter *json, const struct job_summary *summary,
-		     const struct job *job) {
+static void emit_job(const void *userdata, struct emitter *json, size_t index) {
+	const struct job_summary *summary = userdata;
+	const struct job *job = &summary->trace->jobs[index];
+
+	if (!selection_has_job(summary->selection, job))
+		return;
 	emit_row(json, NULL);
 	emit_string(json, "ring", summary->trace->rings[job->ring].name);
 	emit_u64(json, "context", job->context);
@@ -232,8 +241,16 @@ static void emit_job(struct emitter *json, const struct job_summary *summary,
 	emit_end(json);
 }
 
-static void emit_gap(struct emitter *json, const struct job_summary *summary,
-		     const struct job_gap *gap) {
+struct gap_rows {
+	const struct job_summary *summary;
+	const struct job_gap **gaps;
+};
+
+static void emit_gap(const void *userdata, struct emitter *json, size_t index) {
+	const struct gap_rows *rows = userdata;
+	const struct job_summary *summary = rows->summary;
+	const struct job_gap *gap = rows->gaps[index];
+
 	emit_row(json, NULL);
 	emit_moment(json, summary, "start_ns", gap->start_ns);
 	emit_u64(json, "duration_ns", gap->duration_ns);
@@ -261,14 +278,19 @@ static void emit_vblanks(struct emitter *json, const struct job_summary *summary
 	emit_end(json);
 }
 
-void job_summary_emit(struct emitter *json, const struct job_summary *summary) {
+int job_summary_emit(struct emitter *json, const struct job_summary *summary) {
 	const struct job_trace *trace = summary->trace;
 
 	if (!trace) {
 		emit_null(json, "jobs");
 		emit_null(json, "gaps");
-		return;
+		return 0;
 	}
+
+	_cleanup_free_ const struct job_gap **gaps = job_summary_longest_gaps(summary, SIZE_MAX);
+
+	if (!gaps)
+		return -ENOMEM;
 
 	emit_object(json, "jobs");
 	emit_tally(json, &summary->total);
@@ -278,15 +300,13 @@ void job_summary_emit(struct emitter *json, const struct job_summary *summary) {
 	emit_u64(json, "stray_events", trace->n_strays);
 	emit_tallies(json, summary);
 	emit_array(json, "list");
-	for (size_t i = 0; i < trace->n_jobs; i++)
-		if (selection_has_job(summary->selection, &trace->jobs[i]))
-			emit_job(json, summary, &trace->jobs[i]);
+	emit_items(json, trace->n_jobs, emit_job, summary);
 	emit_end(json);
 	emit_vblanks(json, summary);
 	emit_end(json);
 
 	emit_array(json, "gaps");
-	for (size_t i = 0; i < summary->n_gaps; i++)
-		emit_gap(json, summary, &summary->gaps[i]);
+	emit_items(json, summary->n_gaps, emit_gap, &(struct gap_rows){summary, gaps});
 	emit_end(json);
+	return 0;
 }

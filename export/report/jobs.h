@@ -15,4 +15,4 @@ int job_summary_print_processes(FILE *out, const struct job_summary *summary, si
 int job_summary_print_gaps(FILE *out, const struct job_summary *summary, size_t top);
 
 /* Writes `jobs` and `gaps`, which are null without a trace. */
-void job_summary_emit(struct emitter *json, const struct job_summary *summary);
+int job_summary_emit(struct emitter *json, const struct job_summary *summary);

@@ -280,7 +280,8 @@ int report_write_json(const struct selection *selection, const struct report_opt
 	emit_barriers(&json, &summary);
 	emit_references(&json, &summary);
 	emit_queue_events(&json, summary.model);
-	job_summary_emit(&json, &summary.jobs);
+	if (job_summary_emit(&json, &summary.jobs) < 0)
+		return error_oom(error);
 	emit_end(&json);
 	return 0;
 }

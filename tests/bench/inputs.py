@@ -51,30 +51,3 @@ def folder(options, path, size):
         for engine, source in enumerate(short if dispatch % 20 else long):
             shutil.copyfile(source, path / f"1000_2000_shader_engine_{engine}_{dispatch}.att")
             size -= source.stat().st_size
-
-
-def jobs(path, count):
-    """The text of `trace-cmd report`: a game at 100 frames a second with eight jobs a frame, one of
-    them on a compute ring, and a compositor with one."""
-    rings = ["gfx_0.0.0"] * 3 + ["comp_1.0.0"] + ["gfx_0.0.0"] * 5
-    seqnos = {}
-
-    def line(task, ns, name, fields):
-        return f"{task:>22} [00{ns % 4}] {ns // 10**9}.{ns % 10**9:09}: {name}: {fields}\n"
-
-    with open(path, "w") as file:
-        file.write("cpus=4\n")
-        for job in range(count):
-            frame, step = divmod(job, len(rings))
-            ring, last = rings[step], step == len(rings) - 1
-            context = 30 if last else 10 if ring.startswith("gfx") else 20
-            seqnos[context] = seqno = seqnos.get(context, 0) + 1
-            jitter = job * 2654435761 % 50_000
-            ns = 10**12 + frame * 10**7 + step * 900_000 + jitter
-            fence = f"context={context}, seqno={seqno}"
-            fields = f"sched_job={job}, timeline={ring}, {fence}, ring_name={ring}, num_ibs=2"
-            task = "kwin_wayland-900" if last else "game-4242"
-            file.write(line(task, ns, "amdgpu_cs_ioctl", fields)
-                       + line("kworker/u16:1-77", ns + 20_001, "amdgpu_sched_run_job", fields)
-                       + line("<idle>-0", ns + 300_002 + step * 50_000, "dma_fence_signaled",
-                              f"driver=drm_sched timeline={ring} {fence.replace(',', '')}"))

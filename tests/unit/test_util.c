@@ -8,6 +8,8 @@
 #include "common/util/array.h"
 #include "common/util/io.h"
 #include "common/util/json.h"
+#include "common/util/sequence_map.h"
+#include "common/util/sort.h"
 #include "common/util/statistics.h"
 #include "common/util/text.h"
 #include "common/util/units.h"
@@ -144,6 +146,10 @@ static void reads_have_a_limit_and_writes_a_result(void **state) {
 	assert_string_equal(error.message, "cannot write: No space left on device");
 }
 
+static int compare_doubles(const void *left, const void *right) {
+	return CMP(*(const double *)left, *(const double *)right);
+}
+
 static void selection_gives_what_sorting_gives(void **state) {
 	double sorted[300], selected[ELEMENTSOF(sorted)];
 	uint64_t random = 1;
@@ -155,10 +161,78 @@ static void selection_gives_what_sorting_gives(void **state) {
 			sorted[i] = selected[i] =
 				count % 3 == 0 ? (double)(count - i)
 					       : random_below(&random, count % 3 == 1 ? 4 : 1000);
-		assert_true(quantile_by_selection(selected, count, share) ==
-			    quantile(sorted, count, share));
+		ARRAY_SORT(sorted, count, compare_doubles);
+
+		double position = share * (double)(count - 1);
+		double low = sorted[(size_t)position], high = sorted[(size_t)ceil(position)];
+
+		assert_true(quantile(selected, count, share) ==
+			    low + fmod(position, 1) * (high - low));
 	}
-	assert_true(isnan(quantile_by_selection(selected, 0, 0.5)));
+	assert_true(isnan(quantile(selected, 0, 0.5)));
+}
+
+static int compare_timed(const void *left, const void *right) {
+	const struct timed_index *a = left, *b = right;
+
+	return CMP(a->time, b->time) ?: CMP(a->index, b->index);
+}
+
+/* Rising times, with some jitter, that begin anew or leap about now and then. */
+static struct timed_index *make_times(uint64_t *random, size_t count) {
+	struct timed_index *items = array_new(count, sizeof(*items));
+	uint32_t jitter = 1U << random_below(random, 14), run = 1 + random_below(random, 2000);
+	uint32_t leaps = 1U << random_below(random, 12), shift = random_below(random, 3) * 25;
+
+	for (uint32_t i = 0; i < count; i++) {
+		uint64_t time = random_below(random, leaps) == 0
+					? random_below(random, 4000)
+					: i % run + random_below(random, jitter);
+
+		items[i] = (struct timed_index){(time / 2 + 5) << shift, i};
+	}
+	return items;
+}
+
+static void sorts_and_shortlists_are_stable(void **state) {
+	uint64_t random = 2;
+
+	for (unsigned round = 0; round < 600; round++) {
+		size_t count = round < 40 ? round : random_below(&random, 3000);
+		size_t wanted = random_below(&random, round % 2 ? 8 : 2 * count + 1);
+		_cleanup_free_ struct timed_index *items = make_times(&random, count);
+		_cleanup_free_ struct timed_index *expected = array_new(count, sizeof(*expected));
+		_cleanup_(shortlist_done) struct shortlist list = {0};
+
+		memcpy(expected, items, count * sizeof(*items));
+		ARRAY_SORT(expected, count, compare_timed);
+		assert_int_equal(shortlist_init(&list, wanted, count), 0);
+		FOREACH_ARRAY (item, items, count)
+			assert_int_equal(shortlist_offer(&list, *item), 0);
+		assert_int_equal(shortlist_finish(&list), 0);
+		assert_int_equal(list.count, MIN(wanted, count));
+		assert_memory_equal(list.items, expected, list.count * sizeof(*items));
+		assert_int_equal(timed_index_sort(&items, count), 0);
+		assert_memory_equal(items, expected, count * sizeof(*items));
+	}
+}
+
+static void sequences_keep_their_numbers_apart(void **state) {
+	_cleanup_(sequence_map_done) struct sequence_map map = {0};
+	uint32_t expected[3][400] = {0};
+	uint64_t random = 3;
+
+	for (uint32_t value = 1; value < 900; value++) {
+		uint32_t sequence = random_below(&random, 3), offset = random_below(&random, 400);
+		/* They wrap around. */
+		uint32_t number = offset - 200, *known = &expected[sequence][offset];
+
+		assert_int_equal(sequence_map_get(&map, sequence << 30, number),
+				 *known ? (int)*known : -ENOENT);
+		*known = *known ?: value;
+		assert_int_equal(sequence_map_add(&map, sequence << 30, number, (int)value),
+				 *known);
+	}
 }
 
 int main(void) {
@@ -171,6 +245,8 @@ int main(void) {
 		cmocka_unit_test(json_as_editors_save_it),
 		cmocka_unit_test(arrays_grow_and_keep_their_items),
 		cmocka_unit_test(selection_gives_what_sorting_gives),
+		cmocka_unit_test(sorts_and_shortlists_are_stable),
+		cmocka_unit_test(sequences_keep_their_numbers_apart),
 		cmocka_unit_test(reads_have_a_limit_and_writes_a_result),
 	};
 

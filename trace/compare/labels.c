@@ -137,7 +137,7 @@ static int add_side(struct paths *paths, const struct compare_request *request,
 		if (!of_file)
 			return -ENOMEM;
 
-		*of_file = calloc(model->n_events + 1, sizeof(**of_file));
+		*of_file = array_new(model->n_events, sizeof(**of_file));
 		if (!*of_file || add_file(paths, side, model, *of_file) < 0)
 			return -ENOMEM;
 	}

@@ -70,7 +70,7 @@ static int add_file(struct pass_table *table, enum compare_side which, uint32_t 
 	const struct side *side = &table->comparison->state->sides[which];
 
 	free(table->sums);
-	table->sums = calloc(model->n_passes + 1, sizeof(*table->sums));
+	table->sums = array_new(model->n_passes, sizeof(*table->sums));
 	if (!table->sums)
 		return -ENOMEM;
 	FOREACH_ARRAY (sample, side->samples, side->n_samples) {

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Before Linux 6.17 no event names its device, and the rings of two Radeons have the same names.
  * But each ring numbers its jobs by itself, in the order in which they are submitted. */
+#include "common/util/sort.h"
 #include "trace/jobs/events.h"
 
 /* Threads that submit at once can log their jobs out of order, but not across so many numbers. */
@@ -73,22 +74,40 @@ static int split_rings(struct job_events *events, struct job_place **first,
 		if (ring < 0 || device < 0)
 			return MIN(ring, device);
 		for (struct job_place **place = first; place < next; place++)
-			**place = (struct job_place){(*place)->chain, ring, device};
+			**place =
+				(struct job_place){(*place)->chain, ring, device, (*place)->paired};
 	}
 	return 0;
+}
+
+/* Whether each ring's numbers and submits rise together, as those of a single device mostly do. */
+static bool rise_together(const struct job_place *places, size_t count) {
+	uint64_t ids[JOB_MAX_RINGS + 1] = {0}, submits[JOB_MAX_RINGS + 1] = {0};
+
+	FOREACH_ARRAY (place, places, count) {
+		uint64_t id = place->chain->id, submit_ns = place->chain->times[JOB_SUBMIT];
+
+		if (id != 0 && (TAKE(ids[place->ring], id) >= id ||
+				(submit_ns != JOB_NO_TIME &&
+				 TAKE(submits[place->ring], submit_ns) > submit_ns)))
+			return false;
+	}
+	return true;
 }
 
 int job_events_split_devices(struct job_events *events, struct job_place *places, size_t count) {
 	size_t starts[JOB_MAX_RINGS + 3] = {0}, n_rings = events->rings.count;
 	bool apart = true;
 
-	FOREACH_ARRAY (place, places, count) {
+	FOREACH_ARRAY (place, places, count)
 		if (place->device != 0)
 			return 1;
+	if (rise_together(places, count))
+		return 1;
+	FOREACH_ARRAY (place, places, count)
 		starts[place->ring + 2] += place->chain->id != 0;
-	}
 
-	_cleanup_free_ struct job_place **sorted = calloc(count + 1, sizeof(*sorted));
+	_cleanup_free_ struct job_place **sorted = array_new(count, sizeof(*sorted));
 	if (!sorted)
 		return -ENOMEM;
 	for (size_t ring = 1; ring < ELEMENTSOF(starts); ring++)
@@ -100,7 +119,7 @@ int job_events_split_devices(struct job_events *events, struct job_place *places
 	for (size_t ring = 1; ring <= n_rings; ring++) {
 		struct job_place **first = sorted + starts[ring], **end = sorted + starts[ring + 1];
 
-		ARRAY_SORT_UNLESS_SORTED(first, (size_t)(end - first), compare_numbers);
+		ARRAY_SORT_RUNS(first, (size_t)(end - first), compare_numbers);
 		apart &= !repeats_numbers(first, end);
 		int r = split_rings(events, first, end);
 		if (r < 0)

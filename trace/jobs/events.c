@@ -29,7 +29,7 @@ void job_events_done(struct job_events *events) {
 	free(events->threads.items);
 	free(events->chains.items);
 	index_map_done(&events->thread_index);
-	index_map_done(&events->chain_index);
+	sequence_map_done(&events->chain_index);
 	free(events->signals.items);
 	free(events->old.items);
 	free(events->marks.items);
@@ -112,7 +112,7 @@ int job_events_add_step(struct job_events *events, uint32_t index, unsigned trac
 }
 
 static int add_signal(struct job_events *events, const struct job_event *event) {
-	int index = index_map_get(&events->chain_index, hash_pair(event->context, event->seqno));
+	int index = sequence_map_get(&events->chain_index, event->context, event->seqno);
 
 	if (event->context == JOB_UNNAMED_CONTEXT)
 		return 0;
@@ -129,7 +129,8 @@ static int add_signal(struct job_events *events, const struct job_event *event) 
 static int add_to_chain(struct job_events *events, const struct job_event *event, uint32_t thread,
 			unsigned ring) {
 	int device = job_names_add(&events->devices, event->device);
-	int index = index_map_number(&events->chain_index, hash_pair(event->context, event->seqno));
+	int index = sequence_map_add(&events->chain_index, event->context, event->seqno,
+				     (int)events->chains.count);
 
 	if (device < 0 || index < 0)
 		return MIN(device, index);
@@ -193,7 +194,7 @@ int job_events_add(struct job_events *events, const struct job_event *event, str
 }
 
 void job_events_expect(const struct job_events *events, const struct job_event *event) {
-	index_map_prefetch(&events->chain_index, hash_pair(event->context, event->seqno));
+	sequence_map_prefetch(&events->chain_index, event->context, event->seqno);
 }
 
 int job_events_add_loss(struct job_events *events, uint64_t count, uint64_t from_ns, uint64_t to_ns,
@@ -211,8 +212,7 @@ int job_events_join_signals(struct job_events *events) {
 	size_t kept = 0;
 
 	FOREACH_ARRAY (signal, events->signals.items, events->signals.count) {
-		int index = index_map_get(&events->chain_index,
-					  hash_pair(signal->context, signal->seqno));
+		int index = sequence_map_get(&events->chain_index, signal->context, signal->seqno);
 
 		if (index < 0)
 			events->signals.items[kept++] = *signal;
@@ -278,19 +278,14 @@ static int forget_threads(struct job_events *events) {
 }
 
 static int index_chains(struct job_events *events) {
-	if (events->chain_index.n_slots > 0)
-		memset(events->chain_index.slots, 0,
-		       events->chain_index.n_slots * sizeof(*events->chain_index.slots));
-	events->chain_index.count = 0;
+	sequence_map_done(&events->chain_index);
 	FOREACH_ARRAY (chain, events->chains.items, events->chains.count)
-		if (index_map_number(&events->chain_index,
-				     hash_pair(chain->context, chain->seqno)) < 0)
+		if (sequence_map_add(&events->chain_index, chain->context, chain->seqno,
+				     (int)(chain - events->chains.items)) < 0)
 			return -ENOMEM;
 	FOREACH_ARRAY (repeat, events->repeats.items, events->repeats.count)
-		repeat->ring =
-			(uint32_t)MAX(index_map_get(&events->chain_index,
-						    hash_pair(repeat->context, repeat->seqno)),
-				      -1);
+		repeat->ring = (uint32_t)MAX(
+			sequence_map_get(&events->chain_index, repeat->context, repeat->seqno), -1);
 	KEEP_IF(events->repeats, item->ring != JOB_NONE);
 	return 0;
 }

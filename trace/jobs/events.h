@@ -5,6 +5,7 @@
 
 #include "common/util/array.h"
 #include "common/util/index_map.h"
+#include "common/util/sequence_map.h"
 #include "trace/jobs/jobs.h"
 
 /* The kernel's tracepoints as the readers of text and of binary pages hand them in for pairing. */
@@ -23,7 +24,8 @@ enum job_source {
 };
 
 struct job_tracepoint {
-	const char *system, *name;
+	const char *system;
+	char name[32];
 	enum job_step step;
 	enum job_source source;
 };
@@ -140,7 +142,9 @@ struct job_events {
 	struct job_names rings, devices;
 	JOB_LIST(struct job_thread) threads;
 	JOB_LIST(struct job_chain) chains;
-	struct index_map thread_index, chain_index;
+	struct index_map thread_index;
+	/* By context and seqno. */
+	struct sequence_map chain_index;
 	JOB_LIST(struct job_signal) signals;
 	JOB_LIST(struct job_old_event) old;
 	JOB_LIST(struct job_mark) marks;
@@ -181,14 +185,17 @@ int job_events_join_old(struct job_events *events);
 struct job_place {
 	const struct job_chain *chain;
 	uint16_t ring, device;
+	bool paired;
 };
 
 /* Tells apart rings of one name among jobs that name no device. A second ring gets "#2" behind its
  * name, or, if `own_pid` submitted to the first, a made-up device. Gives 0 if their jobs are mixed
  * beyond telling, 1 otherwise, or an error of job_names_add(). */
 int job_events_split_devices(struct job_events *events, struct job_place *places, size_t count);
-/* Notes in a trace what the marks from `from_ns` on say. */
-int job_trace_add_marks(struct job_trace *trace, const struct job_events *events, uint64_t from_ns);
+/* Notes in a trace what the marks from `from_ns` on say. `job_of_chain` has JOB_NONE for a chain
+ * that is no job of the trace. */
+int job_trace_add_marks(struct job_trace *trace, const struct job_events *events,
+			const uint32_t *job_of_chain, uint64_t from_ns);
 
 /* Gives the jobs that had not ended by `from_ns`. More events may be added afterwards. A process is
  * named after the thread of its first submit. */
@@ -199,8 +206,10 @@ int job_events_pair(struct job_events *events, uint64_t from_ns, struct job_trac
 int job_events_pair_recording(struct job_events *events, struct job_trace **ret,
 			      struct error *error);
 
-/* For those who build a trace: sorts the jobs, strays and vblanks, and works out every total. */
-void job_trace_settle(struct job_trace *trace);
+/* For those who build a trace: sorts the jobs, strays and vblanks; and works out every total. */
+void job_trace_sort(struct job_trace *trace);
+void job_trace_add_up(struct job_trace *trace);
+
 /* Adds an unknown span. job_trace_limit_unknown() must follow before the spans are used. */
 int job_trace_add_unknown(struct job_trace *trace, uint64_t start_ns, uint64_t end_ns);
 /* Sorts and joins the unknown spans, and keeps their parts between the two times. */

@@ -36,10 +36,6 @@ static void find_runs(const struct job_trace *trace, struct run runs[JOB_MAX_RIN
 	}
 }
 
-static uint64_t overlap(const struct job *job, uint64_t start_ns, uint64_t end_ns) {
-	return MIN(job->done_ns, end_ns) - MAX(job->start_ns, start_ns);
-}
-
 /* Compute rings are comp_ME.PIPE.QUEUE, or "comp ME.PIPE.QUEUE" in old kernels. */
 static bool ring_fits(const struct job_ring *ring, enum rgp_queue_type type, int me, int pipe) {
 	const char *name = ring->name;
@@ -72,7 +68,8 @@ const struct job *job_trace_attribute(const struct job_trace *trace, enum rgp_qu
 		for (const struct job *job = run.first;
 		     job < run.end && job - run.first < MAX_JOBS_TOUCHED && job->start_ns <= end_ns;
 		     job++) {
-			uint64_t shared = overlap(job, start_ns, end_ns);
+			uint64_t shared =
+				time_shared(job->start_ns, job->done_ns, start_ns, end_ns);
 
 			if (!best || shared > most) {
 				best = job;
@@ -94,31 +91,30 @@ const char *job_gap_cause_name(enum job_gap_cause cause) {
 }
 
 /* The gap from `start_ns` until `next` began to execute. */
-static struct job_gap explain_gap(const struct job_trace *trace, uint64_t start_ns,
-				  const struct job *next) {
-	uint64_t end_ns = next->start_ns, longest = 0;
+static void explain_gap(const struct job_trace *trace, uint64_t start_ns, const struct job *next,
+			struct job_gap *ret) {
+	uint64_t end_ns = next->start_ns, longest = 0, others_ns = 0;
 	uint64_t submitted_ns = CLAMP(job_first_seen(next), start_ns, end_ns);
-	struct job_gap gap = {start_ns, end_ns - start_ns, .ring = next->ring, .other = JOB_NONE};
-
 	const struct job *job = next;
 
+	*ret = (struct job_gap){start_ns, end_ns - start_ns, .ring = next->ring, .other = JOB_NONE};
 	while (job > trace->jobs && job[-1].ring == next->ring && job[-1].done_ns >= submitted_ns)
 		job--;
 	for (; job < next; job++) {
-		uint64_t shared = overlap(job, submitted_ns, end_ns);
+		uint64_t shared = time_shared(job->start_ns, job->done_ns, submitted_ns, end_ns);
 
-		gap.share_ns[JOB_GAP_OTHER_PROCESS] += shared;
+		others_ns += shared;
 		if (shared > longest) {
 			longest = shared;
-			gap.other = job->process;
+			ret->other = job->process;
 		}
 	}
-	gap.share_ns[JOB_GAP_NOTHING_SUBMITTED] = submitted_ns - start_ns;
-	gap.share_ns[JOB_GAP_WAITING] = end_ns - submitted_ns - gap.share_ns[JOB_GAP_OTHER_PROCESS];
+	ret->share_ns[JOB_GAP_NOTHING_SUBMITTED] = submitted_ns - start_ns;
+	ret->share_ns[JOB_GAP_WAITING] = end_ns - submitted_ns - others_ns;
+	ret->share_ns[JOB_GAP_OTHER_PROCESS] = others_ns;
 	for (enum job_gap_cause cause = 0; cause < JOB_GAP_CAUSES; cause++)
-		if (gap.share_ns[cause] > gap.share_ns[gap.cause])
-			gap.cause = cause;
-	return gap;
+		if (ret->share_ns[cause] > ret->share_ns[ret->cause])
+			ret->cause = cause;
 }
 
 /* Moves the run on to its next job of the process. */
@@ -132,18 +128,17 @@ static void skip_others(struct run *run, const struct job_trace *trace, uint32_t
 static const struct job *take_next(struct run *runs, size_t *n_runs, const struct job_trace *trace,
 				   uint32_t process) {
 	struct run *earliest = NULL;
-	size_t kept = 0;
 
-	FOREACH_ARRAY (run, runs, *n_runs) {
+	for (struct run *run = runs; run < runs + *n_runs;) {
 		skip_others(run, trace, process);
-		if (run->first == run->end)
+		if (run->first == run->end) {
+			memmove(run, run + 1, (runs + --*n_runs - run) * sizeof(*run));
 			continue;
-		runs[kept] = *run;
-		if (!earliest || runs[kept].first->start_ns < earliest->first->start_ns)
-			earliest = &runs[kept];
-		kept++;
+		}
+		if (!earliest || run->first->start_ns < earliest->first->start_ns)
+			earliest = run;
+		run++;
 	}
-	*n_runs = kept;
 	return earliest ? earliest->first++ : NULL;
 }
 
@@ -157,7 +152,10 @@ int job_trace_each_gap(const struct job_trace *trace, uint32_t process,
 	for (const struct job *job; (job = take_next(runs, &n_runs, trace, process));) {
 		if (job->start_ns > busy_until &&
 		    job_trace_unknown_ns(trace, busy_until, job->start_ns) == 0) {
-			struct job_gap gap = explain_gap(trace, busy_until, job);
+			struct job_gap gap;
+
+			explain_gap(trace, busy_until, job, &gap);
+
 			int r = visit(userdata, &gap);
 
 			if (r < 0)

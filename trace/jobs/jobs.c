@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "common/util/array.h"
+#include "common/util/sort.h"
 #include "common/util/text.h"
 #include "trace/jobs/events.h"
 
@@ -29,7 +30,7 @@ void job_ring_classify(struct job_ring *ring) {
 						      : RGP_QUEUE_UNKNOWN;
 }
 
-static int compare_job(const void *left, const void *right) {
+static inline int compare_job(const void *left, const void *right) {
 	const struct job *a = left, *b = right;
 	int order = CMP(job_is_paired(b), job_is_paired(a));
 
@@ -79,11 +80,13 @@ static void count_job(struct job_trace *trace, const struct job *job) {
 	cover(trace, job->done_ns);
 }
 
-void job_trace_settle(struct job_trace *trace) {
-	ARRAY_SORT_UNLESS_SORTED(trace->jobs, trace->n_jobs, compare_job);
-	ARRAY_SORT(trace->strays, trace->n_strays, compare_stray);
-	ARRAY_SORT(trace->vblanks, trace->n_vblanks, compare_vblank);
+void job_trace_sort(struct job_trace *trace) {
+	ARRAY_SORT_RUNS(trace->jobs, trace->n_jobs, compare_job);
+	ARRAY_SORT_RUNS(trace->strays, trace->n_strays, compare_stray);
+	ARRAY_SORT_RUNS(trace->vblanks, trace->n_vblanks, compare_vblank);
+}
 
+void job_trace_add_up(struct job_trace *trace) {
 	for (size_t i = 0; i < trace->n_rings; i++)
 		trace->rings[i].jobs = trace->rings[i].paired = trace->rings[i].busy_ns = 0;
 	for (size_t i = 0; i < trace->n_processes; i++)
@@ -131,7 +134,7 @@ static int drop_unused(struct job_trace *trace) {
 
 	if (!processes)
 		return -ENOMEM;
-	job_trace_settle(trace);
+	job_trace_add_up(trace);
 	for (size_t i = 0; i < trace->n_rings; i++) {
 		rings[i] = trace->rings[i].jobs > 0 ? n_rings : JOB_NONE;
 		if (trace->rings[i].jobs > 0)

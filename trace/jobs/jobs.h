@@ -66,6 +66,12 @@ static inline uint64_t job_first_seen(const struct job *job) {
 	return MIN(MIN(job->submit_ns, job->run_ns), job->done_ns);
 }
 
+/* How long two times overlap. */
+static inline uint64_t time_shared(uint64_t start_ns, uint64_t end_ns, uint64_t from_ns,
+				   uint64_t to_ns) {
+	return MIN(end_ns, to_ns) - MIN(MAX(start_ns, from_ns), MIN(end_ns, to_ns));
+}
+
 /* An event that is in no job: the second of its kind, or an end without a beginning. */
 struct job_stray {
 	uint64_t time_ns;

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The events that belong to no job, but tell where frames end or why they were late. */
 #include "common/util/array.h"
+#include "common/util/sort.h"
 #include "trace/jobs/events.h"
 
 /* The kernel's TTM_PL_SYSTEM, TTM_PL_TT and TTM_PL_VRAM. */
@@ -10,79 +11,49 @@ enum place {
 	PLACE_VRAM
 };
 
-static int compare_submits(const void *left, const void *right) {
-	const struct job *a = *(struct job *const *)left, *b = *(struct job *const *)right;
+/* A present follows the last job that its process had submitted by then. */
+static int add_presents(struct job_trace *trace, const struct job_events *events,
+			const struct job_mark *marks, size_t count) {
+	_cleanup_free_ struct timed_index *submits = array_new(trace->n_jobs, sizeof(*submits));
+	_cleanup_free_ struct job **latest = array_new(trace->n_processes, sizeof(*latest));
+	size_t n_submits = 0, next = 0;
 
-	return CMP(a->process, b->process) ?: CMP(a->submit_ns, b->submit_ns);
-}
-
-static int compare_fences(const void *left, const void *right) {
-	const struct job *a = *(struct job *const *)left, *b = *(struct job *const *)right;
-
-	return CMP(a->context, b->context) ?: CMP(a->seqno, b->seqno);
-}
-
-/* The last job that the process had submitted by then, or NULL. */
-static struct job *find_last_submit(struct job **jobs, size_t count, const struct job *key) {
-	size_t low = 0;
-
-	for (size_t high = count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (compare_submits(&jobs[middle], &key) <= 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low > 0 && key->process != JOB_NONE && jobs[low - 1]->process == key->process
-		       ? jobs[low - 1]
-		       : NULL;
-}
-
-static void add_presents(const struct job_trace *trace, struct job **jobs,
-			 const struct job_events *events, const struct job_mark *marks,
-			 size_t count) {
-	bool sorted = false;
-
+	if (!submits || !latest)
+		return -ENOMEM;
+	for (uint32_t i = 0; i < trace->n_jobs; i++)
+		if (trace->jobs[i].process != JOB_NONE)
+			submits[n_submits++] = (struct timed_index){trace->jobs[i].submit_ns, i};
+	if (timed_index_sort(&submits, n_submits) < 0)
+		return -ENOMEM;
 	FOREACH_ARRAY (mark, marks, count) {
 		if (mark->step != JOB_PRESENT)
 			continue;
-		if (!TAKE(sorted, true))
-			ARRAY_SORT(jobs, trace->n_jobs, compare_submits);
+		for (; next < n_submits && submits[next].time <= mark->time_ns; next++)
+			latest[trace->jobs[submits[next].index].process] =
+				&trace->jobs[submits[next].index];
 
 		const struct job_thread *thread = &events->threads.items[mark->thread];
-		struct job key = {
-			.submit_ns = mark->time_ns,
-			.process = job_trace_find_process(trace, thread->pid ?: thread->tid)};
-		struct job *job = find_last_submit(jobs, trace->n_jobs, &key);
-		if (job)
-			job->presented = true;
+		uint32_t process = job_trace_find_process(trace, thread->pid ?: thread->tid);
+
+		if (process != JOB_NONE && latest[process])
+			latest[process]->presented = true;
 	}
+	return 0;
 }
 
-static struct job *find_fence(struct job **jobs, size_t count, uint64_t context, uint64_t seqno) {
-	const struct job *key = &(struct job){.context = context, .seqno = seqno};
-	struct job **found = bsearch(&key, jobs, count, sizeof(*jobs), compare_fences);
+static void add_dependency(struct job_trace *trace, const struct job_events *events,
+			   const uint32_t *job_of_chain, const struct job_mark *mark) {
+	int own = sequence_map_get(&events->chain_index, mark->context, mark->seqno);
+	int other = sequence_map_get(&events->chain_index, mark->fence, mark->id);
 
-	return found ? *found : NULL;
-}
+	if (own < 0 || other < 0 || job_of_chain[own] == JOB_NONE ||
+	    job_of_chain[other] == JOB_NONE)
+		return;
 
-static void add_dependencies(const struct job_trace *trace, struct job **jobs,
-			     const struct job_mark *marks, size_t count) {
-	bool sorted = false;
+	uint32_t waiter = trace->jobs[job_of_chain[own]].process;
+	struct job *job = &trace->jobs[job_of_chain[other]];
 
-	FOREACH_ARRAY (mark, marks, count) {
-		if (mark->step != JOB_DEPENDENCY)
-			continue;
-		if (!TAKE(sorted, true))
-			ARRAY_SORT(jobs, trace->n_jobs, compare_fences);
-
-		const struct job *waiter =
-			find_fence(jobs, trace->n_jobs, mark->context, mark->seqno);
-		struct job *job = find_fence(jobs, trace->n_jobs, mark->fence, mark->id);
-		if (job && waiter && waiter->process != JOB_NONE && waiter->process != job->process)
-			job->awaited = true;
-	}
+	job->awaited |= waiter != JOB_NONE && waiter != job->process;
 }
 
 static int add_vblank(struct job_trace *trace, struct job_vblank vblank) {
@@ -121,27 +92,25 @@ static int compare_marks(const void *left, const void *right) {
 }
 
 int job_trace_add_marks(struct job_trace *trace, const struct job_events *events,
-			uint64_t from_ns) {
-	if (events->marks.count == 0)
-		return 0;
-
-	_cleanup_free_ struct job **jobs = calloc(trace->n_jobs + 1, sizeof(*jobs));
-	_cleanup_free_ struct job_mark *marks = malloc(events->marks.count * sizeof(*marks));
+			const uint32_t *job_of_chain, uint64_t from_ns) {
+	_cleanup_free_ struct job_mark *marks = array_new(events->marks.count, sizeof(*marks));
 	const struct job_mark *move = NULL;
+	bool has_presents = false;
 	size_t count = 0;
 
-	if (!jobs || !marks)
+	if (!marks)
 		return -ENOMEM;
-	for (size_t i = 0; i < trace->n_jobs; i++)
-		jobs[i] = &trace->jobs[i];
 	FOREACH_ARRAY (mark, events->marks.items, events->marks.count)
-		if (mark->time_ns >= from_ns)
+		if (mark->time_ns >= from_ns) {
 			marks[count++] = *mark;
-	ARRAY_SORT(marks, count, compare_marks);
-	add_presents(trace, jobs, events, marks, count);
-	add_dependencies(trace, jobs, marks, count);
-
+			has_presents |= mark->step == JOB_PRESENT;
+		}
+	ARRAY_SORT_RUNS(marks, count, compare_marks);
+	if (has_presents && add_presents(trace, events, marks, count) < 0)
+		return -ENOMEM;
 	FOREACH_ARRAY (mark, marks, count) {
+		if (mark->step == JOB_DEPENDENCY)
+			add_dependency(trace, events, job_of_chain, mark);
 		if (mark->step == JOB_MOVE && add_move(trace, mark, TAKE(move, mark)) < 0)
 			return -ENOMEM;
 		if ((mark->step == JOB_VBLANK || mark->step == JOB_FLIP) &&

@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /* Before Linux 6.17 the scheduler's events name no fence. Its submit and its run have the job's
  * number on its ring, as amdgpu's have, and its end has only the address of the fence. */
+#include "common/util/sort.h"
 #include "trace/jobs/events.h"
+
+#define EVENTS_AHEAD 32
 
 static int compare_times(const void *left, const void *right) {
 	const struct job_old_event *a = left, *b = right;
@@ -9,20 +12,17 @@ static int compare_times(const void *left, const void *right) {
 	return CMP(a->time_ns, b->time_ns) ?: CMP(a->tracepoint, b->tracepoint) ?: CMP(a->fence, b->fence);
 }
 
-static uint64_t hash_number(unsigned ring, uint32_t id) {
-	return hash_add(0, (uint64_t)ring << 32 | id);
-}
-
 struct joiner {
 	struct job_events *events;
 	/* Chains, by their ring and number, and by the address of a fence that has not signalled.
 	 */
-	struct index_map by_number, by_address;
+	struct sequence_map by_number;
+	struct index_map by_address;
 	uint32_t unnamed;
 };
 
 static void joiner_done(struct joiner *joiner) {
-	index_map_done(&joiner->by_number);
+	sequence_map_done(&joiner->by_number);
 	index_map_done(&joiner->by_address);
 }
 
@@ -42,13 +42,16 @@ static int find_ended(struct joiner *joiner, const struct job_old_event *event) 
 }
 
 static int find_begun(struct joiner *joiner, const struct job_old_event *event) {
-	uint64_t number = hash_number(event->ring, event->id), address = hash_add(0, event->fence);
-	int chain = event->ring != 0 ? index_map_get(&joiner->by_number, number) : -ENOENT;
+	uint64_t address = hash_add(0, event->fence);
+	int next = (int)joiner->events->chains.count;
+	int chain = event->ring != 0
+			    ? sequence_map_add(&joiner->by_number, event->ring, event->id, next)
+			    : next;
 
-	if (chain < 0) {
-		chain = add_unnamed(joiner);
-		if (chain < 0 ||
-		    (event->ring != 0 && index_map_add(&joiner->by_number, number, chain) < 0))
+	if (chain < 0)
+		return chain;
+	if (chain == next) {
+		if (add_unnamed(joiner) < 0)
 			return -ENOMEM;
 		joiner->events->chains.items[chain].id = event->id;
 	}
@@ -63,26 +66,17 @@ int job_events_join_old(struct job_events *events) {
 
 	if (events->old.count == 0)
 		return 0;
-	index_map_done(&events->chain_index);
-	events->chain_index = (struct index_map){0};
-
-	for (size_t i = 1; i < events->old.count; i++)
-		if (events->old.items[i - 1].time_ns > events->old.items[i].time_ns ||
-		    (events->old.items[i - 1].fence == events->old.items[i].fence &&
-		     compare_times(&events->old.items[i - 1], &events->old.items[i]) > 0)) {
-			ARRAY_SORT(events->old.items, events->old.count, compare_times);
-			break;
-		}
-
-	FOREACH_ARRAY (chain, events->chains.items, events->chains.count) {
-		uint64_t number = hash_number(chain->ring, chain->id);
-
-		if (chain->ring != 0 && index_map_get(&joiner.by_number, number) < 0 &&
-		    index_map_add(&joiner.by_number, number, (int)(chain - events->chains.items)) <
-			    0)
+	ARRAY_SORT_RUNS(events->old.items, events->old.count, compare_times);
+	FOREACH_ARRAY (chain, events->chains.items, events->chains.count)
+		if (chain->ring != 0 && sequence_map_add(&joiner.by_number, chain->ring, chain->id,
+							 (int)(chain - events->chains.items)) < 0)
 			return -ENOMEM;
-	}
+
 	FOREACH_ARRAY (event, events->old.items, events->old.count) {
+		if (event + EVENTS_AHEAD < events->old.items + events->old.count)
+			sequence_map_prefetch(&joiner.by_number, event[EVENTS_AHEAD].ring,
+					      event[EVENTS_AHEAD].id);
+
 		bool ends = job_tracepoints[event->tracepoint].step == JOB_DONE;
 		int chain = (ends ? find_ended : find_begun)(&joiner, event);
 

@@ -14,8 +14,10 @@ struct pairing {
 	/* The trace's ring for each pair of a ring's name and a device, and for each fence context.
 	 */
 	struct index_map rings, contexts;
-	/* The trace's process for each thread. */
+	/* For each thread: first whether it has a job, and then the trace's process. */
 	uint32_t *processes;
+	/* Until the jobs are sorted: the job of each chain, or JOB_NONE. */
+	uint32_t *jobs;
 };
 
 static void pairing_done(struct pairing *pairing) {
@@ -24,6 +26,7 @@ static void pairing_done(struct pairing *pairing) {
 	index_map_done(&pairing->rings);
 	index_map_done(&pairing->contexts);
 	free(pairing->processes);
+	free(pairing->jobs);
 }
 
 static bool chain_is_job(const struct job_chain *chain) {
@@ -37,13 +40,22 @@ static uint32_t chain_submitter(const struct job_chain *chain) {
 static int list_jobs(struct pairing *pairing) {
 	const struct job_events *events = pairing->events;
 
-	pairing->places = malloc((events->chains.count + 1) * sizeof(*pairing->places));
-	if (!pairing->places)
+	pairing->places = array_new(events->chains.count, sizeof(*pairing->places));
+	pairing->jobs = array_new(events->chains.count, sizeof(*pairing->jobs));
+	pairing->processes = array_new(events->threads.count, sizeof(*pairing->processes));
+	if (!pairing->places || !pairing->jobs || !pairing->processes)
 		return -ENOMEM;
-	FOREACH_ARRAY (chain, events->chains.items, events->chains.count)
-		if (chain_is_job(chain) && chain->times[JOB_DONE] >= pairing->from_ns)
-			pairing->places[pairing->n_places++] =
-				(struct job_place){chain, chain->ring, chain->device};
+	FOREACH_ARRAY (chain, events->chains.items, events->chains.count) {
+		pairing->jobs[chain - events->chains.items] = JOB_NONE;
+		if (!chain_is_job(chain) || chain->times[JOB_DONE] < pairing->from_ns)
+			continue;
+		pairing->places[pairing->n_places++] = (struct job_place){
+			chain, chain->ring, chain->device,
+			!chain->repeated && chain->times[JOB_RUN] != JOB_NO_TIME &&
+				chain->times[JOB_DONE] != JOB_NO_TIME};
+		if (chain_submitter(chain) != JOB_NONE)
+			pairing->processes[chain->thread] = true;
+	}
 	return 0;
 }
 
@@ -136,15 +148,11 @@ static int gather_processes(struct pairing *pairing) {
 	_cleanup_free_ struct job_thread **submitters = calloc(n_threads + 1, sizeof(*submitters));
 	struct job_trace *trace = pairing->trace;
 
-	pairing->processes = calloc(n_threads + 1, sizeof(*pairing->processes));
-	if (!submitters || !pairing->processes)
+	if (!submitters)
 		return -ENOMEM;
-	FOREACH_ARRAY (place, pairing->places, pairing->n_places) {
-		uint32_t thread = chain_submitter(place->chain);
-
-		if (thread != JOB_NONE && !TAKE(pairing->processes[thread], 1))
-			submitters[count++] = &threads[thread];
-	}
+	for (size_t i = 0; i < n_threads; i++)
+		if (pairing->processes[i])
+			submitters[count++] = &threads[i];
 	ARRAY_SORT(submitters, count, compare_threads);
 
 	for (size_t i = 0; i < count; i++) {
@@ -169,7 +177,12 @@ static int gather_processes(struct pairing *pairing) {
 	return 0;
 }
 
-/* They are placed ring by ring, which leaves them nearly sorted. */
+static uint32_t ring_of_place(const struct pairing *pairing, const struct job_place *place) {
+	return (uint32_t)index_map_get(&pairing->rings, hash_place(place));
+}
+
+/* The paired ones are placed ring by ring and the others behind them, which leaves them nearly
+ * sorted. */
 static int add_jobs(struct pairing *pairing) {
 	struct job_trace *trace = pairing->trace;
 	size_t next[JOB_MAX_RINGS + 2] = {0};
@@ -177,23 +190,23 @@ static int add_jobs(struct pairing *pairing) {
 	if (!ARRAY_GROW(trace->jobs, trace->jobs_capacity, pairing->n_places))
 		return -ENOMEM;
 	FOREACH_ARRAY (place, pairing->places, pairing->n_places)
-		next[index_map_get(&pairing->rings, hash_place(place)) + 1]++;
-	for (size_t ring = 1; ring < trace->n_rings; ring++)
+		next[ring_of_place(pairing, place) + 1] += place->paired;
+	for (size_t ring = 1; ring <= trace->n_rings; ring++)
 		next[ring] += next[ring - 1];
 
 	FOREACH_ARRAY (place, pairing->places, pairing->n_places) {
 		const struct job_chain *chain = place->chain;
 		uint32_t thread = chain_submitter(chain);
-		int ring = index_map_get(&pairing->rings, hash_place(place));
+		uint32_t ring = ring_of_place(pairing, place);
+		size_t index = next[place->paired ? ring : trace->n_rings]++;
 		uint64_t context = hash_add(0, chain->context);
 
-		trace->jobs[next[ring]++] = (struct job){
+		pairing->jobs[chain - pairing->events->chains.items] = index;
+		trace->jobs[index] = (struct job){
 			.submit_ns = chain->times[JOB_SUBMIT],
 			.run_ns = chain->times[JOB_RUN],
 			/* So far it only marks the job as paired, and orders it by its end. */
-			.start_ns = chain->repeated || chain->times[JOB_RUN] == JOB_NO_TIME
-					    ? JOB_NO_TIME
-					    : chain->times[JOB_DONE],
+			.start_ns = place->paired ? chain->times[JOB_DONE] : JOB_NO_TIME,
 			.done_ns = chain->times[JOB_DONE],
 			.context = chain->context,
 			.seqno = chain->seqno,
@@ -203,7 +216,7 @@ static int add_jobs(struct pairing *pairing) {
 		};
 		if (chain->context != JOB_UNNAMED_CONTEXT &&
 		    index_map_get(&pairing->contexts, context) < 0 &&
-		    index_map_add(&pairing->contexts, context, ring) < 0)
+		    index_map_add(&pairing->contexts, context, (int)ring) < 0)
 			return -ENOMEM;
 	}
 	trace->n_jobs = pairing->n_places;
@@ -225,10 +238,6 @@ static int add_stray(struct pairing *pairing, struct job_stray stray) {
 	return 0;
 }
 
-static int compare_chains(const void *key, const void *item) {
-	return CMP((const struct job_chain *)key, ((const struct job_place *)item)->chain);
-}
-
 /* A lone signal is a job's end only if other jobs use its context. The rest are the fences of the
  * hardware, of other drivers, and the ones that tell that a job was scheduled. */
 static int add_strays(struct pairing *pairing) {
@@ -246,28 +255,27 @@ static int add_strays(struct pairing *pairing) {
 									signal->seqno, ring});
 	}
 	FOREACH_ARRAY (chain, events->chains.items, events->chains.count)
-		if (!chain_is_job(chain))
+		if (pairing->jobs[chain - events->chains.items] == JOB_NONE && !chain_is_job(chain))
 			failed |= add_stray(
 				pairing,
 				(struct job_stray){chain->times[JOB_DONE], JOB_DONE, chain->context,
 						   chain->seqno,
 						   ring_of_context(pairing, chain->context)});
 	FOREACH_ARRAY (repeat, events->repeats.items, events->repeats.count) {
-		const struct job_place *place =
-			bsearch(&events->chains.items[repeat->ring], pairing->places,
-				pairing->n_places, sizeof(*place), compare_chains);
+		uint32_t job = pairing->jobs[repeat->ring];
 		struct job_stray stray = *repeat;
 
-		stray.ring = place ? (uint32_t)index_map_get(&pairing->rings, hash_place(place))
-				   : ring_of_context(pairing, repeat->context);
+		stray.ring = job != JOB_NONE ? pairing->trace->jobs[job].ring
+					     : ring_of_context(pairing, repeat->context);
 		failed |= add_stray(pairing, stray);
 	}
 	return failed ? -ENOMEM : 0;
 }
 
-/* A ring executes one job at a time. Clocks of different CPUs can put an end before its run. */
+/* A ring executes one job at a time. Clocks of different CPUs can put an end before its run. The
+ * jobs stay in order. */
 static void infer_starts(struct job_trace *trace) {
-	for (size_t i = 0; i < trace->n_paired; i++) {
+	for (size_t i = 0; i < trace->n_jobs && job_is_paired(&trace->jobs[i]); i++) {
 		struct job *job = &trace->jobs[i];
 		uint64_t ring_free = i > 0 && job[-1].ring == job->ring ? job[-1].done_ns : 0;
 
@@ -283,10 +291,10 @@ static uint64_t find_coverage(const struct job_trace *trace, uint64_t last_cpu_b
 	for (size_t i = trace->n_paired; i < trace->n_jobs; i++)
 		if (job_first_seen(&trace->jobs[i]) < last_cpu_began_ns)
 			broken = job_first_seen(&trace->jobs[i]);
-	for (size_t i = 0; i < trace->n_paired; i++)
+	for (size_t i = 0; broken > 0 && i < trace->n_paired; i++)
 		if (job_first_seen(&trace->jobs[i]) > broken)
 			whole = MIN(whole, job_first_seen(&trace->jobs[i]));
-	return broken > 0 && whole != JOB_NO_TIME ? MIN(whole, last_cpu_began_ns) : trace->start_ns;
+	return whole != JOB_NO_TIME ? MIN(whole, last_cpu_began_ns) : trace->start_ns;
 }
 
 static int add_losses(struct pairing *pairing) {
@@ -322,12 +330,11 @@ static int pair(struct pairing *pairing) {
 	if (gather_processes(pairing) < 0 || add_jobs(pairing) < 0 || add_strays(pairing) < 0)
 		return -ENOMEM;
 	free(TAKE_PTR(pairing->places));
-	if (job_trace_add_marks(trace, events, pairing->from_ns) < 0)
+	if (job_trace_add_marks(trace, events, pairing->jobs, pairing->from_ns) < 0)
 		return -ENOMEM;
-
-	job_trace_settle(trace);
+	job_trace_sort(trace);
 	infer_starts(trace);
-	job_trace_settle(trace);
+	job_trace_add_up(trace);
 	trace->covered_from_ns = find_coverage(trace, events->last_cpu_began_ns);
 	return add_losses(pairing);
 }

@@ -289,7 +289,8 @@ static bool trace_from_json(struct job_trace *trace, json_object *jobs) {
 			return false;
 	}
 
-	job_trace_settle(trace);
+	job_trace_sort(trace);
+	job_trace_add_up(trace);
 	for (const struct job *job = trace->jobs + 1; job < trace->jobs + trace->n_paired; job++)
 		if (job[-1].ring == job->ring && job[-1].done_ns > job->start_ns)
 			return false;

@@ -6,12 +6,17 @@
  *   perf script        COMM PID/TID [CPU] TIME: PERIOD SYSTEM:EVENT: FIELDS
  *
  * Most columns are optional and COMM can hold anything, so a line is read outward from its time. */
+#include <ctype.h>
+
 #include "trace/jobs/text_line.h"
 
 #include "common/util/text.h"
+#include "rgp/bytes.h"
 
 /* No line of a job event comes near this, and the rest of a longer one is not looked at. */
 #define MAX_LINE 512
+/* Words and keys are read several bytes at a time, and so past the end. */
+#define PADDING 16
 #define DIGITS "0123456789"
 
 struct parts {
@@ -19,10 +24,11 @@ struct parts {
 	char *task, *task_end;
 	const char *fields;
 	const char *name;
+	size_t name_length;
 	uint64_t time_ns;
 };
 
-/* The C library's ways to do these three cost several times as much, and a trace has millions of
+/* The C library's ways to do these cost several times as much, and a trace has millions of
  * lines. */
 static bool is_digit(char letter) {
 	return letter >= '0' && letter <= '9';
@@ -38,10 +44,38 @@ static const char *parse_digits(const char *text, uint64_t *ret) {
 	return text;
 }
 
-static char *before_digits(const char *start, char *end) {
-	while (end > start && is_digit(end[-1]))
-		end--;
+static const char *parse_address(const char *text, uint64_t *ret) {
+	uint64_t number = 0;
+
+	if (text[0] == '0' && text[1] == 'x')
+		text += 2;
+	for (; isxdigit((unsigned char)*text); text++)
+		number = number << 4 | (uint64_t)((*text & 0xf) + 9 * (*text >> 6));
+	*ret = number;
+	return text;
+}
+
+/* Reads the number that ends there, and gives its beginning. */
+static char *parse_backwards(const char *start, char *end, uint64_t *ret) {
+	uint64_t number = 0;
+
+	for (uint64_t unit = 1; end > start && is_digit(end[-1]); unit *= 10)
+		number += unit * (uint64_t)(*--end - '0');
+	*ret = number;
 	return end;
+}
+
+/* The first byte that is a comma or below one, as a space and the NUL are. */
+static const char *end_of_word(const char *text) {
+	const uint64_t ones = UINT64_MAX / UINT8_MAX;
+
+	for (;; text += sizeof(uint64_t)) {
+		uint64_t bytes = rgp_load_u64(text),
+			 ends = (bytes - ones * (',' + 1)) & ~bytes & ones << 7;
+
+		if (ends != 0)
+			return text + __builtin_ctzll(ends) / 8;
+	}
 }
 
 static uint64_t number_at(const char *text) {
@@ -57,31 +91,31 @@ static char *before_spaces(const char *start, char *end) {
 	return end;
 }
 
-/* The field is zeroed beforehand. */
 static void copy_text(char *field, size_t size, const char *text, const char *end) {
-	memcpy(field, text, MIN((size_t)(end - text), size - 1));
+	*(char *)mempcpy(field, text, MIN((size_t)(end - text), size - 1)) = '\0';
 }
 
 /* " SECONDS.FRACTION" ahead of a colon. Gives the space, or NULL. */
 static char *parse_time(const char *text, char *colon, uint64_t *ret_ns) {
 	static const uint32_t units[] = {0,     100000000, 10000000, 1000000, 100000,
 					 10000, 1000,      100,      10,      1};
-	char *fraction = before_digits(text, colon);
+	uint64_t seconds, part;
+	char *fraction = parse_backwards(text, colon, &part);
 
 	if (fraction == colon || colon - fraction > 9 || fraction == text || fraction[-1] != '.')
 		return NULL;
 
-	char *whole = before_digits(text, fraction - 1);
+	char *whole = parse_backwards(text, fraction - 1, &seconds);
 	if (whole == fraction - 1 || fraction - whole > 11 || whole == text || whole[-1] != ' ')
 		return NULL;
-	*ret_ns = number_at(whole) * 1000000000 + number_at(fraction) * units[colon - fraction];
+	*ret_ns = seconds * 1000000000 + part * units[colon - fraction];
 	return whole - 1;
 }
 
-static bool is_in_name(char letter) {
-	return ((letter | 0x20) >= 'a' && (letter | 0x20) <= 'z') || letter == '_' ||
-	       is_digit(letter) || letter == ':' || letter == '-';
-}
+static const bool is_in_name[UINT8_MAX + 1] = {
+	['a' ... 'z'] = true, ['A' ... 'Z'] = true, ['0' ... ':'] = true,
+	['_'] = true,         ['-'] = true,
+};
 
 /* Cuts the text into its parts, if it is an event. */
 static bool split_line(char *text, struct parts *parts) {
@@ -95,7 +129,7 @@ static bool split_line(char *text, struct parts *parts) {
 			name += strspn(name, " (+-)" DIGITS);
 
 		char *end = name;
-		while (is_in_name(*end))
+		while (is_in_name[(uint8_t)*end])
 			end++;
 
 		/* The kernel prints a system call as "sys_ioctl(fd: 5, ...)". */
@@ -106,12 +140,13 @@ static bool split_line(char *text, struct parts *parts) {
 			continue;
 
 		char *system_end = memrchr(name, ':', end - 1 - name);
-		*space = end[-1] = '\0';
+		*space = '\0';
 		parts->task = text;
 		while (*parts->task == ' ' || *parts->task == '\t')
 			parts->task++;
 		parts->task_end = space;
 		parts->name = ioctl ? "sys_enter_ioctl" : system_end ? system_end + 1 : name;
+		parts->name_length = ioctl ? strlen(parts->name) : (size_t)(end - 1 - parts->name);
 		parts->fields = end;
 		return true;
 	}
@@ -152,57 +187,57 @@ static void parse_task(char *task, char *end, struct job_event *event) {
 			end = before_spaces(task, open);
 		}
 	}
-	end = before_digits(task, end);
-	event->tid = number_at(end);
+	uint64_t number;
+
+	end = parse_backwards(task, end, &number);
+	event->tid = number;
 	if (end > task && end[-1] == '/') {
-		end = before_digits(task, end - 1);
-		event->pid = number_at(end);
+		end = parse_backwards(task, end - 1, &number);
+		event->pid = number;
 	}
 	end = end > task && end[-1] == '-' ? end - 1 : before_spaces(task, end);
 	copy_text(event->comm, sizeof(event->comm), task, end);
 }
 
-/* The values of the fields "KEY=VALUE" that jobs have; NULL for one that is not there. */
+/* The values of the fields that jobs have; NULL for one that is not there. */
 struct fields {
-	const char *context, *seqno, *fence, *sched_job, *id, *dev, *timeline, *ring;
+	const char *context, *seqno, *fence, *sched_job, *id, *dev, *timeline, *ring, *client;
 };
 
-static _always_inline_ void take_field(const char *text, const char *equals, const char *key,
-				       const char **value) {
-	size_t length = strlen(key);
-
-	if ((size_t)(equals - text) < length || memcmp(equals - length, key, length) != 0 || *value)
-		return;
-	if (equals - length == text || *(equals - length - 1) == ' ' ||
-	    *(equals - length - 1) == ',')
-		*value = equals + 1;
+static _always_inline_ void take_field(const char *word, const char *key, const char **value) {
+	if (memcmp(word, key, strlen(key)) == 0 && !*value)
+		*value = word + strlen(key);
 }
 
-static struct fields find_fields(const char *text) {
+static _always_inline_ void take_word(const char *word, struct fields *fields) {
+	switch (*word) {
+	case 'c':
+		take_field(word, "context=", &fields->context);
+		take_field(word, "client_id:", &fields->client);
+		break;
+	case 's':
+		take_field(word, "seqno=", &fields->seqno);
+		take_field(word, "sched_job=", &fields->sched_job);
+		break;
+	default:
+		take_field(word, "timeline=", &fields->timeline);
+		take_field(word, "fence=", &fields->fence);
+		take_field(word, "id=", &fields->id);
+		take_field(word, "dev=", &fields->dev);
+		take_field(word, "ring=", &fields->ring);
+	}
+}
+
+static _always_inline_ struct fields find_fields(const char *text) {
 	struct fields fields = {0};
 
-	for (const char *equals = strchr(text, '='); equals; equals = strchr(equals + 1, '=')) {
-#define TAKE_FIELD(key) take_field(text, equals, #key, &fields.key)
-		switch (equals > text ? equals[-1] : 0) {
-		case 't':
-			TAKE_FIELD(context);
-			break;
-		case 'o':
-			TAKE_FIELD(seqno);
-			break;
-		case 'e':
-			TAKE_FIELD(timeline);
-			TAKE_FIELD(fence);
-			break;
-		case 'b':
-			TAKE_FIELD(sched_job);
-			break;
-		default:
-			TAKE_FIELD(id);
-			TAKE_FIELD(dev);
-			TAKE_FIELD(ring);
+	while (*text) {
+		if ((uint8_t)*text <= ',') {
+			text++;
+			continue;
 		}
-#undef TAKE_FIELD
+		take_word(text, &fields);
+		text = end_of_word(text);
 	}
 	return fields;
 }
@@ -226,10 +261,11 @@ static bool get_decimal(const char *value, uint64_t *ret) {
 
 /* Old ring names have a space, so only a comma or the next key ends a value. */
 static bool get_text(const char *value, char *text, size_t size) {
-	const char *end = value;
-
 	if (!value)
 		return false;
+
+	const char *end = end_of_word(value);
+
 	while (*end && *end != ',' && *end != '=')
 		end++;
 	copy_text(text, size, value,
@@ -258,15 +294,14 @@ static bool parse_step(const char *text, struct job_event *event) {
 	uint64_t client;
 
 	if (tracepoint->source == JOB_SOURCE_OLD_SCHEDULER
-		    ? !get_number(text, "fence=", 16, &event->fence)
+		    ? !fields.fence || parse_address(fields.fence, &event->fence) == fields.fence
 		    : !get_fence(&fields, event))
 		return false;
 	if (tracepoint->step == JOB_DONE)
 		return true;
 	if (!get_decimal(fields.sched_job, &event->id))
 		(void)get_decimal(fields.id, &event->id);
-	if (tracepoint->source == JOB_SOURCE_SCHEDULER &&
-	    get_number(text, "client_id:", 10, &client))
+	if (tracepoint->source == JOB_SOURCE_SCHEDULER && get_decimal(fields.client, &client))
 		event->from_kernel = job_client_is_kernel(client);
 	(void)get_text(fields.dev, event->device, sizeof(event->device));
 	return get_text(fields.timeline ?: fields.ring, event->ring, sizeof(event->ring));
@@ -275,7 +310,6 @@ static bool parse_step(const char *text, struct job_event *event) {
 /* False for another ioctl, too. */
 static bool parse_mark(const char *fields, struct job_event *event) {
 	enum job_step step = event->tracepoint->step;
-	const char *awaited = strstr(fields, "depends on");
 	struct job_event other;
 	uint64_t number;
 
@@ -294,7 +328,12 @@ static bool parse_mark(const char *fields, struct job_event *event) {
 		return true;
 	}
 
-	struct fields own = find_fields(fields), others = find_fields(awaited ?: "");
+	const char *awaited = strstr(fields, "depends on");
+
+	if (!awaited)
+		return false;
+
+	struct fields own = find_fields(fields), others = find_fields(awaited);
 	if (!get_fence(&own, event) || !get_fence(&others, &other))
 		return false;
 	event->fence = other.context;
@@ -302,10 +341,13 @@ static bool parse_mark(const char *fields, struct job_event *event) {
 	return true;
 }
 
-static const struct job_tracepoint *find_tracepoint(const char *name) {
-	for (size_t i = 0; i < JOB_TRACEPOINTS; i++)
-		if (job_tracepoints[i].name[0] == name[0] && streq(job_tracepoints[i].name, name))
-			return &job_tracepoints[i];
+static const struct job_tracepoint *find_tracepoint(const char *name, size_t length) {
+	if (length == 0 || length >= sizeof(job_tracepoints->name))
+		return NULL;
+	FOREACH_ARRAY (known, job_tracepoints, JOB_TRACEPOINTS)
+		if (known->name[length - 1] == name[length - 1] && known->name[length] == '\0' &&
+		    memcmp(known->name, name, length) == 0)
+			return known;
 	return NULL;
 }
 
@@ -328,13 +370,15 @@ static uint64_t count_lost(const char *text, uint16_t *ret_cpu) {
 }
 
 void job_line_parse(const char *text, size_t length, struct job_line *ret) {
-	char copy[MAX_LINE];
+	char copy[MAX_LINE + PADDING];
 	struct parts parts;
 
-	length = MIN(length, sizeof(copy) - 1);
-	*(char *)mempcpy(copy, text,
-			 (const char *)(memchr(text, '\r', length) ?: text + length) - text) = '\0';
-	*ret = (struct job_line){JOB_LINE_NONE};
+	length = MIN(length, MAX_LINE);
+	while (length > 0 && text[length - 1] == '\r')
+		length--;
+	memset(mempcpy(copy, text, length), 0, PADDING);
+	memset(ret, 0, offsetof(struct job_line, event.ring));
+	ret->event.ring[0] = ret->event.device[0] = ret->event.comm[0] = '\0';
 
 	char *line = copy + (skip_byte_order_mark(copy) - copy);
 	if (line[0] == '#' || !split_line(line, &parts)) {
@@ -343,7 +387,7 @@ void job_line_parse(const char *text, size_t length, struct job_line *ret) {
 		return;
 	}
 
-	const struct job_tracepoint *tracepoint = find_tracepoint(parts.name);
+	const struct job_tracepoint *tracepoint = find_tracepoint(parts.name, parts.name_length);
 	ret->kind = JOB_LINE_OTHER;
 	ret->cpu = take_cpu(&parts);
 	ret->event.tracepoint = tracepoint;

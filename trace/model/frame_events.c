@@ -9,34 +9,53 @@
 #include "trace/model/frames.h"
 #include "trace/model/result.h"
 
-/* Indices of the main queue's events, in their order. */
-struct main_events {
-	uint32_t *items;
-	size_t count;
-	uint32_t queue;
-};
+static bool begins_commands(const struct model_event *event, const struct model_event *before) {
+	return event->begins_commands || event->command_buffer != before->command_buffer;
+}
 
-static void main_events_done(struct main_events *events) {
+static bool begins_job(const struct model_event *event, const struct model_event *before) {
+	return event->job != before->job && event->job != MODEL_NONE && before->job != MODEL_NONE;
+}
+
+void main_events_done(struct main_events *events) {
 	free(events->items);
 }
 
-/* A frame is drawn on a graphics queue, however much else runs beside it. */
-static int main_events_init(struct main_events *events, const struct model *model) {
-	_cleanup_free_ double *weights = calloc(model->n_queues + 1, sizeof(*weights));
+static void list_main_events(struct main_events *events, const struct model *model,
+			     double *weights) {
+	struct main_events found = {events->items, .queue = events->queue};
+	const struct model_event *before = NULL;
 
-	events->items = calloc(model->n_events + 1, sizeof(*events->items));
+	FOREACH_ARRAY (event, model->events, model->n_events) {
+		if (!event_is_framed(model, event))
+			continue;
+		weights[event->queue] += event->kind == MODEL_EVENT_DRAW ? 1000 : 1;
+		found.has_others |= event->queue != found.queue;
+		if (event->queue != found.queue)
+			continue;
+		found.items[found.count++] = event - model->events;
+		found.has_draws |= event->kind == MODEL_EVENT_DRAW;
+		found.by_commands |= before && begins_commands(event, before);
+		found.by_jobs |= before && begins_job(event, before);
+		before = event;
+	}
+	*events = found;
+}
+
+/* A frame is drawn on a graphics queue, however much else runs beside it. That mostly is the first.
+ */
+int main_events_init(struct main_events *events, const struct model *model) {
+	_cleanup_free_ double *weights = array_new(model->n_queues, sizeof(*weights));
+
+	*events = (struct main_events){array_new(model->n_events, sizeof(*events->items))};
 	if (!weights || !events->items)
 		return -ENOMEM;
-	FOREACH_ARRAY (event, model->events, model->n_events)
-		if (event_is_framed(model, event))
-			weights[event->queue] += event->kind == MODEL_EVENT_DRAW ? 1000 : 1;
+	list_main_events(events, model, weights);
 	for (uint32_t queue = 0; queue < model->n_queues; queue++)
 		if (weights[queue] > 1.5 * weights[events->queue])
 			events->queue = queue;
-	for (uint32_t i = 0; i < model->n_events; i++)
-		if (event_is_framed(model, &model->events[i]) &&
-		    model->events[i].queue == events->queue)
-			events->items[events->count++] = i;
+	if (events->queue != 0)
+		list_main_events(events, model, weights);
 	return 0;
 }
 
@@ -44,7 +63,7 @@ static int main_events_init(struct main_events *events, const struct model *mode
  */
 static int add_other_queues(const struct model *model, const struct main_events *main,
 			    uint32_t *frames) {
-	_cleanup_free_ struct timed_index *starts = calloc(model->n_events + 1, sizeof(*starts));
+	_cleanup_free_ struct timed_index *starts = array_new(model->n_events, sizeof(*starts));
 	uint64_t busy_until = 0, longest = 0;
 	uint32_t frame = frames[main->items[0]];
 	size_t count = 0, divide = 0;
@@ -54,8 +73,6 @@ static int add_other_queues(const struct model *model, const struct main_events 
 	for (uint32_t i = 0; i < model->n_events; i++)
 		if (event_is_framed(model, &model->events[i]))
 			starts[count++] = (struct timed_index){model->events[i].start_ns, i};
-	if (count == main->count)
-		return 0;
 	if (timed_index_sort(&starts, count) < 0)
 		return -ENOMEM;
 
@@ -88,7 +105,7 @@ static int make_framing(const struct model *model, const struct main_events *mai
 		return 0;
 	*ret = (struct framing){
 		.evidence = evidence,
-		.frames = malloc(model->n_events * sizeof(*ret->frames)),
+		.frames = array_new(model->n_events, sizeof(*ret->frames)),
 		.n_frames = period->n_rounds,
 		.first_is_whole = period->first_is_whole,
 		.delimited = period->delimited,
@@ -100,7 +117,7 @@ static int make_framing(const struct model *model, const struct main_events *mai
 	for (uint32_t frame = 0; frame < period->n_rounds; frame++)
 		for (size_t i = period->starts[frame]; i < period->starts[frame + 1]; i++)
 			ret->frames[main->items[i]] = frame;
-	return add_other_queues(model, main, ret->frames);
+	return main->has_others ? add_other_queues(model, main, ret->frames) : 0;
 }
 
 bool model_label_is_frame(const struct model_label *label) {
@@ -167,25 +184,25 @@ static void cut_at_marks(const struct main_events *main, const bool *begins,
 	period->starts[period->n_rounds] = main->count;
 }
 
-int frame_events_by_marks(const struct model *model, struct framing *ret) {
-	_cleanup_(main_events_done) struct main_events main = {0};
-	_cleanup_free_ bool *begins = calloc(model->n_events + 1, sizeof(*begins));
+int frame_events_by_marks(const struct model *model, const struct main_events *main,
+			  struct framing *ret) {
+	_cleanup_free_ bool *begins = array_new(model->n_events + 1, sizeof(*begins));
 	_cleanup_(period_done) struct period period = {
 		.starts = calloc(model->n_events + 2, sizeof(uint32_t)), .delimited = true};
 	enum model_frame_evidence evidence = MODEL_FRAMES_BY_PRESENTS;
 	bool one = is_one_frame(model);
 
-	if (!begins || !period.starts || main_events_init(&main, model) < 0)
+	if (!begins || !period.starts)
 		return -ENOMEM;
 	if (one)
 		begins[0] = true;
-	else if (find_labels(model, main.queue, begins) > 1)
+	else if (find_labels(model, main->queue, begins) > 1)
 		evidence = MODEL_FRAMES_BY_LABELS;
-	else if (find_presents(model, &main, begins) == 0)
+	else if (find_presents(model, main, begins) == 0)
 		return 0;
 
-	cut_at_marks(&main, begins, &period);
-	int r = make_framing(model, &main, &period, evidence, ret);
+	cut_at_marks(main, begins, &period);
+	int r = make_framing(model, main, &period, evidence, ret);
 
 	/* A driver's own trace begins and ends at a present. */
 	ret->first_is_whole |=
@@ -194,31 +211,6 @@ int frame_events_by_marks(const struct model *model, struct framing *ret) {
 		(one || (evidence == MODEL_FRAMES_BY_PRESENTS && begins[model->n_events])) &&
 		model->verdict.state != VERDICT_TRUNCATED;
 	return r;
-}
-
-/* What is known of where the main queue's submits begin. */
-struct submits {
-	bool by_commands, by_jobs;
-};
-
-static bool begins_commands(const struct model_event *event, const struct model_event *before) {
-	return event->begins_commands || event->command_buffer != before->command_buffer;
-}
-
-static bool begins_job(const struct model_event *event, const struct model_event *before) {
-	return event->job != before->job && event->job != MODEL_NONE && before->job != MODEL_NONE;
-}
-
-static struct submits find_submits(const struct model *model, const struct main_events *main) {
-	struct submits submits = {0};
-
-	for (size_t i = 1; i < main->count; i++) {
-		const struct model_event *event = &model->events[main->items[i]];
-
-		submits.by_commands |= begins_commands(event, &model->events[main->items[i - 1]]);
-		submits.by_jobs |= begins_job(event, &model->events[main->items[i - 1]]);
-	}
-	return submits;
 }
 
 /* A shader has several entries if it is launched in several ways. */
@@ -237,20 +229,16 @@ static uint64_t hash_work(const struct model *model, const struct model_event *e
 /* A present needs a submit, so a frame that draws ends with one. Jobs show only roughly where. */
 static void describe_items(const struct model *model, const struct main_events *main,
 			   struct period_item *items) {
-	struct submits submits = find_submits(model, main);
 	uint64_t busy_until = 0, target = 0;
-	bool draws = false;
 
-	for (size_t i = 0; i < main->count; i++)
-		draws |= model->events[main->items[i]].kind == MODEL_EVENT_DRAW;
 	for (size_t i = 0; i < main->count; i++) {
 		const struct model_event *event = &model->events[main->items[i]];
 		const struct model_event *before = &model->events[main->items[i - (i > 0)]];
-		bool begins = submits.by_commands ? begins_commands(event, before)
-						  : begins_job(event, before);
-		bool free = !draws ||
-			    (!submits.by_commands && (!submits.by_jobs || event->binds_targets ||
-						      event->kind != before->kind));
+		bool begins = main->by_commands ? begins_commands(event, before)
+						: begins_job(event, before);
+		bool free = !main->has_draws ||
+			    (!main->by_commands && (!main->by_jobs || event->binds_targets ||
+						    event->kind != before->kind));
 		uint64_t kind = hash_work(model, event);
 
 		items[i] = (struct period_item){
@@ -267,24 +255,23 @@ static void describe_items(const struct model *model, const struct main_events *
 		busy_until = MAX(busy_until, span_end(SPAN_OF(event)));
 		if (event->targets != MODEL_NONE)
 			target = model->targets[event->targets].color_address;
-	}
-	/* The trace's end cuts the last ones, which would make them kinds of their own. */
-	for (size_t i = 1; i < main->count; i++)
-		if (model->events[main->items[i]].unfinished && items[i].kind == items[i - 1].kind)
+		/* The trace's end cuts the last ones, which would make them kinds of their own. */
+		if (i > 0 && event->unfinished && kind == items[i - 1].kind)
 			items[i].sized_kind = items[i - 1].sized_kind;
+	}
 }
 
-int frame_events_by_period(const struct model *model, struct framing *ret) {
-	_cleanup_(main_events_done) struct main_events main = {0};
-	_cleanup_free_ struct period_item *items = calloc(model->n_events + 1, sizeof(*items));
+int frame_events_by_period(const struct model *model, const struct main_events *main,
+			   struct framing *ret) {
+	_cleanup_free_ struct period_item *items = array_new(main->count, sizeof(*items));
 	_cleanup_(period_done) struct period period = {0};
 
-	if (!items || main_events_init(&main, model) < 0)
+	if (!items)
 		return -ENOMEM;
-	describe_items(model, &main, items);
-	if (period_find(items, main.count, true, &period) < 0)
+	describe_items(model, main, items);
+	if (period_find(items, main->count, true, &period) < 0)
 		return -ENOMEM;
-	return make_framing(model, &main, &period, MODEL_FRAMES_BY_EVENT_PERIOD, ret);
+	return make_framing(model, main, &period, MODEL_FRAMES_BY_EVENT_PERIOD, ret);
 }
 
 /* An event that fits no job goes with the event before it. */
@@ -351,49 +338,49 @@ static size_t find_frame_start(const struct model *model, const struct main_even
 
 /* The kernel hears of a job's end late, so the first events of the next job seem to be its own. The
  * trace shows exactly where a command buffer begins. */
-static int begin_with_commands(const struct model *model, const struct framing *by_jobs,
-			       uint32_t *frames) {
-	_cleanup_(main_events_done) struct main_events main = {0};
-	_cleanup_free_ struct frame_times *times = calloc(by_jobs->n_frames, sizeof(*times));
+static int begin_with_commands(const struct model *model, const struct main_events *main,
+			       const struct framing *by_jobs, uint32_t *frames) {
+	_cleanup_free_ struct frame_times *times = array_new(by_jobs->n_frames, sizeof(*times));
 	uint32_t job = MODEL_NONE, current = MODEL_NONE;
 	size_t done = 0, first = 0;
 
-	if (!times || main_events_init(&main, model) < 0)
+	if (!times)
 		return -ENOMEM;
-	for (size_t i = 0; i < main.count && job == MODEL_NONE; i++)
-		job = model->events[main.items[i]].job;
-	if (job == MODEL_NONE || !find_submits(model, &main).by_commands)
+	for (size_t i = 0; i < main->count && job == MODEL_NONE; i++)
+		job = model->events[main->items[i]].job;
+	if (job == MODEL_NONE || !main->by_commands)
 		return 0;
 
 	time_frames(model, by_jobs, model->jobs->jobs[job].ring, times);
 	for (uint32_t frame = 0; frame < by_jobs->n_frames; frame++) {
-		while (first < main.count &&
-		       kernel_time(model, main.items[first]) < times[frame].submit_ns)
+		while (first < main->count &&
+		       kernel_time(model, main->items[first]) < times[frame].submit_ns)
 			first++;
 
-		size_t start = find_frame_start(model, &main, first, &times[frame]);
-		if (start == main.count)
+		size_t start = find_frame_start(model, main, first, &times[frame]);
+		if (start == main->count)
 			continue;
 		for (; done < start; done++)
-			frames[main.items[done]] = current != MODEL_NONE ? current
-						   : frame > 0           ? frame - 1
-									 : MODEL_NONE;
+			frames[main->items[done]] = current != MODEL_NONE ? current
+						    : frame > 0           ? frame - 1
+									  : MODEL_NONE;
 		current = frame;
 		first = start + 1;
 	}
-	for (; current != MODEL_NONE && done < main.count; done++)
-		if (frames[main.items[done]] == MODEL_NONE || frames[main.items[done]] < current)
-			frames[main.items[done]] = current;
+	for (; current != MODEL_NONE && done < main->count; done++)
+		if (frames[main->items[done]] == MODEL_NONE || frames[main->items[done]] < current)
+			frames[main->items[done]] = current;
 	return 0;
 }
 
-int frame_events_by_jobs(const struct model *model, struct framing *framing) {
-	_cleanup_free_ uint32_t *frames = malloc(model->n_events * sizeof(*frames));
+int frame_events_by_jobs(const struct model *model, const struct main_events *main,
+			 struct framing *framing) {
+	_cleanup_free_ uint32_t *frames = array_new(model->n_events, sizeof(*frames));
 
 	if (!frames)
 		return -ENOMEM;
 	follow_jobs(model, framing->frames, frames);
-	if (begin_with_commands(model, framing, frames) < 0)
+	if (begin_with_commands(model, main, framing, frames) < 0)
 		return -ENOMEM;
 	frames = TAKE(framing->frames, frames);
 	/* Jobs were recorded for longer than waves. */

@@ -25,7 +25,7 @@ static const struct job *job_at(const struct own_jobs *own, size_t index) {
 }
 
 static int own_jobs_init(struct own_jobs *own, const struct job_trace *trace, uint32_t process) {
-	*own = (struct own_jobs){trace, calloc(trace->n_jobs + 1, sizeof(*own->order))};
+	*own = (struct own_jobs){trace, array_new(trace->n_jobs, sizeof(*own->order))};
 	if (!own->order)
 		return -ENOMEM;
 	for (uint32_t i = 0; i < trace->n_jobs; i++) {
@@ -38,7 +38,7 @@ static int own_jobs_init(struct own_jobs *own, const struct job_trace *trace, ui
 }
 
 static int find_period(const struct own_jobs *own, struct period *ret) {
-	_cleanup_free_ struct period_item *items = calloc(own->count + 1, sizeof(*items));
+	_cleanup_free_ struct period_item *items = array_new(own->count, sizeof(*items));
 
 	if (!items)
 		return -ENOMEM;
@@ -72,7 +72,7 @@ static int cut_at_ends(const struct own_jobs *own, enum model_frame_evidence evi
 	size_t next_vblank = 0;
 
 	period_done(ret);
-	*ret = (struct period){calloc(own->count + 1, sizeof(uint32_t)), 1, .delimited = true};
+	*ret = (struct period){array_new(own->count + 1, sizeof(uint32_t)), 1, .delimited = true};
 	if (!ret->starts)
 		return -ENOMEM;
 	for (size_t i = 1; i < own->count; i++) {
@@ -146,7 +146,7 @@ int frame_jobs(const struct model *model, size_t n_expected, struct framing *ret
 		return evidence;
 	*ret = (struct framing){
 		.evidence = evidence,
-		.frames = malloc(model->jobs->n_jobs * sizeof(*ret->frames)),
+		.frames = array_new(model->jobs->n_jobs, sizeof(*ret->frames)),
 		.n_frames = period.n_rounds,
 		.first_is_whole = period.first_is_whole,
 		.delimited = period.delimited,
@@ -188,7 +188,7 @@ int frame_jobs_by_marks(const struct model *model, struct framing *ret) {
 	size_t n_marks = result->marks.frames.count, frame = 0;
 	*ret = (struct framing){
 		.evidence = MODEL_FRAMES_BY_MARKS,
-		.frames = malloc(model->jobs->n_jobs * sizeof(*ret->frames)),
+		.frames = array_new(model->jobs->n_jobs, sizeof(*ret->frames)),
 		.n_frames = n_marks + 1,
 		.delimited = true,
 		.of_jobs = true,

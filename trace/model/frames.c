@@ -84,7 +84,8 @@ uint32_t model_find_process(const struct model *model, const char *name_or_pid) 
 }
 
 /* A watch has jobs for much longer than events. */
-static int find_framing(const struct model *model, struct framing *ret) {
+static int find_framing(const struct model *model, const struct main_events *main,
+			struct framing *ret) {
 	bool watched = model->capture_result && model->capture_result->watch.known;
 	_cleanup_(framing_done) struct framing by_jobs = {0};
 
@@ -97,23 +98,24 @@ static int find_framing(const struct model *model, struct framing *ret) {
 	if (model->n_events == 0 || (watched && ret->n_frames > 0))
 		return 0;
 	if (ret->n_frames > 0)
-		return frame_events_by_jobs(model, ret);
-	if (frame_events_by_marks(model, ret) < 0)
+		return frame_events_by_jobs(model, main, ret);
+	if (frame_events_by_marks(model, main, ret) < 0)
 		return -ENOMEM;
 	if (ret->n_frames > 0)
 		return 0;
-	if (frame_events_by_period(model, ret) < 0 ||
+	if (frame_events_by_period(model, main, ret) < 0 ||
 	    (model->clock.aligned && frame_jobs(model, ret->n_frames, &by_jobs) < 0))
 		return -ENOMEM;
 	if (by_jobs.n_frames == 0)
 		return 0;
 	by_jobs = TAKE(*ret, by_jobs);
-	return frame_events_by_jobs(model, ret);
+	return frame_events_by_jobs(model, main, ret);
 }
 
 /* When the GPU worked on an event or a job. The start is MODEL_NO_TIME if it is not known to have.
  */
-static struct model_span span_of_work(const struct model *model, bool of_jobs, size_t index) {
+static inline struct model_span span_of_work(const struct model *model, bool of_jobs,
+					     size_t index) {
 	if (!of_jobs)
 		return SPAN_OF(&model->events[index]);
 
@@ -124,15 +126,21 @@ static struct model_span span_of_work(const struct model *model, bool of_jobs, s
 	return (struct model_span){job->start_ns - offset, job->done_ns - job->start_ns};
 }
 
+/* For spans_overlap_near(). */
+struct hints {
+	size_t stalls, idle;
+};
+
 static void add_work(const struct model *model, struct model_frame *frame, bool of_jobs,
-		     size_t index) {
+		     size_t index, struct hints *hints) {
 	struct model_span part = span_new_part(span_of_work(model, of_jobs, index), &frame->end_ns);
 
 	frame->gpu_ns += part.duration_ns;
-	frame->stalled_ns += spans_overlap(model->stalls, model->n_stalls, part);
+	frame->stalled_ns +=
+		spans_overlap_near(model->stalls, model->n_stalls, part, &hints->stalls);
 	if (of_jobs)
 		return;
-	frame->gpu_ns -= spans_overlap(model->idle, model->n_idle, part);
+	frame->gpu_ns -= spans_overlap_near(model->idle, model->n_idle, part, &hints->idle);
 	frame->n_events++;
 	frame->whole &= !model->events[index].unfinished;
 	frame->lossy |= model->events[index].lossy;
@@ -156,10 +164,11 @@ static struct model_frame begin_frame(const struct model *model, const struct fr
  * numbers. */
 static int measure_frames(struct model *model, struct framing *framing) {
 	size_t n_items = framing->of_jobs ? model->jobs->n_jobs : model->n_events, count = 0;
-	_cleanup_free_ struct timed_index *starts = calloc(n_items, sizeof(*starts));
-	_cleanup_free_ struct model_frame **found = calloc(framing->n_frames, sizeof(*found));
+	_cleanup_free_ struct timed_index *starts = array_new(n_items, sizeof(*starts));
+	_cleanup_free_ struct model_frame **found = array_new(framing->n_frames, sizeof(*found));
+	struct hints hints = {0};
 
-	model->frames = calloc(framing->n_frames, sizeof(*model->frames));
+	model->frames = array_new(framing->n_frames, sizeof(*model->frames));
 	if (!starts || !found || !model->frames)
 		return -ENOMEM;
 	for (uint32_t i = 0; i < n_items; i++)
@@ -183,7 +192,7 @@ static int measure_frames(struct model *model, struct framing *framing) {
 			*frame = &model->frames[model->n_frames++];
 			**frame = begin_frame(model, framing, *number, starts[i].time);
 		}
-		add_work(model, *frame, framing->of_jobs, starts[i].index);
+		add_work(model, *frame, framing->of_jobs, starts[i].index, &hints);
 		*number = *frame - model->frames;
 	}
 	return 0;
@@ -215,12 +224,13 @@ static void finish_frames(struct model *model, const struct framing *framing) {
 }
 
 /* For frames that were measured by their jobs. */
-static int add_events(struct model *model, struct framing *framing) {
+static int add_events(struct model *model, const struct main_events *main,
+		      struct framing *framing) {
 	const struct result_window *window = &model->capture_result->window;
 	uint64_t offset = (uint64_t)model->clock.monotonic_offset_ns;
 
 	framing->n_frames = model->n_frames;
-	if (frame_events_by_jobs(model, framing) < 0)
+	if (frame_events_by_jobs(model, main, framing) < 0)
 		return -ENOMEM;
 	for (size_t i = 0; i < model->n_events; i++)
 		if (framing->frames[i] != MODEL_NONE)
@@ -233,11 +243,12 @@ static int add_events(struct model *model, struct framing *framing) {
 
 int model_find_frames(struct model *model, uint32_t process) {
 	_cleanup_(framing_done) struct framing framing = {0};
+	_cleanup_(main_events_done) struct main_events main = {0};
 
 	free(TAKE_PTR(model->frames));
 	model->n_frames = 0;
 	model->frame_process = process != MODEL_NONE ? process : choose_process(model);
-	if (find_framing(model, &framing) < 0 ||
+	if (main_events_init(&main, model) < 0 || find_framing(model, &main, &framing) < 0 ||
 	    (framing.n_frames > 0 && measure_frames(model, &framing) < 0))
 		return -ENOMEM;
 
@@ -245,7 +256,7 @@ int model_find_frames(struct model *model, uint32_t process) {
 	model->frames_are_delimited = framing.delimited;
 	finish_frames(model, &framing);
 	if (framing.of_jobs && model->n_frames > 0 && model->n_events > 0 && model->clock.aligned &&
-	    add_events(model, &framing) < 0)
+	    add_events(model, &main, &framing) < 0)
 		return -ENOMEM;
 	for (size_t i = 0; i < model->n_events; i++)
 		model->events[i].frame =
@@ -253,10 +264,15 @@ int model_find_frames(struct model *model, uint32_t process) {
 	return find_passes(model);
 }
 
-uint32_t model_frame_at(const struct model *model, uint64_t time) {
-	size_t low = 0;
+uint32_t model_frame_at(const struct model *model, uint64_t time, uint32_t near) {
+	size_t low = 0, high = model->n_frames;
 
-	for (size_t high = model->n_frames; low < high;) {
+	if ((size_t)near + 2 < high && model->frames[near].start_ns <= time &&
+	    time < model->frames[near + 2].start_ns) {
+		low = near + 1;
+		high = near + 2;
+	}
+	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
 		if (model->frames[middle].start_ns <= time)

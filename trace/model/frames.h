@@ -28,11 +28,28 @@ static inline bool event_is_framed(const struct model *model, const struct model
 	return model->frame_process == MODEL_NONE || event->process == model->frame_process;
 }
 
-/* frame_events.c. These leave the framing empty where they find nothing. */
-int frame_events_by_marks(const struct model *model, struct framing *ret);
-int frame_events_by_period(const struct model *model, struct framing *ret);
+/* The queue that frames are drawn on, and the indices of its events in their order. */
+struct main_events {
+	uint32_t *items;
+	size_t count;
+	uint32_t queue;
+	/* Some of them are draws; the process has events on other queues too. */
+	bool has_draws, has_others;
+	/* What shows where its submits begin. */
+	bool by_commands, by_jobs;
+};
+
+/* frame_events.c */
+int main_events_init(struct main_events *events, const struct model *model);
+void main_events_done(struct main_events *events);
+/* These leave the framing empty where they find nothing. */
+int frame_events_by_marks(const struct model *model, const struct main_events *main,
+			  struct framing *ret);
+int frame_events_by_period(const struct model *model, const struct main_events *main,
+			   struct framing *ret);
 /* Turns a framing of jobs into one of events. */
-int frame_events_by_jobs(const struct model *model, struct framing *framing);
+int frame_events_by_jobs(const struct model *model, const struct main_events *main,
+			 struct framing *framing);
 
 /* frame_jobs.c. `n_expected` is the number of frames that the events' period gave, or 0. With it,
  * only better evidence than that gives a framing. */

@@ -488,8 +488,9 @@ int model_find_frames(struct model *model, uint32_t process);
 /* The process with this pid, or else the busiest of this name; MODEL_NONE if there is none. The
  * kernel keeps only the beginning of a long name. */
 uint32_t model_find_process(const struct model *model, const char *name_or_pid);
-/* The last frame to begin by then, if it lasts until then; otherwise MODEL_NONE. */
-uint32_t model_frame_at(const struct model *model, uint64_t time);
+/* The last frame to begin by then, if it lasts until then; otherwise MODEL_NONE. It is found
+ * quickly if it is `near` or the one after that, which may be MODEL_NONE. */
+uint32_t model_frame_at(const struct model *model, uint64_t time, uint32_t near);
 
 /* A hash of a pass's label, kind and targets that is the same in another capture. */
 uint64_t model_pass_shape(const struct model *model, const struct model_pass *pass);

@@ -207,7 +207,7 @@ bool model_pass_goes_by_shader(const struct model *model, const struct model_pas
  * its main event's, that stays the same in a frame in which another shader is slow. */
 static uint32_t *find_leading_shaders(const struct model *model) {
 	_cleanup_free_ uint64_t *totals = calloc(model->n_shaders + 1, sizeof(*totals));
-	uint32_t *leading = totals ? calloc(model->n_passes + 1, sizeof(*leading)) : NULL;
+	uint32_t *leading = totals ? array_new(model->n_passes, sizeof(*leading)) : NULL;
 
 	if (!leading)
 		return NULL;
@@ -229,7 +229,7 @@ static int assign_roles(struct model *model) {
 	_cleanup_(index_map_done) struct index_map shapes = {0}, roles = {0};
 	_cleanup_free_ struct {
 		uint32_t frame, count;
-	} *seen = calloc(model->n_passes + 1, sizeof(*seen));
+	} *seen = array_new(model->n_passes, sizeof(*seen));
 	_cleanup_free_ uint32_t *leading = find_leading_shaders(model);
 
 	if (!seen || !leading)
@@ -273,7 +273,8 @@ int find_passes(struct model *model) {
 		return -ENOMEM;
 	FOREACH_ARRAY (open, finder.queues, model->n_queues)
 		*open = (struct open_passes){MODEL_NONE, MODEL_NONE};
-	choose_pass_labels(&finder);
+	if (model->n_labels > 0)
+		choose_pass_labels(&finder);
 	for (uint32_t i = 0; i < model->n_events; i++)
 		if (add_event(&finder, i) < 0)
 			return -ENOMEM;

@@ -349,7 +349,7 @@ static void split_kinds_by_duration(struct search *search) {
 int period_find(const struct period_item *items, size_t count, bool by_content,
 		struct period *ret) {
 	_cleanup_(search_done) struct search search = {
-		.kinds = calloc(count + 1, sizeof(uint32_t)),
+		.kinds = array_new(count + 1, sizeof(uint32_t)),
 		.cuts.at = calloc(count + 2, sizeof(uint32_t)),
 	};
 	size_t searched_kinds = 0;

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include <math.h>
 
+#include "common/util/array.h"
 #include "common/util/statistics.h"
 #include "trace/model/period_score.h"
 
@@ -205,7 +206,7 @@ static double weigh_times(const struct scorer *scorer, struct score *score) {
 
 		bits += longer < 1.1 * shorter ? 2.5 : longer < 1.3 * shorter ? 1 : -1.5;
 	}
-	score->duration_ns = quantile_by_selection(durations, score->n_rounds, 0.5);
+	score->duration_ns = quantile(durations, score->n_rounds, 0.5);
 	return bits;
 }
 
@@ -222,7 +223,7 @@ static void measure_pauses(const struct scorer *scorer, struct score *score) {
 		pauses[count++] = (double)items[at[i]].pause_ns;
 		submits += items[at[i]].begins_submit;
 	}
-	score->pause_ns = quantile_by_selection(pauses, count, 0.25);
+	score->pause_ns = quantile(pauses, count, 0.25);
 	score->at_submits = 10 * submits >= 9 * count;
 
 	for (size_t round = 0; round < score->n_rounds; round++) {
@@ -232,7 +233,7 @@ static void measure_pauses(const struct scorer *scorer, struct score *score) {
 			longest = MAX(longest, items[i].pause_ns);
 		pauses[round] = (double)longest;
 	}
-	score->inner_pause_ns = quantile_by_selection(pauses, score->n_rounds, 0.5);
+	score->inner_pause_ns = quantile(pauses, score->n_rounds, 0.5);
 	score->marked = score->pause_ns > PAUSE_CONTRAST * score->inner_pause_ns;
 }
 
@@ -285,7 +286,7 @@ int period_score(const struct sequence *sequence, struct cuts cuts, struct score
 		return 0;
 	scorer.n_pairs = cuts.count - 2;
 	scorer.kinds = calloc(sequence->n_kinds, sizeof(*scorer.kinds));
-	scorer.numbers = calloc(cuts.count, sizeof(*scorer.numbers));
+	scorer.numbers = array_new(cuts.count, sizeof(*scorer.numbers));
 	if (!scorer.kinds || !scorer.numbers)
 		return -ENOMEM;
 

@@ -5,6 +5,7 @@
 
 #include <math.h>
 
+#include "common/util/sort.h"
 #include "trace/model/model.h"
 
 /* NAN if there is no whole. */
@@ -48,8 +49,20 @@ static inline struct model_span span_new_part(struct model_span span, uint64_t *
 
 /* The index of the first span of a list that ends after `time`, or `count`. */
 size_t spans_find(const struct model_span *spans, size_t count, uint64_t time);
-/* How much of `within` a list covers. */
-uint64_t spans_overlap(const struct model_span *spans, size_t count, struct model_span within);
+/* How much of `within` a list covers, if no span before `first` does. */
+uint64_t spans_overlap_from(const struct model_span *spans, size_t count, size_t first,
+			    struct model_span within);
+
+static inline uint64_t spans_overlap(const struct model_span *spans, size_t count,
+				     struct model_span within) {
+	return count > 0 ? spans_overlap_from(spans, count,
+					      spans_find(spans, count, within.start_ns), within)
+			 : 0;
+}
+
+/* The same for many spans that come nearly in order. `*hint` begins at 0. */
+uint64_t spans_overlap_near(const struct model_span *spans, size_t count, struct model_span within,
+			    size_t *hint);
 
 struct span_list {
 	struct model_span *items;
@@ -63,12 +76,3 @@ uint64_t span_list_total(const struct span_list *list);
 int span_list_init(struct span_list *list, const struct model_span *spans, size_t count,
 		   struct model_span within);
 int span_list_subtract(struct span_list *list, const struct model_span *spans, size_t count);
-
-struct timed_index {
-	uint64_t time;
-	uint32_t index;
-} _packed_;
-
-/* Sorts a malloc'ed array, which it may replace, by time. The indices must rise, and those of one
- * time still do. Fails only with -ENOMEM. */
-int timed_index_sort(struct timed_index **items, size_t count);

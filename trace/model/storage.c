@@ -37,7 +37,7 @@ void *model_allocate(struct model *model, size_t count, size_t size) {
 	struct model_storage *storage = model_storage(model);
 	void **block = ARRAY_PUSH(storage->blocks, storage->n_blocks, storage->blocks_capacity);
 
-	return block ? *block = calloc(MAX(count, 1), size) : NULL;
+	return block ? *block = array_new(count, size) : NULL;
 }
 
 static int compare_strings(const void *a, const void *b) {

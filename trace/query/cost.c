@@ -12,9 +12,9 @@ uint64_t event_weight(const struct model_event *event) {
 
 double *event_costs(const struct selection *selection) {
 	const struct model *model = selection->model;
-	_cleanup_free_ double *costs = calloc(model->n_events + 1, sizeof(*costs));
-	_cleanup_free_ struct timed_index *starts = calloc(model->n_events + 1, sizeof(*starts));
-	_cleanup_free_ struct timed_index *ends = calloc(model->n_events + 1, sizeof(*ends));
+	_cleanup_free_ double *costs = array_new(model->n_events, sizeof(*costs));
+	_cleanup_free_ struct timed_index *starts = array_new(model->n_events, sizeof(*starts));
+	_cleanup_free_ struct timed_index *ends = array_new(model->n_events, sizeof(*ends));
 	uint64_t now = 0, running = 0;
 	size_t count = 0;
 	/* What one unit of weight would have cost since the GPU was last idle. */

@@ -202,8 +202,7 @@ static int limit_window(struct selection *selection, struct error *error) {
 }
 
 static int sort_by_start(struct selection *selection) {
-	_cleanup_free_ struct timed_index *starts =
-		calloc(selection->n_events + 1, sizeof(*starts));
+	_cleanup_free_ struct timed_index *starts = array_new(selection->n_events, sizeof(*starts));
 
 	if (!starts)
 		return -ENOMEM;
@@ -225,11 +224,11 @@ int selection_init(struct selection *selection, const struct model *model,
 		.model = model,
 		.asked = *filter,
 		.filter = *filter,
-		.events = calloc(model->n_events + 1, sizeof(*selection->events)),
-		.events_by_start = calloc(model->n_events + 1, sizeof(*selection->events)),
+		.events = array_new(model->n_events, sizeof(*selection->events)),
+		.events_by_start = array_new(model->n_events, sizeof(*selection->events)),
 		.shaders = calloc(model->n_shaders + 1, sizeof(*selection->shaders)),
 		.labels = calloc(model->n_labels + 1, sizeof(*selection->labels)),
-		.passes = calloc(model->n_passes + 1, sizeof(*selection->passes)),
+		.passes = array_new(model->n_passes, sizeof(*selection->passes)),
 	};
 	if (!selection->passes || !selection->events || !selection->events_by_start ||
 	    !selection->shaders || !selection->labels)

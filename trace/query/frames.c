@@ -76,12 +76,19 @@ static void count_passes(struct frame_summary *summary, const double *costs) {
 		}
 }
 
+struct gap_counter {
+	struct frame_summary *summary;
+	/* Of the gap before. */
+	uint32_t frame;
+};
+
 /* A gap goes by its middle, since a job begins a little before its first wave. */
 static int count_gap(void *userdata, const struct job_gap *gap) {
-	struct frame_summary *summary = userdata;
+	struct gap_counter *counter = userdata;
+	struct frame_summary *summary = counter->summary;
 	const struct model *model = summary->selection->model;
-	uint32_t frame = model_frame_at(
-		model, MAX(job_model_time(model, gap->start_ns + gap->duration_ns / 2), 0));
+	uint64_t middle = MAX(job_model_time(model, gap->start_ns + gap->duration_ns / 2), 0);
+	uint32_t frame = counter->frame = model_frame_at(model, middle, counter->frame);
 
 	if (frame == MODEL_NONE)
 		return 0;
@@ -104,9 +111,9 @@ static int count_gaps(struct frame_summary *summary) {
 			     watch_span(model, &(struct model_span){0})) &&
 			    model->frame_process < model->jobs->n_processes &&
 			    model->jobs->processes[model->frame_process].paired > 0;
-	return summary->has_gaps
-		       ? job_trace_each_gap(model->jobs, model->frame_process, count_gap, summary)
-		       : 0;
+	return summary->has_gaps ? job_trace_each_gap(model->jobs, model->frame_process, count_gap,
+						      &(struct gap_counter){summary, MODEL_NONE})
+				 : 0;
 }
 
 /* What medians are taken of. The shares are of a frame's duration. */
@@ -146,7 +153,7 @@ static uint64_t as_time(double time) {
 }
 
 static int find_medians(struct frame_summary *summary, double medians[static MEASURES]) {
-	_cleanup_free_ double *values = calloc(summary->n_measured + 1, sizeof(*values));
+	_cleanup_free_ double *values = array_new(summary->n_measured, sizeof(*values));
 
 	if (!values)
 		return -ENOMEM;
@@ -162,7 +169,7 @@ static int find_medians(struct frame_summary *summary, double medians[static MEA
 				worst = fmax(worst, values[count]);
 				count += !isnan(values[count]);
 			}
-		medians[measure] = quantile_by_selection(values, count, 0.5);
+		medians[measure] = quantile(values, count, 0.5);
 		if (measure == MEASURE_DURATION || measure == MEASURE_GPU)
 			*(measure == MEASURE_GPU ? &summary->worst_gpu_ns : &summary->worst_ns) =
 				as_time(worst);
@@ -249,8 +256,8 @@ int frame_summary_init(struct frame_summary *summary, const struct selection *se
 
 	*summary = (struct frame_summary){
 		.selection = selection,
-		.tallies = calloc(model->n_frames + 1, sizeof(*summary->tallies)),
-		.pass_costs = calloc(model->n_passes + 1, sizeof(*summary->pass_costs)),
+		.tallies = array_new(model->n_frames, sizeof(*summary->tallies)),
+		.pass_costs = array_new(model->n_passes, sizeof(*summary->pass_costs)),
 	};
 	if (!summary->tallies || !summary->pass_costs)
 		return -ENOMEM;

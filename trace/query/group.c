@@ -228,7 +228,7 @@ static int collect(struct builder *builder, struct grouping *grouping) {
 			node->group.n_events++;
 	}
 
-	uint32_t *next = grouping->members = calloc(n_members + 1, sizeof(*next));
+	uint32_t *next = grouping->members = array_new(n_members, sizeof(*next));
 	if (!next)
 		return -ENOMEM;
 	for (size_t i = 0; i < builder->n_nodes; i++) {
@@ -261,7 +261,7 @@ static int measure_spread(const struct model *model, struct group *group) {
 
 	if (group->n_events == 0)
 		return 0;
-	durations = calloc(group->n_events, sizeof(*durations));
+	durations = array_new(group->n_events, sizeof(*durations));
 	if (!durations)
 		return -ENOMEM;
 	FOREACH_ARRAY (index, group->events, group->n_events)
@@ -363,11 +363,19 @@ struct shader_title group_purposes(const struct model *model, const struct group
 		MAX_PURPOSES = 3
 	};
 	const char *found[MAX_PURPOSES];
+	const struct model_event *before = NULL;
 	struct shader_title list = {""};
 	size_t count = 0;
 
 	for (size_t i = 0; i < group->n_events && count < MAX_PURPOSES; i++) {
-		const char *purpose = event_purpose(model, &model->events[group->events[i]]);
+		const struct model_event *event = &model->events[group->events[i]];
+
+		if (before && before->name == event->name && before->shader == event->shader &&
+		    before->kind == event->kind)
+			continue;
+		before = event;
+
+		const char *purpose = event_purpose(model, event);
 
 		for (size_t j = 0; purpose && j < count; j++)
 			if (streq(found[j], purpose))

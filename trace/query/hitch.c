@@ -33,10 +33,6 @@ struct evidence {
 	uint32_t tid;
 };
 
-static uint64_t overlap(uint64_t start_ns, uint64_t end_ns, uint64_t from_ns, uint64_t to_ns) {
-	return MIN(end_ns, to_ns) - MIN(MAX(start_ns, from_ns), MIN(end_ns, to_ns));
-}
-
 static uint64_t more_than(uint64_t value, uint64_t usual) {
 	return value - MIN(value, usual);
 }
@@ -47,8 +43,8 @@ static void weigh_jobs(struct evidence *evidence) {
 	uint64_t longest_ns = 0;
 
 	FOREACH_ARRAY (job, trace->jobs, trace->n_paired) {
-		uint64_t inside =
-			overlap(job->start_ns, job->done_ns, evidence->start_ns, evidence->end_ns);
+		uint64_t inside = time_shared(job->start_ns, job->done_ns, evidence->start_ns,
+					      evidence->end_ns);
 
 		if (job->process == JOB_NONE && trace->rings[job->ring].type == RGP_QUEUE_DMA)
 			evidence->copy_ns += inside;
@@ -60,8 +56,9 @@ static void weigh_jobs(struct evidence *evidence) {
 			evidence->tid = job->tid;
 	}
 	FOREACH_ARRAY (job, trace->jobs, evidence->longest ? trace->n_paired : 0) {
-		uint64_t shared = overlap(job->start_ns, job->done_ns, evidence->longest->start_ns,
-					  evidence->longest->done_ns);
+		uint64_t shared =
+			time_shared(job->start_ns, job->done_ns, evidence->longest->start_ns,
+				    evidence->longest->done_ns);
 		enum rgp_queue_type type = trace->rings[job->ring].type;
 
 		if (job->process != process &&
@@ -168,8 +165,8 @@ static void explain_threads(struct hitch *hitch, const struct evidence *evidence
 		uint64_t own = mark->end_ns.value - mark->start_ns.value;
 
 		if (mark->name && mark->end_ns.known && own < shortest &&
-		    overlap(mark->start_ns.value, mark->end_ns.value, span.start_ns, span.end_ns) >
-			    length / 2) {
+		    time_shared(mark->start_ns.value, mark->end_ns.value, span.start_ns,
+				span.end_ns) > length / 2) {
 			shortest = own;
 			hitch->mark = mark;
 		}
@@ -320,9 +317,10 @@ int find_hitch(struct frame_summary *summary) {
 
 	const struct result_trigger *trigger = &model->capture_result->watch.trigger;
 	span = result_model_span(model, trigger->start_ns, trigger->end_ns);
-	uint32_t frame = span.duration_ns > 0
-				 ? model_frame_at(model, span.start_ns + span.duration_ns / 2)
-				 : find_asked_frame(summary, span.start_ns);
+	uint32_t frame =
+		span.duration_ns > 0
+			? model_frame_at(model, span.start_ns + span.duration_ns / 2, MODEL_NONE)
+			: find_asked_frame(summary, span.start_ns);
 	if (frame != MODEL_NONE && model->frames[frame].duration_ns == MODEL_NO_TIME)
 		frame = MODEL_NONE;
 	if (frame != MODEL_NONE)

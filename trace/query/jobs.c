@@ -1,13 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "trace/query/jobs.h"
 #include "common/util/array.h"
-
-struct model_span job_model_span(const struct model *model, uint64_t from_ns, uint64_t to_ns) {
-	uint64_t from = MAX(job_model_time(model, from_ns), 0);
-	uint64_t to = MAX(job_model_time(model, to_ns), 0);
-
-	return (struct model_span){from, to - MIN(from, to)};
-}
+#include "common/util/parallel.h"
 
 struct model_span result_model_span(const struct model *model, struct optional start_ns,
 				    struct optional end_ns) {
@@ -57,7 +51,7 @@ uint32_t job_frame(const struct model *model, const struct job *job) {
 		return MODEL_NONE;
 
 	struct model_span span = job_model_span(model, job->start_ns, job->done_ns);
-	return model_frame_at(model, span.start_ns + span.duration_ns / 2);
+	return model_frame_at(model, span.start_ns + span.duration_ns / 2, MODEL_NONE);
 }
 
 /* Adds it to the total, to its ring and to its process. */
@@ -103,7 +97,7 @@ static void count_job(struct job_summary *summary, const struct job *job) {
 }
 
 static struct job_tally *tallies_new(size_t count) {
-	struct job_tally *tallies = calloc(count + 1, sizeof(*tallies));
+	struct job_tally *tallies = array_new(count, sizeof(*tallies));
 
 	for (uint32_t i = 0; tallies && i < count; i++)
 		tallies[i].index = i;
@@ -137,7 +131,7 @@ static void finish_tallies(const struct job_summary *summary, struct job_tally *
 
 static int count_jobs(struct job_summary *summary) {
 	const struct job_trace *trace = summary->trace;
-	_cleanup_free_ struct timed_index *starts = calloc(trace->n_jobs + 1, sizeof(*starts));
+	_cleanup_free_ struct timed_index *starts = array_new(trace->n_jobs, sizeof(*starts));
 	size_t count = 0;
 
 	summary->rings = tallies_new(trace->n_rings);
@@ -150,8 +144,14 @@ static int count_jobs(struct job_summary *summary) {
 	if (timed_index_sort(&starts, count) < 0)
 		return -ENOMEM;
 
+	/* The gaps are added to the summary meanwhile, by another thread. */
+	struct job_summary own = {summary->selection, .span = summary->span,
+				  .unknown = summary->unknown, .rings = summary->rings,
+				  .processes = summary->processes};
+
 	for (size_t i = 0; i < count; i++)
-		count_job(summary, &trace->jobs[starts[i].index]);
+		count_job(&own, &trace->jobs[starts[i].index]);
+	summary->total = own.total;
 	finish_tallies(summary, &summary->total, 1);
 	finish_tallies(summary, summary->rings, trace->n_rings);
 	finish_tallies(summary, summary->processes, trace->n_processes);
@@ -159,17 +159,17 @@ static int count_jobs(struct job_summary *summary) {
 }
 
 /* First nothing was submitted. Then the job waited, at times behind others on its ring. */
-static struct job_gap cut_gap(const struct job_summary *summary, struct job_gap gap,
+static struct job_gap cut_gap(const struct job_summary *summary, const struct job_gap *gap,
 			      struct model_span part) {
 	const struct model *model = summary->selection->model;
-	uint64_t unsubmitted_ns = gap.share_ns[JOB_GAP_NOTHING_SUBMITTED], longest_ns = 0;
-	struct model_span waiting = span_cut(job_model_span(model, gap.start_ns + unsubmitted_ns,
-							    gap.start_ns + gap.duration_ns),
+	uint64_t unsubmitted_ns = gap->share_ns[JOB_GAP_NOTHING_SUBMITTED], longest_ns = 0;
+	struct model_span waiting = span_cut(job_model_span(model, gap->start_ns + unsubmitted_ns,
+							    gap->start_ns + gap->duration_ns),
 					     part.start_ns, span_end(part));
 	struct job_gap cut = {
 		.start_ns = part.start_ns + (uint64_t)model->clock.monotonic_offset_ns,
 		.duration_ns = part.duration_ns,
-		.ring = gap.ring,
+		.ring = gap->ring,
 		.other = JOB_NONE,
 	};
 
@@ -177,7 +177,7 @@ static struct job_gap cut_gap(const struct job_summary *summary, struct job_gap 
 		struct model_span shared = span_cut(execution(summary->selection, job),
 						    waiting.start_ns, span_end(waiting));
 
-		if (job->ring != gap.ring)
+		if (job->ring != gap->ring)
 			continue;
 		cut.share_ns[JOB_GAP_OTHER_PROCESS] += shared.duration_ns;
 		if (shared.duration_ns > longest_ns) {
@@ -193,47 +193,36 @@ static struct job_gap cut_gap(const struct job_summary *summary, struct job_gap 
 	return cut;
 }
 
-/* Longest first, and then by time. */
-static int sort_gaps(struct job_summary *summary) {
-	_cleanup_free_ struct timed_index *order = calloc(summary->n_gaps + 1, sizeof(*order));
-	_cleanup_free_ struct job_gap *sorted = NULL;
-	size_t count = summary->n_gaps;
+static int add_gap(void *userdata, const struct job_gap *gap) {
+	struct job_summary *summary = userdata;
+	const struct filter *filter = &summary->selection->filter;
+	const struct model *model = summary->selection->model;
+	struct model_span span =
+		job_model_span(model, gap->start_ns, gap->start_ns + gap->duration_ns);
 
-	if (!order)
-		return -ENOMEM;
-	for (size_t i = 0; i < count; i++)
-		order[count - 1 - i] = (struct timed_index){summary->gaps[i].duration_ns, i};
-	if (timed_index_sort(&order, count) < 0 || !(sorted = calloc(count + 1, sizeof(*sorted))))
-		return -ENOMEM;
-	for (size_t i = 0; i < count; i++)
-		sorted[i] = summary->gaps[order[count - 1 - i].index];
-	summary->gaps = TAKE(sorted, summary->gaps);
+	if (!filter_touches(filter, span) ||
+	    (!filter->keep_disturbed &&
+	     spans_overlap(model->disturbed, model->n_disturbed, span) > 0))
+		return 0;
+
+	struct job_gap *kept = &summary->gaps[summary->n_gaps++];
+
+	if (filter_cuts(filter, span))
+		*kept = cut_gap(summary, gap, filter_cut(filter, span));
+	else
+		*kept = *gap;
+	for (unsigned cause = 0; cause < JOB_GAP_CAUSES; cause++)
+		summary->gap_ns[cause] += kept->share_ns[cause];
 	return 0;
 }
 
 static int find_gaps(struct job_summary *summary) {
-	const struct filter *filter = &summary->selection->filter;
-	const struct model *model = summary->selection->model;
-	size_t count, n_disturbed = filter->keep_disturbed ? 0 : model->n_disturbed;
+	const struct job_trace *trace = summary->trace;
 
-	int r = job_trace_gaps(summary->trace, summary->process, &summary->gaps, &count);
-	if (r < 0)
-		return r;
-	for (size_t i = 0; i < count; i++) {
-		struct job_gap gap = summary->gaps[i];
-		struct model_span span =
-			job_model_span(model, gap.start_ns, gap.start_ns + gap.duration_ns);
-
-		if (!filter_touches(filter, span) ||
-		    spans_overlap(model->disturbed, n_disturbed, span) > 0)
-			continue;
-		if (filter_cuts(filter, span))
-			gap = cut_gap(summary, gap, filter_cut(filter, span));
-		summary->gaps[summary->n_gaps++] = gap;
-		for (unsigned cause = 0; cause < JOB_GAP_CAUSES; cause++)
-			summary->gap_ns[cause] += gap.share_ns[cause];
-	}
-	return sort_gaps(summary);
+	summary->gaps =
+		array_new(trace->processes[summary->process].paired, sizeof(*summary->gaps));
+	return summary->gaps ? job_trace_each_gap(trace, summary->process, add_gap, summary)
+			     : -ENOMEM;
 }
 
 static uint32_t choose_process(const struct model *model, uint32_t pid) {
@@ -283,6 +272,14 @@ static int find_unknown(struct job_summary *summary) {
 	return 0;
 }
 
+static int count_jobs_or_gaps(void *userdata, size_t which) {
+	struct job_summary *summary = userdata;
+
+	if (which == 0)
+		return count_jobs(summary);
+	return summary->process != JOB_NONE ? find_gaps(summary) : 0;
+}
+
 int job_summary_init(struct job_summary *summary, const struct selection *selection, uint32_t pid,
 		     struct error *error) {
 	const struct model *model = selection->model;
@@ -297,8 +294,8 @@ int job_summary_init(struct job_summary *summary, const struct selection *select
 	if (!model->jobs)
 		return 0;
 	measure_span(summary);
-	if (find_unknown(summary) < 0 || count_jobs(summary) < 0 ||
-	    (summary->process != JOB_NONE && find_gaps(summary) < 0))
+	if (find_unknown(summary) < 0 || parallel_for(2, parallel_threads_for(model->jobs->n_jobs),
+						      count_jobs_or_gaps, summary) < 0)
 		return error_oom(error);
 	return 0;
 }
@@ -310,33 +307,47 @@ void job_summary_done(struct job_summary *summary) {
 	span_list_done(&summary->unknown);
 }
 
-/* Whenever its list is full, it keeps the best half, and from then on takes only better jobs. */
 const struct job **job_summary_sorted(const struct job_summary *summary, bool longest, size_t top) {
 	const struct job_trace *trace = summary->trace;
-	size_t count = 0, room = 2 * MIN(top, trace->n_paired) + 1;
-	_cleanup_free_ struct timed_index *order = calloc(room, sizeof(*order));
-	uint64_t worst = UINT64_MAX;
+	_cleanup_(shortlist_done) struct shortlist best = {0};
 
-	FOREACH_ARRAY (job, trace->jobs, order ? trace->n_paired : 0) {
+	if (shortlist_init(&best, top, trace->n_paired) < 0)
+		return NULL;
+	FOREACH_ARRAY (job, trace->jobs, trace->n_paired) {
 		uint64_t rank =
 			longest ? summary->total.longest_ns - job_executed(job) : job->start_ns;
 
-		if (rank >= worst || !filter_touches(&summary->selection->filter,
-						     execution(summary->selection, job)))
-			continue;
-		order[count++] = (struct timed_index){rank, job - trace->jobs};
-		if (count < room)
-			continue;
-		if (timed_index_sort(&order, count) < 0)
+		if (rank < best.worst &&
+		    filter_touches(&summary->selection->filter,
+				   execution(summary->selection, job)) &&
+		    shortlist_offer(&best, (struct timed_index){rank, job - trace->jobs}) < 0)
 			return NULL;
-		count = room / 2;
-		worst = order[count].time;
 	}
-	if (!order || timed_index_sort(&order, count) < 0)
-		return NULL;
 
-	const struct job **jobs = calloc(count + 1, sizeof(*jobs));
-	for (size_t i = 0; jobs && i < MIN(count, top); i++)
-		jobs[i] = &trace->jobs[order[i].index];
+	const struct job **jobs =
+		shortlist_finish(&best) < 0 ? NULL : array_new(best.count + 1, sizeof(*jobs));
+
+	for (size_t i = 0; jobs && i < best.count; i++)
+		jobs[i] = &trace->jobs[best.items[i].index];
 	return jobs;
+}
+
+const struct job_gap **job_summary_longest_gaps(const struct job_summary *summary, size_t top) {
+	_cleanup_(shortlist_done) struct shortlist best = {0};
+
+	if (shortlist_init(&best, top, summary->n_gaps) < 0)
+		return NULL;
+	for (uint32_t i = 0; i < summary->n_gaps; i++) {
+		uint64_t rank = INT64_MAX - summary->gaps[i].duration_ns;
+
+		if (rank < best.worst && shortlist_offer(&best, (struct timed_index){rank, i}) < 0)
+			return NULL;
+	}
+
+	const struct job_gap **gaps =
+		shortlist_finish(&best) < 0 ? NULL : array_new(best.count + 1, sizeof(*gaps));
+
+	for (size_t i = 0; gaps && i < best.count; i++)
+		gaps[i] = &summary->gaps[best.items[i].index];
+	return gaps;
 }

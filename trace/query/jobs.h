@@ -41,7 +41,7 @@ struct job_summary {
 	/* As many as the trace has, the busiest first. */
 	struct job_tally *rings, *processes;
 
-	/* Whose gaps these are, or JOB_NONE. Cut to the window, longest first, and without the
+	/* Whose gaps these are, or JOB_NONE. Cut to the window, by time, and without the
 	 * disturbed ones. */
 	uint32_t process;
 	struct job_gap *gaps;
@@ -61,6 +61,8 @@ bool selection_has_vblank(const struct selection *selection, const struct job_vb
 /* The `top` jobs that executed in the window, by start or the longest first, in a malloc'ed array
  * that ends with NULL. */
 const struct job **job_summary_sorted(const struct job_summary *summary, bool longest, size_t top);
+/* The same for gaps. */
+const struct job_gap **job_summary_longest_gaps(const struct job_summary *summary, size_t top);
 /* A time that a result gives by its two ends, as far as it lies in the model. Without an end it
  * lasts to the model's. */
 struct model_span result_model_span(const struct model *model, struct optional start_ns,
@@ -77,7 +79,13 @@ static inline int64_t job_model_time(const struct model *model, uint64_t time_ns
 }
 
 /* What of the time between two of a job's moments lies after the model's start. */
-struct model_span job_model_span(const struct model *model, uint64_t from_ns, uint64_t to_ns);
+static inline struct model_span job_model_span(const struct model *model, uint64_t from_ns,
+					       uint64_t to_ns) {
+	uint64_t from = MAX(job_model_time(model, from_ns), 0);
+	uint64_t to = MAX(job_model_time(model, to_ns), 0);
+
+	return (struct model_span){from, to - MIN(from, to)};
+}
 
 /* JOB_NO_TIME unless both moments were seen. */
 static inline uint64_t job_interval(uint64_t from_ns, uint64_t to_ns) {

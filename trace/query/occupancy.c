@@ -141,7 +141,7 @@ int occupancy_init(struct occupancy *occupancy, const struct selection *selectio
 	}
 
 	occupancy->span = filter_cut(&selection->filter, model->active);
-	occupancy->events = calloc(model->n_events + 1, sizeof(*occupancy->events));
+	occupancy->events = array_new(model->n_events, sizeof(*occupancy->events));
 	return occupancy->events ? read_waves(occupancy) : -ENOMEM;
 }
 

@@ -41,7 +41,7 @@ static double find_limit(const struct frame_summary *summary, bool gpu, double *
 	for (size_t i = 0; i < summary->selection->model->n_frames; i++)
 		if (summary->tallies[i].measured)
 			room[count++] = fabs(excess(summary, i, gpu));
-	return fmax(MIN_DEVIATIONS * quantile_by_selection(room, count, 0.5),
+	return fmax(MIN_DEVIATIONS * quantile(room, count, 0.5),
 		    MIN_EXCESS * (double)(gpu ? summary->median_gpu_ns : summary->median_ns));
 }
 
@@ -76,27 +76,43 @@ static void add_difference(const struct frame_summary *summary, struct outlier *
 		outlier->differences[outlier->n_differences++] = difference;
 }
 
-/* `typical` has the typical frame's pass for each role. */
-static void compare_passes(const struct frame_summary *summary, struct outlier *outlier,
-			   const uint32_t *typical) {
-	const struct model *model = summary->selection->model;
+/* `like` is the typical frame's pass of the same role, or MODEL_NONE. */
+static void compare_pass(const struct frame_summary *summary, struct outlier *outlier,
+			 uint32_t pass, uint32_t like) {
+	const struct model_pass *passes = summary->selection->model->passes;
+	struct difference difference = {DIFFERENCE_EXTRA_PASS, summary->pass_costs[pass], pass,
+					like};
 
-	for (uint32_t i = 0; i < model->n_passes; i++) {
-		if (model->passes[i].frame != outlier->frame)
-			continue;
-
-		uint32_t like = typical[model->passes[i].role];
-		struct difference difference = {DIFFERENCE_EXTRA_PASS, summary->pass_costs[i], i,
-						like};
-		if (like != MODEL_NONE) {
-			difference.extra_ns -= summary->pass_costs[like];
-			difference.kind = model->passes[i].n_events >
-							  MORE_EVENTS * model->passes[like].n_events
-						  ? DIFFERENCE_COUNT
-						  : DIFFERENCE_PASS;
-		}
-		add_difference(summary, outlier, difference);
+	if (like != MODEL_NONE) {
+		difference.extra_ns -= summary->pass_costs[like];
+		difference.kind = passes[pass].n_events > MORE_EVENTS * passes[like].n_events
+					  ? DIFFERENCE_COUNT
+					  : DIFFERENCE_PASS;
 	}
+	add_difference(summary, outlier, difference);
+}
+
+static int compare_passes(struct frame_summary *summary) {
+	const struct model *model = summary->selection->model;
+	/* By role, and by frame. */
+	_cleanup_free_ uint32_t *typical = array_new(model->n_pass_roles, sizeof(*typical));
+	_cleanup_free_ struct outlier **outliers = array_new(model->n_frames, sizeof(*outliers));
+
+	if (!typical || !outliers)
+		return -ENOMEM;
+	for (size_t i = 0; i < model->n_pass_roles; i++)
+		typical[i] = MODEL_NONE;
+	for (uint32_t i = 0; i < model->n_passes; i++)
+		if (model->passes[i].frame == summary->typical)
+			typical[model->passes[i].role] = i;
+	FOREACH_ARRAY (outlier, summary->outliers, summary->n_outliers)
+		if (model->frames[outlier->frame].traced)
+			outliers[outlier->frame] = outlier;
+	FOREACH_ARRAY (pass, model->passes, model->n_passes)
+		if (pass->frame != MODEL_NONE && outliers[pass->frame])
+			compare_pass(summary, outliers[pass->frame], pass - model->passes,
+				     typical[pass->role]);
+	return 0;
 }
 
 static double idle_time(const struct model_frame *frame) {
@@ -151,12 +167,10 @@ static int find_new_shaders(const struct model *model, uint32_t *newcomers) {
 
 /* While a driver compiles a shader, the frame before its first use lasts on. */
 static void explain(const struct frame_summary *summary, struct outlier *outlier,
-		    const uint32_t *typical, const uint32_t *newcomers) {
+		    const uint32_t *newcomers) {
 	const struct model *model = summary->selection->model;
 	uint32_t event = newcomers[outlier->frame];
 
-	if (model->frames[outlier->frame].traced && model->frames[summary->typical].traced)
-		compare_passes(summary, outlier, typical);
 	if (outlier->n_differences == 0)
 		add_difference(summary, outlier,
 			       (struct difference){DIFFERENCE_WORK,
@@ -172,23 +186,18 @@ static void explain(const struct frame_summary *summary, struct outlier *outlier
 
 static int explain_all(struct frame_summary *summary) {
 	const struct model *model = summary->selection->model;
-	_cleanup_free_ uint32_t *typical = malloc((model->n_pass_roles + 1) * sizeof(*typical));
-	_cleanup_free_ uint32_t *newcomers = calloc(model->n_frames, sizeof(*newcomers));
+	_cleanup_free_ uint32_t *newcomers = array_new(model->n_frames, sizeof(*newcomers));
 
-	if (!typical || !newcomers || find_new_shaders(model, newcomers) < 0)
+	if (!newcomers || find_new_shaders(model, newcomers) < 0 ||
+	    (model->frames[summary->typical].traced && compare_passes(summary) < 0))
 		return -ENOMEM;
-	for (size_t i = 0; i < model->n_pass_roles; i++)
-		typical[i] = MODEL_NONE;
-	for (uint32_t i = 0; i < model->n_passes; i++)
-		if (model->passes[i].frame == summary->typical)
-			typical[model->passes[i].role] = i;
 	FOREACH_ARRAY (outlier, summary->outliers, summary->n_outliers)
-		explain(summary, outlier, typical, newcomers);
+		explain(summary, outlier, newcomers);
 	return 0;
 }
 
 int find_outliers(struct frame_summary *summary) {
-	_cleanup_free_ double *room = calloc(summary->n_measured + 1, sizeof(*room));
+	_cleanup_free_ double *room = array_new(summary->n_measured, sizeof(*room));
 
 	if (!room)
 		return -ENOMEM;

@@ -243,8 +243,14 @@ static int cut_pieces(struct block *block, uint64_t first, uint64_t limit, unsig
 
 	/* There is room for a record a nibble, of which little is ever touched. The odd spare
 	 * ones also keep the pieces out of each other's cache sets. */
-	if (!ARRAY_GROW(block->records, block->records_capacity,
-			limit - first + block->n_pieces * SCAN_SPARE_RECORDS))
+	size_t room = limit - first + block->n_pieces * SCAN_SPARE_RECORDS;
+
+	if (room > block->records_capacity) {
+		free(block->records);
+		block->records_capacity = room + room / 8;
+		block->records = array_new_sparse(block->records_capacity, sizeof(*block->records));
+	}
+	if (!block->records)
 		return -ENOMEM;
 	for (size_t i = 0; i < block->n_pieces; i++)
 		block->pieces[i].records =

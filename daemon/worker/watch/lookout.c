@@ -145,7 +145,7 @@ static int measure_parts(const struct look *look, const struct job_gap *gaps, si
 	FOREACH_ARRAY (gap, gaps, n_gaps)
 		lengths[count++] = (double)gap->duration_ns;
 
-	uint64_t usual = count > 0 ? (uint64_t)quantile_by_selection(lengths, count, 0.97) : 0;
+	uint64_t usual = count > 0 ? (uint64_t)quantile(lengths, count, 0.97) : 0;
 	*ret_limit_ns = count < MIN_FRAMELESS_NEIGHBOURS
 				? 0
 				: MAX(SLOW_FACTOR * usual, usual + SLOW_MARGIN_NS);
