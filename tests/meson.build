@@ -31,6 +31,10 @@ foreach source : [
 ]
   executable(fs.stem(source), source, dependencies: [test_deps, cmocka, libelf])
 endforeach
+executable('test_scan_emulated', 'unit/test_scan.c', 'support/emulated_avx512.c',
+  c_args: '-Wno-psabi',
+  dependencies: [test_deps, cmocka],
+)
 
 foreach source : [
   'bench/frame_only.c',

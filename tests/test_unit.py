@@ -9,7 +9,7 @@ import pytest
 PROGRAMS = sorted(path.stem for path in (Path(__file__).parent / "unit").glob("*.c"))
 
 
-@pytest.mark.parametrize("program", PROGRAMS)
+@pytest.mark.parametrize("program", [*PROGRAMS, "test_scan_emulated"])
 def test_program(program, build, tmp_path):
     done = subprocess.run([build / "tests" / program], cwd=tmp_path, text=True, errors="replace",
                           stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=600)

@@ -15,8 +15,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 	/* The last bytes also choose the way of reading, so that real streams serve as they are. */
 	uint64_t choice = rgp_load_u64(data + size - sizeof(choice));
 	struct scan_tuning tuning = {.threads = 1,
-				     .block_bytes = choice & 4 ? choice >> 3 & 0x1fff : KIB,
-				     .path = choice & 0x30000 ? SCAN_VECTOR : SCAN_PLAIN};
+				     .block_bytes = choice & 4 ? choice >> 3 & 0x1fff : 2 * KIB,
+				     .path = SCAN_PLAIN +
+					     (choice >> 16) % (SCAN_PATHS - SCAN_PLAIN)};
 	const char *difference =
 		plain_check_tokens(data, size, levels[choice & 3], choice >> 32, tuning);
 

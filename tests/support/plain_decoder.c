@@ -439,7 +439,18 @@ static const char *check_scan(const struct plain *plain, const struct token_stre
 
 	if (scan_streams(&request, &summary) < 0 || !skip_to(&comparison, UINT64_MAX))
 		return registers ? "a token of a scan for some registers" : "a token of the scan";
-	return same_summary(plain, stream->prefix, &summary) ? NULL : "the summary";
+	if (!same_summary(plain, stream->prefix, &summary))
+		return "the summary";
+	if (kinds != 0 || registers)
+		return NULL;
+
+	uint64_t cycles = summary.cycles;
+
+	if (scan_streams(&(struct scan_request){stream, 1, .tuning = tuning, .untimed = true},
+			 &summary) < 0 ||
+	    TAKE(summary.cycles, cycles) != 0 || !same_summary(plain, stream->prefix, &summary))
+		return "the summary of a scan without times";
+	return NULL;
 }
 
 /* One in twelve, by a rule that involves each nibble of an address, and that the boxes of a

@@ -109,10 +109,10 @@ static uint8_t *make_stream(struct sample *sample, unsigned seed, size_t *ret_si
 }
 
 static struct scan_tuning any_tuning(struct sample *sample) {
-	/* Vector framing needs blocks of whole kilobytes. */
+	/* Vector framing needs blocks of whole pairs of kilobytes. */
 	if (below(sample, 2))
-		return (struct scan_tuning){1 + below(sample, 4), KIB * (1 + below(sample, 8)),
-					    MIN(below(sample, 4), SCAN_VECTOR)};
+		return (struct scan_tuning){1 + below(sample, 4), 2 * KIB * (1 + below(sample, 4)),
+					    MIN(below(sample, SCAN_PATHS + 1), SCAN_PATHS - 1)};
 	return (struct scan_tuning){1 + below(sample, 4),
 				    1 + below(sample, 32U << below(sample, 12))};
 }

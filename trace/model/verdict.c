@@ -311,8 +311,9 @@ int verdict_judge(struct verdict *verdict, const struct rgp_capture *capture,
 		token_stream_init(&streams[i], capture->streams[i].data, capture->streams[i].size,
 				  capture->streams[i].level);
 
-	if (scan_streams(&(struct scan_request){.streams = streams, .n_streams = count},
-			 summaries) < 0 ||
+	if (scan_streams(
+		    &(struct scan_request){.streams = streams, .n_streams = count, .untimed = true},
+		    summaries) < 0 ||
 	    verdict_add_container(verdict, capture) < 0 ||
 	    verdict_add_streams(verdict, capture->streams, summaries, count) < 0)
 		return error_oom(error);

@@ -8,8 +8,8 @@
 /* Restarts make pieces unequal. Among this many, another can take over when one is done. */
 #define GROUP (6 * READERS)
 
-/* Vector framing pays while it keeps no more than one token in so many nibbles. */
-#define SPARSE_NIBBLES 12
+/* Only readers count tokens, so they frame one block in so many whichever way is quicker. */
+#define PROBE_INTERVAL 128
 /* Thinning out registers pays if it drops one record for so many that stay. After a block in which
  * it did not, so many go without. */
 #define THINNING_YIELD 8
@@ -167,7 +167,7 @@ static void guess_starts(struct block *block, struct piece *pieces, unsigned cou
 
 		readers[i] = make_reader(block, first - lead, first, discarded);
 	}
-	readers_run(block->table, stream->data + block->base / 2, readers, count);
+	(void)readers_run(block->table, stream->data + block->base / 2, readers, count);
 
 	for (unsigned i = 0; i < count; i++) {
 		uint64_t position = block->base + (uint32_t)readers[i].state;
@@ -187,7 +187,8 @@ static int frame_pieces(struct block *block, struct piece *pieces, unsigned coun
 	for (unsigned i = 0; i < count; i++)
 		readers[i] =
 			make_reader(block, pieces[i].start, pieces[i].limit, pieces[i].records);
-	readers_run(block->table, block->stream->data + block->base / 2, readers, count);
+	block->n_tokens +=
+		readers_run(block->table, block->stream->data + block->base / 2, readers, count);
 	for (unsigned i = 0; i < count; i++)
 		if (fill_piece(block, &pieces[i], &readers[i]) < 0)
 			return -ENOMEM;
@@ -205,13 +206,13 @@ static int frame_by_vector(struct block *block) {
 		.header = block->stream->header,
 	};
 
-	for (unsigned i = 0; i < VECTOR_READERS; i++)
+	for (size_t i = 0; i < block->n_pieces; i++)
 		job.readers[i].next = pieces[i].records;
 	vector_frame(&job);
-	for (unsigned i = 0; i < VECTOR_READERS; i++) {
+	for (size_t i = 0; i < block->n_pieces; i++) {
 		pieces[i].start = block->base + job.starts[i];
 		/* Its last token reaches into the next piece. */
-		pieces[i].may_restart = (job.restarts >> i & 3) || i + 1 == VECTOR_READERS;
+		pieces[i].may_restart = (job.restarts >> i & 3) || i + 1 == block->n_pieces;
 		if (fill_piece(block, &pieces[i], &job.readers[i]) < 0)
 			return -ENOMEM;
 	}
@@ -260,6 +261,7 @@ static int cut_pieces(struct block *block, uint64_t first, uint64_t limit, unsig
 
 static int frame_in_turns(struct block *block, uint64_t first, uint64_t limit, bool at_restarts) {
 	block->by_vector = false;
+	block->n_tokens = block->since_readers = 0;
 	if (cut_pieces(block, first, limit, at_restarts ? 3 * READERS : READERS, at_restarts) < 0)
 		return -ENOMEM;
 	for (size_t i = 0; i < block->n_pieces; i += GROUP)
@@ -277,12 +279,14 @@ static size_t count_records(const struct block *block) {
 }
 
 static int frame_without_restarts(struct block *block, uint64_t first, uint64_t limit) {
-	if (!block->vectors || block->crowded ||
-	    (limit - first) % (VECTOR_READERS * LINE_NIBBLES) != 0 || first < VECTOR_LEAD_NIBBLES ||
-	    limit + VECTOR_LEAD_NIBBLES > block->stream->size * 2)
+	if (!block->vectors || block->prefers_readers ||
+	    (limit - first) % ((uint64_t)block->vectors->path->readers * LINE_NIBBLES) != 0 ||
+	    first < VECTOR_LEAD_NIBBLES || limit + VECTOR_LEAD_NIBBLES > block->stream->size * 2)
 		return frame_in_turns(block, first, limit, false);
 	block->by_vector = true;
-	return cut_pieces(block, first, limit, VECTOR_READERS, false) ?: frame_by_vector(block);
+	block->since_readers++;
+	return cut_pieces(block, first, limit, block->vectors->path->readers, false)
+		       ?: frame_by_vector(block);
 }
 
 static bool has_restart(const struct block *block, uint64_t first, uint64_t limit) {
@@ -359,7 +363,11 @@ int block_frame(struct block *block, uint64_t first, uint64_t limit) {
 		block->thinning_pause--;
 	else if (block->registers->set && !block->by_vector)
 		thin_registers(block);
-	block->crowded = block->adapts && block->n_records * SPARSE_NIBBLES > limit - first;
+	block->prefers_readers =
+		block->vectors && block->adapts &&
+		(block->since_readers >= PROBE_INTERVAL ||
+		 block->n_tokens * READER_TOKEN_COST <
+			 vector_cost(block->vectors, limit - first, block->n_records));
 	return 0;
 }
 

@@ -40,7 +40,9 @@ struct block {
 	const struct register_filter *registers;
 
 	/* Learnt from its earlier uses. */
-	bool expects_cuts, crowded;
+	bool expects_cuts, prefers_readers;
+	/* The tokens that readers last took, and the uses since. */
+	size_t n_tokens, since_readers;
 	unsigned thinning_pause;
 	/* Then its records have all 64 bits, and the registers that are not wanted are gone. */
 	bool by_vector;

@@ -6,5 +6,7 @@ trace_sources += files(
   'reader.c',
   'scan.c',
   'vector.c',
+  'vector_avx2.c',
+  'vector_avx512.c',
   'vector_table.c',
 )

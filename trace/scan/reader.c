@@ -123,12 +123,12 @@ DEFINE_STEPPER(3)
 DEFINE_STEPPER(4)
 DEFINE_STEPPER(5)
 
-void readers_run(const struct frame_table *table, const uint8_t *base, struct reader *readers,
-		 unsigned count) {
+size_t readers_run(const struct frame_table *table, const uint8_t *base, struct reader *readers,
+		   unsigned count) {
 	static __typeof__(step_1) *const steppers[] = {step_1, step_2, step_3, step_4, step_5};
 	uint32_t longest = table->format->longest;
 
-	for (;;) {
+	for (size_t n_tokens = 0;;) {
 		struct reader *live[READERS];
 		uint32_t room = UINT32_MAX;
 		unsigned n_live = 0;
@@ -140,7 +140,8 @@ void readers_run(const struct frame_table *table, const uint8_t *base, struct re
 				live[n_live++] = reader;
 			}
 		if (n_live == 0)
-			return;
+			return n_tokens;
 		steppers[n_live - 1](table, base, live, room / longest);
+		n_tokens += (size_t)n_live * (room / longest);
 	}
 }

@@ -8,6 +8,8 @@
  * on the kind of token, keep it busy. */
 
 #define READERS 5
+/* Roughly what a token takes, in quarters of a nanosecond on the benchmark's machine. */
+#define READER_TOKEN_COST 12
 /* A step may load this much, however short its token. */
 #define READER_LOAD_NIBBLES 18
 
@@ -49,9 +51,10 @@ struct reader {
 
 #define READER_MAX_STAMPED (UINT64_C(1) << 30)
 
-/* Takes each reader to within one token of its limit, READERS of them at a time. */
-void readers_run(const struct frame_table *table, const uint8_t *base, struct reader *readers,
-		 unsigned count);
+/* Takes each reader to within one token of its limit, READERS of them at a time. Gives the number
+ * of tokens. */
+size_t readers_run(const struct frame_table *table, const uint8_t *base, struct reader *readers,
+		   unsigned count);
 
 static _always_inline_ uint64_t reader_usual_delta(const struct frame_table *table, uint64_t bits,
 						   size_t key) {

@@ -58,7 +58,7 @@ struct scan {
 	const struct scan_request *request;
 	struct engine *engines;
 	struct tables *tables[GFX_LEVEL_COUNT];
-	bool vectorizes;
+	const struct vector_path *path;
 	uint64_t block_nibbles;
 
 	pthread_mutex_t lock;
@@ -235,7 +235,7 @@ static int take_next_block(struct scan *scan, struct engine *engine, struct slot
 	slot->framed = false;
 	slot->block.stream = engine->stream;
 	slot->block.table = &tables->frames;
-	slot->block.vectors = scan->vectorizes ? &tables->vectors : NULL;
+	slot->block.vectors = scan->path ? &tables->vectors : NULL;
 	slot->block.adapts = scan->request->tuning.path == SCAN_FASTEST;
 	slot->block.registers = engine->registers;
 	(void)pthread_mutex_unlock(&scan->lock);
@@ -278,7 +278,7 @@ static const struct tables *get_tables(struct scan *scan, const struct token_for
 		return *tables;
 	FOREACH_ARRAY (one, *tables, 2) {
 		frame_table_init(&one->frames, format, kinds, one == *tables);
-		vector_table_init(&one->vectors, &one->frames);
+		vector_table_init(&one->vectors, &one->frames, scan->path, !scan->request->untimed);
 	}
 	return *tables;
 }
@@ -304,7 +304,7 @@ int scan_streams(const struct scan_request *request, struct stream_summary *summ
 	_cleanup_(scan_done) struct scan scan = {
 		.request = request,
 		.engines = calloc(request->n_streams + 1, sizeof(struct engine)),
-		.vectorizes = request->tuning.path != SCAN_PLAIN && vector_is_available(),
+		.path = vector_choose(request->tuning.path),
 		.block_nibbles = ALIGN_UP(block_bytes, 32) * 2,
 		.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
 		.changed = PTHREAD_COND_INITIALIZER,
@@ -340,5 +340,7 @@ int scan_streams(const struct scan_request *request, struct stream_summary *summ
 	threads = MIN(MIN(threads, MAX_THREADS), nibbles / scan.block_nibbles + 1);
 	scan.n_slots = threads * SLOTS_PER_THREAD;
 	(void)parallel_for(threads, threads, work, &scan);
+	for (size_t i = 0; request->untimed && i < request->n_streams; i++)
+		summaries[i].cycles = 0;
 	return scan.result;
 }

@@ -23,6 +23,8 @@ struct scan_request {
 	struct scan_tuning tuning;
 	/* The summaries' `waves` stay 0, which saves time. */
 	bool consumer_counts_waves;
+	/* Their `cycles` stay 0, which saves more. It takes no `kinds` and no consumer. */
+	bool untimed;
 	/* If not NULL, the consumer may be spared REG tokens for other registers. */
 	const struct register_set *registers;
 	/* If not NULL, it is asked in place of that, between calls of `consume` for the stream,

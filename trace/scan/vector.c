@@ -1,367 +1,203 @@
 /* SPDX-License-Identifier: MIT */
+/* Takes the singles that a vector path has marked. */
+
 #include <stdlib.h>
 
-#include "trace/scan/vector.h"
+#include "trace/scan/strip.h"
+
+/* A single costs so much, and GFX9's words take so many times fewer steps than nibbles do. */
+#define SINGLE_COST 17
+#define UNTIMED_SINGLE_COST 11
+#define WORD_SAVING 3
+
+uint64_t vector_cost(const struct vector_table *table, uint64_t nibbles, uint64_t n_records) {
+	uint64_t steps = table->path->cost * nibbles / KIB;
+
+	if (table->frames->format->level == GFX9)
+		steps /= WORD_SAVING;
+	return table->timed ? steps + n_records * SINGLE_COST
+			    : steps * 2 / 3 + n_records * UNTIMED_SINGLE_COST;
+}
 
 #ifdef __x86_64__
 #include <immintrin.h>
 
-#define AVX2 __attribute__((target("avx2,bmi2,popcnt")))
-/* A REG is this long, so at most one begins in a group. */
-#define GROUP_BYTES 8
-/* So much of each piece is transposed at a time, and so much is framed before its singles are
- * taken. The deltas of a strip fit in 15 bits. */
-#define TILE_BYTES 32
-#define STRIP_BYTES 192
-/* The address of a REG ends within so many bytes after its first. */
-#define AHEAD_BYTES 4
-#define ODD 0x8000U
+#define BMI __attribute__((target("avx2,bmi,bmi2")))
 
 struct pass {
-	struct vector_job *job;
-	size_t n_singles, n_records;
-	/* Byte i of every reader. The last ones are the first of the next tile. */
-	__m256i columns[TILE_BYTES + AHEAD_BYTES];
-	/* The same, a nibble later. */
-	__m256i shifted[TILE_BYTES + AHEAD_BYTES];
-	/* Nibbles from each reader's next byte to its next token. */
-	__m256i ahead;
-	/* By byte of the strip and place_of() a reader: the deltas so far, and ODD if a token that
-	 * begins in the byte does so in its high nibble. */
-	union {
-		__m256i vectors[2];
-		uint16_t places[VECTOR_READERS];
-	} steps[STRIP_BYTES];
-	/* By group and reader: a bit for each byte in which a single begins. */
-	union {
-		__m256i vector;
-		uint8_t readers[VECTOR_READERS];
-	} marks[STRIP_BYTES / GROUP_BYTES];
+	struct strip strip;
+	/* Those masks of places that have a single, and their first places. A zero follows. */
+	uint64_t masks[STRIP_MASKS + 2], firsts[STRIP_MASKS];
+	/* By reader: the byte at which its strip begins, its time there, and its next record. */
+	uint32_t origins[VECTOR_MAX_READERS], times[VECTOR_MAX_READERS];
+	char *next[VECTOR_MAX_READERS];
 };
 
-bool vector_is_available(void) {
-	return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
+/* What the loops are compiled for. */
+struct form {
+	unsigned readers;
+	bool words, timed;
+};
+
+const struct vector_path *vector_choose(enum scan_path path) {
+	if (path == SCAN_PLAIN || !__builtin_cpu_supports("bmi2") || !vector_avx2.is_available())
+		return NULL;
+	return path != SCAN_AVX2 && vector_avx512.is_available() ? &vector_avx512 : &vector_avx2;
 }
 
-/* Turns 16 bytes of each reader into 16 columns. */
-static AVX2 void transpose(__m256i columns[16], const uint8_t *bytes, size_t stride) {
-	__m256i rows[16], mixed[16];
+static BMI _always_inline_ void list_masks(struct pass *pass, struct form form, size_t size) {
+	const struct strip *strip = &pass->strip;
+	const size_t per_group = ((size_t)GROUP_BYTES >> form.words) * form.readers / 64;
+	size_t count = 0;
 
-#pragma GCC unroll 16
-	for (size_t i = 0; i < 16; i++)
-		rows[i] = _mm256_loadu2_m128i((const void *)(bytes + (i + 16) * stride),
-					      (const void *)(bytes + i * stride));
-#pragma GCC unroll 4
-	for (unsigned round = 0; round < 4; round++) {
+	for (size_t group = 0; group < size / GROUP_BYTES; group++)
 #pragma GCC unroll 8
-		for (size_t i = 0; i < 8; i++) {
-			mixed[2 * i] = _mm256_unpacklo_epi8(rows[i], rows[i + 8]);
-			mixed[2 * i + 1] = _mm256_unpackhi_epi8(rows[i], rows[i + 8]);
+		for (size_t i = 0; i < per_group; i++) {
+			size_t first = (group * per_group + i) * 64;
+			uint64_t mask = rgp_load_u64(strip->singles + first / 8);
+
+			if (form.timed)
+				mask |= rgp_load_u64(strip->regs + first / 8) &
+					strip->wanted[group];
+			pass->masks[count] = mask;
+			pass->firsts[count] = first;
+			count += mask != 0;
 		}
-#pragma GCC unroll 16
-		for (size_t i = 0; i < 16; i++)
-			rows[i] = mixed[i];
-	}
-#pragma GCC unroll 16
-	for (size_t i = 0; i < 16; i++)
-		columns[i] = rows[i];
+	pass->masks[count] = pass->masks[count + 1] = 0;
 }
 
-#define ALL(value) _mm256_set1_epi8(value)
-#define LOW(bytes) _mm256_and_si256(bytes, ALL(0xf))
-#define HIGH(bytes) LOW(_mm256_srli_epi16(bytes, 4))
-#define IS(bytes, value) _mm256_cmpeq_epi8(bytes, ALL(value))
-#define LOOK_UP(table, nibbles)                                                                    \
-	_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)(table))),   \
-			    nibbles)
-#define ADD(a, b) _mm256_add_epi8(a, b)
-#define CHOOSE(condition, yes, no) _mm256_blendv_epi8(no, yes, condition)
-
-/* Where unpacking puts a byte. */
-static unsigned place_of(unsigned reader) {
-	return (reader & 7) | (reader & 8) << 1 | (reader & 16) >> 1;
+static BMI _always_inline_ uint32_t delta_of_single(const struct vector_table *table,
+						    uint64_t bits) {
+	return __bextr_u64(bits, table->fields[bits & TABLE_KEY]);
 }
 
-/* What goes from one byte to the next within a strip. */
-struct lanes {
-	__m256i ahead, odd, sums[2];
-};
-
-/* What is gathered over a group. Marks come in at the top, a bit a byte. */
-struct group {
-	__m256i unmarked, reg_mark, address[2];
-};
-
-static AVX2 _always_inline_ void add_deltas(struct lanes *lanes, __m256i *to, __m256i low,
-					    __m256i high) {
-	to[0] = lanes->sums[0] = _mm256_add_epi16(lanes->sums[0], _mm256_unpacklo_epi8(low, high));
-	to[1] = lanes->sums[1] = _mm256_add_epi16(lanes->sums[1], _mm256_unpackhi_epi8(low, high));
-}
-
-static AVX2 _always_inline_ void add_marks(struct group *group, __m256i single, __m256i is_reg) {
-	group->unmarked = _mm256_avg_epu8(group->unmarked, IS(single, 0));
-	group->reg_mark = _mm256_avg_epu8(group->reg_mark, is_reg);
-}
-
-static AVX2 _always_inline_ void latch_address(struct group *group, __m256i is_reg, __m256i low,
-					       __m256i high) {
-	group->address[0] = CHOOSE(is_reg, low, group->address[0]);
-	group->address[1] = CHOOSE(is_reg, high, group->address[1]);
-}
-
-static AVX2 _always_inline_ __m256i marks_of(const struct group *group,
-					     const struct register_filter *filter) {
-	__m256i boxes = LOOK_UP(filter->boxes[0], LOW(group->address[0])) &
-			LOOK_UP(filter->boxes[1], HIGH(group->address[0])) &
-			LOOK_UP(filter->boxes[2], LOW(group->address[1])) &
-			LOOK_UP(filter->boxes[3], HIGH(group->address[1]));
-
-	return ~group->unmarked | (group->reg_mark & ~IS(boxes, 0));
-}
-
-static AVX2 _always_inline_ void step_nibbles(const struct vector_table *table, struct lanes *lanes,
-					      struct group *group, const __m256i *columns,
-					      const __m256i *shifted, __m256i *steps) {
-	const struct vector_rows *rows = &table->rows;
-	const struct extended_rows *extended = &table->extended;
-	__m256i within = _mm256_cmpgt_epi8(lanes->ahead, ALL(1));
-	/* A token begins in the high nibble also after a NOP in the low one. */
-	__m256i odd = IS(lanes->ahead, 1) | IS(LOW(columns[0]), 0);
-	__m256i byte = CHOOSE(odd, shifted[0], columns[0]), second = HIGH(byte);
-	/* Where a table does not apply, the top bit of its index makes it give 0. */
-	__m256i first = LOW(byte) | within;
-	__m256i extension = second | ~IS(first, EXTENDED_NIBBLE);
-	__m256i length = CHOOSE(_mm256_slli_epi16(byte, 3), LOOK_UP(rows->lengths[1], first),
-				LOOK_UP(rows->lengths[0], first));
-
-	length = CHOOSE(IS(first, 6), LOOK_UP(rows->lengths_6, second), length) |
-		 LOOK_UP(extended->lengths, extension);
-	lanes->ahead = ADD(ADD(CHOOSE(within, lanes->ahead, odd & ALL(1)), ALL(-2)),
-			   length & ALL(ROW_LENGTH));
-
-	__m256i flags = LOOK_UP(rows->flags, first) | LOOK_UP(extended->flags, extension);
-	__m256i bits = LOOK_UP(rows->delta_bits, first);
-	__m256i delta = (second & bits) | (CHOOSE(odd, shifted[1], columns[1]) &
-					   LOOK_UP(extended->delta_bits, extension));
-	__m256i twice = CHOOSE(flags, delta, ALL(0));
-
-	add_deltas(lanes, steps,
-		   ADD(CHOOSE(bits, _mm256_avg_epu8(delta, ALL(0)), ADD(delta, twice)),
-		       flags & ALL(ROW_CONSTANT)),
-		   _mm256_sub_epi8((odd ^ TAKE(lanes->odd, odd)) & ALL((char)(ODD >> 8)),
-				   _mm256_cmpgt_epi8(ALL(0), twice)));
-
-	__m256i third = CHOOSE(odd, shifted[2], columns[2]), is_reg = IS(first, (char)table->reg);
-
-	add_marks(group, (length & ALL(ROW_SINGLE)) | (third & LOOK_UP(extended->rare, extension)),
-		  is_reg);
-	latch_address(group, is_reg, third, CHOOSE(odd, shifted[3], columns[3]));
-}
-
-/* GFX9. A MISC has eight bits of delta, and is rare unless the top three of its word are 0. */
-static AVX2 _always_inline_ void step_word(const struct vector_table *table, struct lanes *lanes,
-					   struct group *group, const __m256i *columns,
-					   __m256i *steps) {
-	const struct vector_rows *rows = &table->rows;
-	__m256i first = LOW(columns[0]) | _mm256_cmpgt_epi8(lanes->ahead, ALL(0));
-	__m256i delta = HIGH(columns[0]) | _mm256_slli_epi16(LOW(columns[1]), 4);
-	__m256i is_reg = IS(first, (char)table->reg), length = LOOK_UP(rows->lengths[0], first);
-
-	lanes->ahead = ADD(ADD(lanes->ahead, ALL(-4)), length & ALL(ROW_LENGTH));
-	add_deltas(lanes, steps, delta & LOOK_UP(rows->delta_bits, first), ALL(0));
-	add_marks(group, (length & ALL(ROW_SINGLE)) | (IS(first, 0) & columns[1] & ALL((char)0xe0)),
-		  is_reg);
-	add_marks(group, ALL(0), ALL(0));
-	latch_address(group, is_reg, columns[2], columns[3]);
-}
-
-/* Gives the readers whose tile begins as the header does. */
-static AVX2 _always_inline_ uint32_t load_tile(struct pass *pass, bool words,
-					       const uint8_t *bytes) {
-	size_t stride = pass->job->length / 2;
-	__m256i alike = ALL(-1);
-
-	/* The processor does not follow so many streams by itself. Each tile asks for half of them.
-	 */
-#pragma GCC unroll 16
-	for (size_t i = 0; i < VECTOR_READERS; i += 2)
-		__builtin_prefetch(bytes + (i + (uintptr_t)bytes / TILE_BYTES % 2) * stride +
-				   4 * TILE_BYTES);
-#pragma GCC unroll 4
-	for (unsigned i = 0; i < AHEAD_BYTES; i++) {
-		pass->columns[i] = pass->columns[TILE_BYTES + i];
-		alike &= IS(pass->columns[i], (char)(pass->job->header >> 8 * i));
-	}
-	transpose(pass->columns + AHEAD_BYTES, bytes + AHEAD_BYTES, stride);
-	transpose(pass->columns + AHEAD_BYTES + 16, bytes + AHEAD_BYTES + 16, stride);
-	if (!words)
-#pragma GCC unroll 5
-		for (unsigned i = 0; i < TILE_BYTES + AHEAD_BYTES - 1; i++)
-			pass->shifted[i] = HIGH(pass->columns[i]) |
-					   _mm256_slli_epi16(LOW(pass->columns[i + 1]), 4);
-	return _mm256_movemask_epi8(alike);
-}
-
-static AVX2 _always_inline_ void frame_strip(struct pass *pass, bool words, const uint8_t *bytes,
-					     size_t size) {
-	const struct vector_table *table = pass->job->table;
-	struct lanes lanes = {pass->ahead};
-
-	for (size_t at = 0; at < size; at += GROUP_BYTES) {
-		size_t column = at % TILE_BYTES;
-		struct group group = {};
-
-		if (column == 0)
-			pass->job->restarts |= load_tile(pass, words, bytes + at);
-#pragma GCC unroll 8
-		for (size_t i = 0; i < GROUP_BYTES; i += 1 + words)
-			if (words)
-				step_word(table, &lanes, &group, pass->columns + column + i,
-					  pass->steps[at + i].vectors);
-			else
-				step_nibbles(table, &lanes, &group, pass->columns + column + i,
-					     pass->shifted + column + i,
-					     pass->steps[at + i].vectors);
-		pass->marks[at / GROUP_BYTES].vector = marks_of(&group, pass->job->filter);
-	}
-	pass->ahead = lanes.ahead;
-}
-
-/* Lists the bytes of a strip in which a reader's singles begin. */
-static AVX2 _always_inline_ uint8_t *list_singles(const struct pass *pass, unsigned reader,
-						  size_t size, uint8_t *next) {
-	const uint64_t *set_bits = pass->job->table->set_bits;
-	uint64_t first = 0;
-
-	for (size_t tile = 0; tile < size / TILE_BYTES; tile++)
-#pragma GCC unroll 4
-		for (size_t i = 0; i < TILE_BYTES / GROUP_BYTES; i++) {
-			uint64_t marks =
-				pass->marks[tile * (TILE_BYTES / GROUP_BYTES) + i].readers[reader];
-			uint64_t bytes = set_bits[marks] + first;
-
-			memcpy(next, &bytes, sizeof(bytes));
-			next += __builtin_popcountll(marks);
-			first += GROUP_BYTES * UINT64_C(0x0101010101010101);
-		}
-	return next;
-}
-
-/* Adds what the rows do not have of its delta, and says whether it is kept. */
-static AVX2 _always_inline_ bool take_special(const struct vector_table *table,
-					      struct reader *reader, uint64_t bits,
-					      unsigned step_shift, uint32_t *time) {
-	const struct vector_special *special = &table->specials[bits & TABLE_KEY];
-	uint32_t delta = (bits >> special->delta_shift & special->delta_mask) << step_shift;
+/* Adds what the rows do not have of its delta, and gives the bytes that it is kept in. */
+static BMI __attribute__((noinline, cold)) size_t take_rare(struct pass *pass, unsigned index,
+							    uint64_t bits) {
+	const struct vector_table *table = pass->strip.job->table;
+	const struct token_format *format = table->frames->format;
+	const struct token_shape *shape = &format->shapes[bits & 0xff];
+	struct reader *reader = &pass->strip.job->readers[index];
 	uint64_t state = 0;
-
-	if (likely(!(bits & special->rare))) {
-		*time += delta;
-		return special->kept;
-	}
-
-	const struct token_shape *shape = &table->frames->format->shapes[bits & 0xff];
 	bool recorded = reader_take_rare(table->frames, reader, &state, bits);
 
 	/* This voids its times, so that its piece is framed again. */
 	if (shape->kind == TOKEN_INVALID)
 		reader->stamped = READER_MAX_STAMPED + 1;
-	*time += shape->delta_shift == TOKEN_WIDE_DELTA ? state >> 32 : delta;
-	return special->kept || recorded;
+	pass->times[index] += shape->delta_shift == TOKEN_WIDE_DELTA
+				      ? state >> 32
+				      : delta_of_single(table, bits) << format->step_shift;
+	return table->kept[bits & TABLE_KEY] | recorded * sizeof(struct scan_record);
 }
 
-/* With `all_special`, there is no branch on whether a single is special or kept. */
-static AVX2 _always_inline_ void take_singles(struct pass *pass, bool words, bool all_special,
-					      unsigned index, uint32_t position, size_t size) {
-	const struct vector_table *table = pass->job->table;
-	const uint8_t *bytes = pass->job->base + position / 2;
-	const uint16_t *steps = pass->steps->places + place_of(index);
-	const unsigned step_shift = words ? 2 : 0;
-	const uint64_t specials = table->special;
-	struct reader *reader = &pass->job->readers[index];
-	struct scan_record *next = reader->next;
-	uint32_t time = reader->state >> 32;
-	uint8_t singles[STRIP_BYTES + sizeof(uint64_t)];
-	const uint8_t *end = list_singles(pass, index, size, singles);
+static BMI _always_inline_ void take_single(struct pass *pass, struct form form,
+					    const struct vector_table *table, const uint8_t *base,
+					    size_t place) {
+	const unsigned step_shift = form.words ? 2 : 0;
+	size_t index = place % form.readers, shift = form.words ? 0 : pass->strip.shifts[place],
+	       kept;
+	size_t byte = pass->origins[index] + (place / form.readers << form.words);
+	uint64_t bits = rgp_load_u64(base + byte);
 
-	for (const uint8_t *single = singles; single < end; single++) {
-		size_t byte = *single;
-		uint32_t step = steps[byte * VECTOR_READERS], odd = words ? 0 : step / ODD;
-		uint64_t bits = rgp_load_u64(bytes + byte);
-		bool kept = true;
-
-		/* Where the two loads overlap, they agree. */
-		if (!words)
-			bits = bits >> 4 * odd | rgp_load_u64(bytes + byte + 1) << (8 - 4 * odd);
-
-		if (all_special)
-			kept = take_special(table, reader, bits, step_shift, &time);
-		else if ((specials >> bits % 64 & 1) &&
-			 !take_special(table, reader, bits, step_shift, &time))
-			continue;
-		*next = (struct scan_record){bits, position + 2 * byte + odd,
-					     time + (step % ODD << step_shift)};
-		next += kept;
+	/* Where the two loads overlap, they agree. */
+	if (!form.words)
+		bits = bits >> shift | rgp_load_u64(base + byte + 1) << (8 - shift);
+	if (unlikely(bits & table->rare[bits & TABLE_KEY])) {
+		kept = take_rare(pass, index, bits);
+	} else {
+		kept = table->kept[bits & TABLE_KEY];
+		if (form.timed)
+			pass->times[index] += delta_of_single(table, bits) << step_shift;
 	}
-	time += steps[(size - 1 - words) * VECTOR_READERS] % ODD << step_shift;
-	pass->n_singles += end - singles;
-	pass->n_records += next - reader->next;
-	reader->state = (uint64_t)time << 32;
-	reader->next = next;
+	*(struct scan_record *)pass->next[index] = (struct scan_record){
+		bits, 2 * byte + shift / 4,
+		form.timed ? pass->times[index] + (pass->strip.sums[place] << step_shift) : 0};
+	pass->next[index] += kept;
+}
+
+/* Neighbouring singles mostly are different readers', so none has to wait for another. How many a
+ * mask has cannot be predicted, so there is no branch on that. */
+static BMI _always_inline_ void take_singles(struct pass *pass, struct form form, size_t size) {
+	const struct vector_table *table = pass->strip.job->table;
+	const uint8_t *base = pass->strip.job->base;
+	const uint16_t *sums = pass->strip.sums + ((size >> form.words) - 1) * form.readers;
+
+	list_masks(pass, form, size);
+	for (uint64_t mask = pass->masks[0], i = 0; mask != 0;) {
+		size_t place = pass->firsts[i] + _tzcnt_u64(mask);
+
+		/* If the mask is used up, the next takes its place. Compilers make a branch of
+		 * that. */
+		mask &= mask - 1;
+		__asm__("cmp $1, %0; cmovb %2, %0; adc $0, %1"
+			: "+&r"(mask), "+r"(i)
+			: "m"(pass->masks[i + 1])
+			: "cc");
+		take_single(pass, form, table, base, place);
+	}
+	for (size_t i = 0; i < form.readers; i++) {
+		pass->times[i] += form.timed ? sums[i] << (form.words ? 2 : 0) : 0;
+		pass->origins[i] += size;
+	}
+}
+
+static BMI _always_inline_ void take_in_form(struct pass *pass, unsigned readers, size_t size) {
+	const struct vector_table *table = pass->strip.job->table;
+	bool words = table->frames->format->level == GFX9;
+
+	if (words && table->timed)
+		take_singles(pass, (struct form){readers, true, true}, size);
+	else if (words)
+		take_singles(pass, (struct form){readers, true, false}, size);
+	else if (table->timed)
+		take_singles(pass, (struct form){readers, false, true}, size);
+	else
+		take_singles(pass, (struct form){readers, false, false}, size);
 }
 
 /* A function of its own has the registers to itself. */
-static AVX2 __attribute__((noinline)) void take_strip(struct pass *pass, bool words,
-						      uint32_t position, size_t size) {
-	/* Where many singles are not kept, as in quiet times, branches would be mispredicted. */
-	bool all_special = pass->n_records * 8 < pass->n_singles * 7;
-
-	for (unsigned i = 0; i < VECTOR_READERS; i++, position += pass->job->length)
-		if (words)
-			take_singles(pass, true, false, i, position, size);
-		else if (all_special)
-			take_singles(pass, false, true, i, position, size);
-		else
-			take_singles(pass, false, false, i, position, size);
+static BMI __attribute__((noinline)) void take_strip(struct pass *pass, unsigned readers,
+						     size_t size) {
+	if (readers == VECTOR_MAX_READERS)
+		take_in_form(pass, VECTOR_MAX_READERS, size);
+	else
+		take_in_form(pass, VECTOR_MAX_READERS / 2, size);
 }
 
-static AVX2 _always_inline_ void frame_pieces(struct pass *pass, bool words) {
-	struct vector_job *job = pass->job;
-	const uint8_t *ahead = (const uint8_t *)&pass->ahead;
-
-	frame_strip(pass, words, job->base + (job->first - VECTOR_LEAD_NIBBLES) / 2,
-		    VECTOR_LEAD_NIBBLES / 2);
-	job->restarts = 0;
-	for (unsigned i = 0; i < VECTOR_READERS; i++)
-		job->starts[i] = job->first + i * job->length + ahead[i];
-
-	for (uint32_t at = 0; at < job->length; at += 2 * STRIP_BYTES) {
-		size_t size = MIN(STRIP_BYTES, (job->length - at) / 2);
-
-		frame_strip(pass, words, job->base + (job->first + at) / 2, size);
-		take_strip(pass, words, job->first + at, size);
-	}
-	for (unsigned i = 0; i < VECTOR_READERS; i++)
-		job->readers[i].state += job->first + (i + 1) * job->length + ahead[i];
-}
-
-AVX2 void vector_frame(struct vector_job *job) {
+void vector_frame(struct vector_job *job) {
+	const struct vector_path *path = job->table->path;
+	const uint8_t *bytes = job->base + job->first / 2;
+	const size_t strip_bytes = STRIP_PLACES / path->readers, length = job->length / 2;
 	struct pass pass;
 
-	pass.job = job;
-	pass.n_singles = pass.n_records = 0;
-	pass.ahead = ALL(0);
-	memset(pass.columns, 0, sizeof(pass.columns));
-	if (job->table->frames->format->level == GFX9)
-		frame_pieces(&pass, true);
-	else
-		frame_pieces(&pass, false);
+	pass.strip.job = job;
+	memset(pass.strip.ahead, 0, sizeof(pass.strip.ahead));
+	memset(pass.strip.next_bytes, 0, sizeof(pass.strip.next_bytes));
+	for (size_t lead = VECTOR_LEAD_NIBBLES / 2; lead > 0; lead -= strip_bytes)
+		path->frame(&pass.strip, bytes - lead, strip_bytes);
+
+	job->restarts = 0;
+	for (unsigned i = 0; i < path->readers; i++) {
+		job->starts[i] = job->first + i * job->length + pass.strip.ahead[i];
+		pass.origins[i] = (job->first + i * job->length) / 2;
+		pass.times[i] = 0;
+		pass.next[i] = (char *)job->readers[i].next;
+	}
+	for (size_t at = 0; at < length; at += strip_bytes) {
+		path->frame(&pass.strip, bytes + at, MIN(strip_bytes, length - at));
+		take_strip(&pass, path->readers, MIN(strip_bytes, length - at));
+	}
+	for (unsigned i = 0; i < path->readers; i++) {
+		job->readers[i].state =
+			(uint64_t)pass.times[i] << 32 | (2 * pass.origins[i] + pass.strip.ahead[i]);
+		job->readers[i].next = (struct scan_record *)pass.next[i];
+	}
 }
 
 #else
 
-bool vector_is_available(void) {
-	return false;
+const struct vector_path *vector_choose(enum scan_path path) {
+	return NULL;
 }
 
 void vector_frame(struct vector_job *job) {

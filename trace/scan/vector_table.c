@@ -2,6 +2,8 @@
 #include "trace/scan/vector.h"
 
 #define THIRD_BYTE UINT64_C(0xff0000)
+/* In its second byte. */
+#define GFX9_MISC_TYPE_BITS 0xe0
 
 static bool is_extended(const struct token_format *format, unsigned first) {
 	return format->level != GFX9 && first % 16 == EXTENDED_NIBBLE;
@@ -76,32 +78,50 @@ static void fill_row(struct vector_table *table, unsigned low) {
 							  : shape->delta_mask;
 }
 
-static void fill_special(struct vector_table *table, unsigned key) {
+/* A delta lies in the first two bytes. */
+static void fill_byte_row(struct vector_table *table, unsigned first) {
 	const struct frame_table *frames = table->frames;
-	unsigned time_shift = 32 + frames->format->step_shift;
-	struct vector_special *special = &table->specials[key];
+	const struct token_shape *shape = &frames->format->shapes[first];
+	struct byte_rows *rows = &table->bytes;
 
-	*special = (struct vector_special){.rare = frames->rare[key], .kept = frames->kept[key]};
-	if (frames->multiplier[key] != 0 && !is_delta_in_rows(frames->format, key & 0xff)) {
-		special->delta_shift = time_shift - __builtin_ctzll(frames->multiplier[key]);
-		special->delta_mask = frames->delta_mask[key] >> time_shift;
+	rows->lengths[first] = length_of(frames, first, 8);
+	if (frames->kept[first] && shape->kind == TOKEN_REG)
+		rows->flags[first] = BYTE_REG;
+	if (shape->kind == TOKEN_MISC) {
+		rows->flags[first] = BYTE_MISC;
+		rows->rare = frames->format->level == GFX9 ? GFX9_MISC_TYPE_BITS
+							   : frames->rare[first] >> 16;
 	}
-	if (special->rare || special->delta_mask || !special->kept)
-		table->special |= UINT64_C(1) << key % 64;
+	if (!is_delta_in_rows(frames->format, first))
+		return;
+	rows->delta_bits[first] = shape->delta_mask << shape->delta_shift >> 8;
+	rows->flags[first] |=
+		((first >> shape->delta_shift & shape->delta_mask) + shape->delta_bias) |
+		(shape->delta_shift < 8 ? BYTE_SCALED : 0);
 }
 
-void vector_table_init(struct vector_table *table, const struct frame_table *frames) {
-	*table = (struct vector_table){.frames = frames, .reg = 16};
+static void fill_single(struct vector_table *table, unsigned key) {
+	const struct frame_table *frames = table->frames;
+	unsigned time_shift = 32 + frames->format->step_shift;
+
+	table->rare[key] = frames->rare[key];
+	table->kept[key] = frames->kept[key];
+	if (frames->multiplier[key] != 0 && !is_delta_in_rows(frames->format, key & 0xff))
+		table->fields[key] = (time_shift - __builtin_ctzll(frames->multiplier[key])) |
+				     __builtin_popcountll(frames->delta_mask[key]) << 8;
+}
+
+void vector_table_init(struct vector_table *table, const struct frame_table *frames,
+		       const struct vector_path *path, bool timed) {
+	*table = (struct vector_table){frames, path, timed, .reg = 16};
 	for (unsigned nibble = 0; nibble < 16; nibble++) {
 		if (!is_extended(frames->format, nibble))
 			fill_row(table, nibble);
 		fill_extended_row(table, nibble);
 		table->rows.lengths_6[nibble] = length_of(frames, nibble << 4 | 6, 8);
 	}
+	for (unsigned first = 0; first < 256; first++)
+		fill_byte_row(table, first);
 	for (unsigned key = 0; key <= TABLE_KEY; key++)
-		fill_special(table, key);
-	for (unsigned marks = 0; marks < 256; marks++)
-		for (unsigned bit = 8; bit-- > 0;)
-			if (marks >> bit & 1)
-				table->set_bits[marks] = table->set_bits[marks] << 8 | bit;
+		fill_single(table, key);
 }

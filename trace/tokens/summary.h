@@ -34,8 +34,9 @@ enum scan_path {
 	SCAN_FASTEST,
 	/* Without the instructions that not every processor has. */
 	SCAN_PLAIN,
-	/* By vector wherever the processor can, also where that is slower. */
-	SCAN_VECTOR,
+	/* By vectors up to so wide wherever the processor can, also where that is slower. */
+	SCAN_AVX2,
+	SCAN_AVX512,
 	SCAN_PATHS,
 };
 
