@@ -1,34 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 #include "trace/model/slots.h"
-
-#define WIDTH 8
-typedef int32_t vector __attribute__((vector_size(WIDTH * sizeof(int32_t)), aligned(4), may_alias));
-
-typedef uint32_t unsigned_vector __attribute__((vector_size(sizeof(vector))));
-typedef float float_vector __attribute__((vector_size(sizeof(vector))));
-
-#define ALL(value) ((vector){} + (int32_t)(value))
-#define AT(array, index) (*(vector *)&(array)[index])
-#define MATCH(bits, pattern) (((bits) & (int32_t)(pattern).mask) == (int32_t)(pattern).value)
-
-#ifdef __x86_64__
-#define WIDE __attribute__((target("avx2")))
-#define HAS_WIDE __builtin_cpu_supports("avx2")
-#else
-#define WIDE
-#define HAS_WIDE false
-#endif
+#include "trace/scan/wave_vector.h"
 
 void slot_table_init(struct slot_table *slots, const struct token_format *format,
 		     enum scan_path path) {
-	slots->wide = path != SCAN_PLAIN && HAS_WIDE;
-	slots->start = format->start_slot;
-	slots->end = format->end_slot;
+	slots->wide = wave_vectors_are_wide(path);
+	slots->layout = wave_layout_of(format);
 	slots->origin_shift = format->start_origin.shift;
 	slots->origin_mask = (1U << format->start_origin.width) - 1;
-	slots->count = format->start_count;
-	slots->preemption_first = format->preemption_first;
-	slots->preemption_last = format->preemption_last;
 	for (size_t i = 0; i < MAX_WAVE_SLOTS; i++)
 		slots->owners[i] = UNKNOWN;
 	for (size_t i = 0; i < ORIGIN_COUNT; i++)
@@ -50,42 +29,22 @@ void slot_table_forget(struct slot_table *slots) {
 		slots->successors[slots->known_origins[--slots->n_known_origins]] = BOTH;
 }
 
-/* A record is four numbers: the first has the bits, and the last the time. Shuffles are cheap only
- * within the halves of a vector, so these put records `i` and `i + 4` side by side. */
-typedef int32_t record_vector
-	__attribute__((vector_size(sizeof(struct scan_record)), aligned(8), may_alias));
-
-#define PAIR(records, i)                                                                           \
-	__builtin_shufflevector(*(record_vector *)&(records)[i],                                   \
-				*(record_vector *)&(records)[(i) + 4], 0, 1, 2, 3, 4, 5, 6, 7)
-#define PICK(a, b, x, y)                                                                           \
-	((vector)__builtin_shufflevector((float_vector)(a), (float_vector)(b), x, y, (x) + 8,      \
-					 (y) + 8, (x) + 4, (y) + 4, (x) + 12, (y) + 12))
-
 static _always_inline_ void read_vectors(struct chunk *restrict chunk,
 					 const struct slot_table *restrict slots,
 					 const struct scan_record *records) {
-	const struct token_slot_form start = slots->start, end = slots->end;
-	const vector mask = ALL(start.mask ^ end.mask), shift = ALL(start.shift ^ end.shift);
-	const vector origin_shift = ALL(slots->origin_shift), count_shift = ALL(slots->count.shift);
+	const struct wave_layout layout = slots->layout;
+	const vector origin_shift = ALL(slots->origin_shift), origin_mask = ALL(slots->origin_mask);
+	const uint32_t time = records->time;
 
-	for (size_t i = 0; i < chunk->count; i += WIDTH) {
-		vector low = PICK(PAIR(records, i), PAIR(records, i + 1), 0, 3);
-		vector high = PICK(PAIR(records, i + 2), PAIR(records, i + 3), 0, 3);
-		vector bits = PICK(low, high, 0, 2);
-		vector starts = MATCH(bits, start.kind), ends = MATCH(bits, end.kind);
-		vector count = bits >> count_shift & ((1 << slots->count.width) - 1);
-		vector usual = starts & ((count < slots->preemption_first) |
-					 (count > slots->preemption_last));
+	for (size_t i = 0, count = chunk->count; i < count; i += WIDTH) {
+		struct wave_vector waves;
 
-		AT(chunk->slots, i) = ((bits & (ALL(end.mask) ^ (mask & starts))) +
-				       (bits & ALL(start.doubled) & starts)) >>
-				      (ALL(end.shift) ^ (shift & starts));
-		AT(chunk->origins, i) = (bits >> origin_shift & ALL(slots->origin_mask) & usual) |
-					((ORIGIN_STOP + ends) & ~usual);
-		AT(chunk->times, i) =
-			(vector)((unsigned_vector)PICK(low, high, 1, 3) - records->time);
-		AT(chunk->signs, i) = ends - starts;
+		wave_vector_read(&waves, layout, records + i);
+		AT(chunk->slots, i) = waves.slots;
+		AT(chunk->origins, i) = (waves.bits >> origin_shift & origin_mask & waves.usual) |
+					((ORIGIN_STOP + waves.ends) & ~waves.usual);
+		AT(chunk->times, i) = (vector)((unsigned_vector)waves.times - time);
+		AT(chunk->signs, i) = waves.ends - waves.starts;
 		AT(chunk->owners, i) = ALL(0);
 	}
 }
@@ -97,8 +56,6 @@ static WIDE void read_wide(struct chunk *chunk, const struct slot_table *slots,
 
 void chunk_read(struct chunk *chunk, const struct slot_table *slots,
 		const struct scan_record *records, size_t count) {
-	static_assert(WIDTH <= SCAN_SPARE_RECORDS, "the last vector reads past the records");
-
 	chunk->count = count;
 	chunk->wide = slots->wide;
 	if (chunk->wide)

@@ -29,10 +29,8 @@ enum {
 
 struct slot_table {
 	uint32_t owners[MAX_WAVE_SLOTS];
-	struct token_slot_form start, end;
+	struct wave_layout layout;
 	uint32_t origin_shift, origin_mask;
-	struct token_field count;
-	uint8_t preemption_first, preemption_last;
 	/* Whether chunks may use AVX2. */
 	bool wide;
 
@@ -51,7 +49,8 @@ void slot_table_init(struct slot_table *slots, const struct token_format *format
 
 /* The index into `owners` for a start or an end. */
 static inline unsigned slot_table_find(const struct slot_table *slots, const struct token *token) {
-	return token_slot_number(token->kind == TOKEN_WAVE_START ? &slots->start : &slots->end,
+	return token_slot_number(token->kind == TOKEN_WAVE_START ? &slots->layout.start
+								 : &slots->layout.end,
 				 token->bits);
 }
 

@@ -14,10 +14,12 @@ struct wave_count {
 	 * so far, and up to the latest header. */
 	uint64_t breaks, breaks_at_header;
 	bool any_saved;
+	/* Whether it may use AVX2. */
+	bool wide;
 	/* By slot: 0 if no token has named it, or else `breaks` at the latest, plus 2; and whether
 	 * that left it occupied. Apart, the first is seldom written and the second seldom read, so
 	 * that no token has to wait for the one before it. */
-	uint64_t named[MAX_WAVE_SLOTS];
+	uint64_t named[MAX_WAVE_SLOTS + 1];
 	bool occupied[MAX_WAVE_SLOTS];
 };
 

@@ -8,6 +8,7 @@
 #include "trace/scan/block.h"
 #include "trace/scan/count.h"
 #include "trace/scan/scan.h"
+#include "trace/scan/wave_vector.h"
 
 /* What a block keeps should still be cached when it is consumed. With a power of two, its pieces
  * would compete for the same cache sets. */
@@ -332,6 +333,8 @@ int scan_streams(const struct scan_request *request, struct stream_summary *summ
 		};
 		if (!engine->tables || (!engine->count && !request->consumer_counts_waves))
 			return -ENOMEM;
+		if (engine->count)
+			engine->count->wide = wave_vectors_are_wide(request->tuning.path);
 		choose_registers(&scan, engine);
 		nibbles += stream->size * 2;
 	}

@@ -340,6 +340,21 @@ static inline unsigned token_slot_number(const struct token_slot_form *form, uin
 	return ((bits & form->mask) + (bits & form->doubled)) >> form->shift;
 }
 
+/* The part of a format that takes starts and ends apart, which a loop can keep in registers. */
+struct wave_layout {
+	struct token_slot_form start, end;
+	uint32_t count_mask, first_rare, last_rare;
+};
+
+static inline struct wave_layout wave_layout_of(const struct token_format *format) {
+	struct token_field count = format->start_count;
+
+	return (struct wave_layout){format->start_slot, format->end_slot,
+				    ((1U << count.width) - 1) << count.shift,
+				    (uint32_t)format->preemption_first << count.shift,
+				    (uint32_t)format->preemption_last << count.shift};
+}
+
 /* Whether it is an end, or the start of a new wave. */
 static inline bool token_is_usual_wave(const struct token_wave_form *form, uint32_t bits) {
 	return (bits & form->count_mask) - form->first_rare >= form->n_rare;
