@@ -30,6 +30,7 @@ static void thin_samples(struct engine_clock *clock) {
 	clock->spacing = MAX(clock->spacing,
 			     (clock->last.cycles - clock->samples[0].cycles) / (MAX_SAMPLES / 2)) +
 			 1;
+	clock->too_soon = (clock->spacing - MIN_SPACING) / 2;
 	clock->n_samples = 1;
 	for (size_t i = 1; i < count; i++)
 		if (is_worth_keeping(clock, &clock->samples[i]))
@@ -57,9 +58,7 @@ int engine_clock_sample(struct engine_clock *clock, uint64_t cycles, uint64_t re
 		return keep_last(clock);
 	}
 
-	/* A long trace has far more samples than are kept. */
-	if (last->segment == clock->n_restarts &&
-	    cycles - last->cycles < (clock->spacing - MIN_SPACING) / 2)
+	if (engine_clock_is_too_soon(clock, cycles))
 		return 0;
 
 	int64_t step = clock_difference(reading, clock->last_reading, clock->width);

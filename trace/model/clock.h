@@ -26,8 +26,9 @@ struct clock_point {
 struct engine_clock {
 	struct clock_sample *samples;
 	size_t n_samples, samples_capacity;
-	/* Samples are thinned out to this many cycles apart. */
-	uint64_t spacing;
+	/* Samples are thinned out to this many cycles apart, and not even looked at within the
+	 * second number of the last one. */
+	uint64_t spacing, too_soon;
 	struct clock_sample last;
 	/* As the stream has them: only the low `width` bits. */
 	uint64_t first_reading, last_reading;
@@ -51,6 +52,12 @@ struct engine_clock {
 };
 
 void engine_clock_done(struct engine_clock *clock);
+
+/* Whether a sample would be ignored. A long trace has far more of them than are kept. */
+static inline bool engine_clock_is_too_soon(const struct engine_clock *clock, uint64_t cycles) {
+	return clock->last.segment == clock->n_restarts &&
+	       cycles - clock->last.cycles < clock->too_soon;
+}
 
 /* While reading the stream. These and the next three fail only with -ENOMEM. */
 int engine_clock_sample(struct engine_clock *clock, uint64_t cycles, uint64_t reading,

@@ -27,20 +27,15 @@ static unsigned logged_pipe(const struct build *build, enum event_list list, siz
 	return event_builder_list(build->events, list)->items[index].pipe;
 }
 
-/* Makes a queue of each hardware pipe in use. */
-static int add_pipes(struct build *build) {
+/* Makes a queue of each hardware pipe in use, and gives their indices by pipe. */
+static int add_pipes(struct build *build, uint32_t queues[static TOKEN_QUEUES]) {
 	struct model *model = build->model;
-	uint32_t queues[TOKEN_QUEUES] = {0}, used = 0;
+	uint32_t used = event_builder_pipes(build->events);
 
-	for (enum event_list list = 0; list < LIST_COUNT; list++)
-		for (size_t i = 0; i < event_builder_list(build->events, list)->count; i++)
-			used |= 1U << logged_pipe(build, list, i);
 	for (unsigned pipe = 0; pipe < TOKEN_QUEUES; pipe++)
 		if ((used >> pipe & 1) && add_pipe(model, pipe, &queues[pipe]) < 0)
 			return -ENOMEM;
 
-	for (size_t i = 0; i < model->n_events; i++)
-		model->events[i].queue = queues[logged_pipe(build, LIST_EVENTS, i)];
 	for (size_t i = 0; i < model->n_command_buffers; i++)
 		model->command_buffers[i].queue =
 			queues[logged_pipe(build, LIST_COMMAND_BUFFERS, i)];
@@ -250,20 +245,25 @@ int build_context(struct build *build) {
 	    (model->capture_result && model->clock.has_monotonic && add_disturbed(model) < 0))
 		return -ENOMEM;
 
+	uint32_t queues[TOKEN_QUEUES] = {0};
+
+	model->queues = calloc(TOKEN_QUEUES + (model->capture ? model->capture->n_queues : 0),
+			       sizeof(*model->queues));
+	if (!model->queues || (build->events && add_pipes(build, queues) < 0))
+		return -ENOMEM;
+
 	bool comparable =
 		model->n_disturbed > 0 && (model->clock.aligned || build->placed_by_window);
 	for (size_t i = 0; i < model->n_events; i++) {
 		struct model_event *event = &model->events[i];
+		unsigned pipe = logged_pipe(build, LIST_EVENTS, i);
 
-		find_job(model, event, logged_pipe(build, LIST_EVENTS, i));
+		event->queue = queues[pipe];
+		find_job(model, event, pipe);
 		event->disturbed =
 			comparable && bsearch(event, model->disturbed, model->n_disturbed,
 					      sizeof(*model->disturbed), compare_event_to_span);
 	}
 
-	model->queues = calloc(TOKEN_QUEUES + (model->capture ? model->capture->n_queues : 0),
-			       sizeof(*model->queues));
-	if (!model->queues || (build->events && add_pipes(build) < 0))
-		return -ENOMEM;
 	return model->capture ? add_queue_events(build) : 0;
 }

@@ -230,7 +230,7 @@ static int feed_loss(struct engine_pass *pass, const struct scan_batch *batch, s
 	return residency_lose_packets(pass->waves, span);
 }
 
-static _always_inline_ int feed_write(struct engine_pass *pass, const struct token *token) {
+static int feed_write(struct engine_pass *pass, const struct token *token) {
 	struct token_register write;
 
 	if (!token_register(pass->format, token, &write))
@@ -238,7 +238,7 @@ static _always_inline_ int feed_write(struct engine_pass *pass, const struct tok
 	if (token_register_is_marker(&write))
 		return feed_marker(pass, &write, token->time);
 	if (pass->events && targets_may_want(write.address))
-		event_builder_write(pass->events, &write);
+		target_tracker_write(event_builder_targets(pass->events), write);
 	return launch_tracker_store(pass->state->tracker, &write)
 		       ? add_launch(pass, launch_tracker_begin(pass->state->tracker, token, &write))
 		       : 0;
@@ -330,32 +330,49 @@ static ssize_t feed_waves(struct engine_pass *pass, const struct scan_batch *bat
 	return feed_wave(pass, &token) ?: 1;
 }
 
-/* Gives the number of records that it took, the first of which is a REG. They come in runs. */
+/* Gives the number of records that it took, the first of which is a REG. They come in runs, and
+ * most only have to be stored. */
 static ssize_t feed_writes(struct engine_pass *pass, const struct scan_batch *shared,
 			   size_t first) {
 	const struct scan_batch batch = *shared;
+	const struct token_format *format = pass->format;
+	struct launch_tracker *tracker = pass->state->tracker;
+	struct target_tracker *targets = pass->events ? event_builder_targets(pass->events) : NULL;
 	uint64_t lead = batch.records[first].bits & 0xf;
 	size_t i = first;
 
 	do {
 		struct token token = scan_long_token(TOKEN_REG, &batch, i);
+		struct token_register write;
 
-		if (feed_write(pass, &token) < 0)
-			return -ENOMEM;
+		if (!token_register(format, &token, &write))
+			continue;
+		if (token_register_is_marker(&write) || launch_tracker_store(tracker, &write)) {
+			if (feed_record(pass, shared, i) < 0)
+				return -ENOMEM;
+		} else if (targets && targets_may_want(write.address)) {
+			target_tracker_write(targets, write);
+		}
 	} while (++i < batch.count && (batch.records[i].bits & 0xf) == lead);
 	return (ssize_t)(i - first);
 }
 
 int engine_pass_feed(struct engine_pass *pass, const struct scan_batch *batch) {
+	const struct token_format *format = pass->format;
 	ssize_t taken = 0;
 
 	for (size_t i = 0; i < batch->count; i += taken) {
-		enum token_kind kind = pass->format->shapes[batch->records[i].bits & 0xff].kind;
+		const struct scan_record *record = &batch->records[i];
+		enum token_kind kind = format->shapes[record->bits & 0xff].kind;
 
 		if (kind == TOKEN_REG)
 			taken = feed_writes(pass, batch, i);
 		else if (TOKEN_BIT(kind) & WAVE_KINDS)
 			taken = feed_waves(pass, batch, i);
+		else if (kind == TOKEN_TIMESTAMP &&
+			 token_matches(record->bits, format->stamp_is_realtime) &&
+			 engine_clock_is_too_soon(&pass->clock, batch->time + record->time))
+			taken = 1;
 		else
 			taken = feed_record(pass, batch, i) ?: 1;
 		if (taken < 0)

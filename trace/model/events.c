@@ -33,7 +33,7 @@ struct event_builder {
 	struct model *model;
 	struct shader_table *shaders;
 	struct target_tracker *targets;
-	uint32_t api;
+	uint32_t api, pipes;
 	size_t limit;
 	bool closed, overflowed, presented;
 	struct queue queues[TOKEN_QUEUES];
@@ -99,6 +99,10 @@ uint32_t event_builder_event(const struct event_builder *builder, uint64_t launc
 	return builder->event_of_launch[launch_number];
 }
 
+uint32_t event_builder_pipes(const struct event_builder *builder) {
+	return builder->pipes;
+}
+
 bool event_builder_overflowed(const struct event_builder *builder) {
 	return builder->overflowed;
 }
@@ -115,6 +119,7 @@ static bool log_entry(struct event_builder *builder, enum event_list which,
 	if (!ARRAY_GROW(list->items, list->capacity, list->count + 1))
 		return false;
 	list->items[list->count++] = (struct logged){time, time, queue - builder->queues};
+	builder->pipes |= 1U << (queue - builder->queues);
 	return true;
 }
 
@@ -237,8 +242,8 @@ static bool belongs_to_marked(const struct event_builder *builder, const struct 
 	return launch->kind == LAUNCH_DRAW && event->kind == MODEL_EVENT_DRAW && !event->inferred;
 }
 
-void event_builder_write(struct event_builder *builder, const struct token_register *write) {
-	target_tracker_write(builder->targets, write);
+struct target_tracker *event_builder_targets(struct event_builder *builder) {
+	return builder->targets;
 }
 
 static int set_targets(struct event_builder *builder, struct model_event *event,

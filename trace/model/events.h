@@ -38,8 +38,8 @@ int event_builder_launch(struct event_builder *builder, const struct launch *lau
 int event_builder_marker(struct event_builder *builder, unsigned queue,
 			 const struct marker *marker);
 
-/* Takes the writes that are no markers. */
-void event_builder_write(struct event_builder *builder, const struct token_register *write);
+/* For the writes to context registers. */
+struct target_tracker *event_builder_targets(struct event_builder *builder);
 
 /* Another trace begins. */
 void event_builder_restart(struct event_builder *builder);
@@ -47,6 +47,8 @@ void event_builder_restart(struct event_builder *builder);
 void event_builder_close(struct event_builder *builder);
 
 struct logged_list *event_builder_list(struct event_builder *builder, enum event_list list);
+/* A bit for each pipe that the lists name. */
+uint32_t event_builder_pipes(const struct event_builder *builder);
 /* The event of a launch that it was given, or MODEL_NONE past the limit. */
 uint32_t event_builder_event(const struct event_builder *builder, uint64_t launch_number);
 /* Whether any list reached the limit. */

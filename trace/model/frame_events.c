@@ -27,6 +27,7 @@ static void list_main_events(struct main_events *events, const struct model *mod
 	const struct model_event *before = NULL;
 
 	FOREACH_ARRAY (event, model->events, model->n_events) {
+		found.has_presents |= event->follows_present;
 		if (!event_is_framed(model, event))
 			continue;
 		weights[event->queue] += event->kind == MODEL_EVENT_DRAW ? 1000 : 1;
@@ -154,7 +155,7 @@ static size_t find_presents(const struct model *model, const struct main_events 
 			    bool *begins) {
 	size_t count = 0, next = 0;
 
-	for (size_t i = 0; i < model->n_events; i++)
+	for (size_t i = 0; main->has_presents && i < model->n_events; i++)
 		count += begins[i] = model->events[i].follows_present;
 	if (count > 0 || !model->clock.aligned)
 		return count;

@@ -258,10 +258,7 @@ int model_find_frames(struct model *model, uint32_t process) {
 	if (framing.of_jobs && model->n_frames > 0 && model->n_events > 0 && model->clock.aligned &&
 	    add_events(model, &main, &framing) < 0)
 		return -ENOMEM;
-	for (size_t i = 0; i < model->n_events; i++)
-		model->events[i].frame =
-			model->n_frames > 0 && !framing.of_jobs ? framing.frames[i] : MODEL_NONE;
-	return find_passes(model);
+	return find_passes(model, model->n_frames > 0 && !framing.of_jobs ? framing.frames : NULL);
 }
 
 uint32_t model_frame_at(const struct model *model, uint64_t time, uint32_t near) {

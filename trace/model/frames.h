@@ -35,6 +35,8 @@ struct main_events {
 	uint32_t queue;
 	/* Some of them are draws; the process has events on other queues too. */
 	bool has_draws, has_others;
+	/* Any event of the model follows a present. */
+	bool has_presents;
 	/* What shows where its submits begin. */
 	bool by_commands, by_jobs;
 };
@@ -57,5 +59,5 @@ int frame_jobs(const struct model *model, size_t n_expected, struct framing *ret
 
 int frame_jobs_by_marks(const struct model *model, struct framing *ret);
 
-/* passes.c: Needs the events' frames. */
-int find_passes(struct model *model);
+/* passes.c: Gives each event its pass, and its frame from `frames`, or none if that is NULL. */
+int find_passes(struct model *model, const uint32_t *frames);

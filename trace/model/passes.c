@@ -25,14 +25,22 @@ struct open_passes {
 
 struct finder {
 	struct model *model;
+	const uint32_t *frames;
 	struct label_content *labels;
+	/* By shader: the lifetimes of its events' waves. */
+	uint64_t *totals;
 	struct open_passes *queues;
 	size_t capacity;
 };
 
 static void finder_done(struct finder *finder) {
 	free(finder->labels);
+	free(finder->totals);
 	free(finder->queues);
+}
+
+static uint32_t frame_of(const struct finder *finder, const struct model_event *event) {
+	return finder->frames && event ? finder->frames[event - finder->model->events] : MODEL_NONE;
 }
 
 /* A trace may show the scissors alone. */
@@ -58,7 +66,7 @@ static void add_content(const struct model *model, struct label_content *content
 static bool is_wrapper(const struct finder *finder, uint32_t label) {
 	const struct label_content *content = &finder->labels[label];
 	const struct model *model = finder->model;
-	uint32_t frame = content->first ? content->first->frame : MODEL_NONE;
+	uint32_t frame = frame_of(finder, content->first);
 	size_t all = frame != MODEL_NONE ? model->frames[frame].n_events : model->n_events;
 
 	return model_label_is_frame(&model->labels[label]) || content->mixed ||
@@ -149,7 +157,10 @@ static int add_event(struct finder *finder, uint32_t index) {
 		event->label != MODEL_NONE ? finder->labels[event->label].pass_label : MODEL_NONE;
 	uint32_t *current = event->kind == MODEL_EVENT_DRAW ? &open->draws : &open->dispatches;
 
+	event->frame = frame_of(finder, event);
 	event->pass = MODEL_NONE;
+	if (event->shader != MODEL_NONE)
+		finder->totals[event->shader] += event->wave_ns;
 	if (event->kind == MODEL_EVENT_OTHER)
 		return 0;
 	if (!continues(finder, event, label)) {
@@ -205,17 +216,13 @@ bool model_pass_goes_by_shader(const struct model *model, const struct model_pas
 
 /* For each pass, the one of its shaders that ran longest in the whole trace, or MODEL_NONE. Unlike
  * its main event's, that stays the same in a frame in which another shader is slow. */
-static uint32_t *find_leading_shaders(const struct model *model) {
-	_cleanup_free_ uint64_t *totals = calloc(model->n_shaders + 1, sizeof(*totals));
-	uint32_t *leading = totals ? array_new(model->n_passes, sizeof(*leading)) : NULL;
+static uint32_t *find_leading_shaders(const struct model *model, const uint64_t *totals) {
+	uint32_t *leading = array_new(model->n_passes, sizeof(*leading));
 
 	if (!leading)
 		return NULL;
 	for (size_t i = 0; i < model->n_passes; i++)
 		leading[i] = MODEL_NONE;
-	FOREACH_ARRAY (event, model->events, model->n_events)
-		if (event->shader != MODEL_NONE)
-			totals[event->shader] += event->wave_ns;
 	FOREACH_ARRAY (event, model->events, model->n_events)
 		if (event->shader != MODEL_NONE && event->pass != MODEL_NONE &&
 		    (leading[event->pass] == MODEL_NONE ||
@@ -225,12 +232,12 @@ static uint32_t *find_leading_shaders(const struct model *model) {
 }
 
 /* The second pass of one shape in a frame has another role than the first. */
-static int assign_roles(struct model *model) {
+static int assign_roles(struct model *model, const uint64_t *totals) {
 	_cleanup_(index_map_done) struct index_map shapes = {0}, roles = {0};
 	_cleanup_free_ struct {
 		uint32_t frame, count;
 	} *seen = array_new(model->n_passes, sizeof(*seen));
-	_cleanup_free_ uint32_t *leading = find_leading_shaders(model);
+	_cleanup_free_ uint32_t *leading = find_leading_shaders(model, totals);
 
 	if (!seen || !leading)
 		return -ENOMEM;
@@ -260,16 +267,18 @@ static int assign_roles(struct model *model) {
 	return 0;
 }
 
-int find_passes(struct model *model) {
+int find_passes(struct model *model, const uint32_t *frames) {
 	_cleanup_(finder_done) struct finder finder = {
 		.model = model,
+		.frames = frames,
+		.totals = array_new(model->n_shaders, sizeof(*finder.totals)),
 		.labels = calloc(model->n_labels + 1, sizeof(*finder.labels)),
 		.queues = calloc(model->n_queues + 1, sizeof(*finder.queues)),
 	};
 
 	free(TAKE_PTR(model->passes));
 	model->n_passes = 0;
-	if (!finder.labels || !finder.queues)
+	if (!finder.totals || !finder.labels || !finder.queues)
 		return -ENOMEM;
 	FOREACH_ARRAY (open, finder.queues, model->n_queues)
 		*open = (struct open_passes){MODEL_NONE, MODEL_NONE};
@@ -278,5 +287,5 @@ int find_passes(struct model *model) {
 	for (uint32_t i = 0; i < model->n_events; i++)
 		if (add_event(&finder, i) < 0)
 			return -ENOMEM;
-	return assign_roles(model);
+	return assign_roles(model, finder.totals);
 }

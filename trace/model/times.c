@@ -96,32 +96,28 @@ static uint64_t stalled_before(const struct model *model, const uint64_t *totals
 	       (index < model->n_stalls ? ns - MIN(ns, model->stalls[index].start_ns) : 0);
 }
 
-static int add_stalls_and_losses(struct model *model) {
-	_cleanup_free_ uint64_t *totals = calloc(model->n_stalls + 1, sizeof(*totals));
+static void add_stalls_and_losses(const struct model *model, struct model_event *event,
+				  const uint64_t *totals) {
+	uint64_t end = event->start_ns + event->duration_ns;
 
-	if (!totals)
-		return -ENOMEM;
-	for (size_t i = 0; i < model->n_stalls; i++)
-		totals[i + 1] = totals[i] + model->stalls[i].duration_ns;
-	FOREACH_ARRAY (event, model->events, model->n_events) {
-		uint64_t end = event->start_ns + event->duration_ns;
+	if (model->n_stalls > 0)
+		event->stalled_ns = stalled_before(model, totals, end) -
+				    stalled_before(model, totals, event->start_ns);
+	if (model->n_lost > 0) {
 		size_t lost = spans_find(model->lost, model->n_lost,
 					 event->start_ns - (event->start_ns > 0));
 
-		event->stalled_ns = stalled_before(model, totals, end) -
-				    stalled_before(model, totals, event->start_ns);
 		event->lossy |= lost < model->n_lost &&
 				model->lost[lost].start_ns < end + (event->duration_ns == 0);
 	}
-	return 0;
 }
 
+#define SET_TIME(item, time)                                                                       \
+	((item).start_ns = (time).start,                                                           \
+	 (item).duration_ns = MAX((time).end, (time).start) - (time).start)
 #define SET_TIMES(items, count, times)                                                             \
-	for (size_t i_ = 0; i_ < (count); i_++) {                                                  \
-		(items)[i_].start_ns = (times)[i_].start;                                          \
-		(items)[i_].duration_ns =                                                          \
-			MAX((times)[i_].end, (times)[i_].start) - (times)[i_].start;               \
-	}
+	for (size_t i_ = 0; i_ < (count); i_++)                                                    \
+		SET_TIME((items)[i_], (times)[i_]);
 
 int build_times(struct build *build) {
 	static const char *const names[] = {"draw", "dispatch", "command"};
@@ -129,6 +125,13 @@ int build_times(struct build *build) {
 
 	if (!build->primary)
 		return 0;
+
+	_cleanup_free_ uint64_t *totals = array_new(model->n_stalls + 1, sizeof(*totals));
+
+	if (!totals)
+		return -ENOMEM;
+	for (size_t i = 0; i < model->n_stalls; i++)
+		totals[i + 1] = totals[i] + model->stalls[i].duration_ns;
 
 	struct logged *events = convert(build, LIST_EVENTS), *labels = convert(build, LIST_LABELS);
 	struct logged *command_buffers = convert(build, LIST_COMMAND_BUFFERS);
@@ -143,6 +146,8 @@ int build_times(struct build *build) {
 		event->name = event->name ?: names[event->kind];
 		cover_at(command_buffers, event->command_buffer, &events[i]);
 		cover_at(labels, event->label, &events[i]);
+		SET_TIME(*event, events[i]);
+		add_stalls_and_losses(model, event, totals);
 	}
 	for (size_t i = 0; i < model->n_barriers; i++) {
 		cover_at(command_buffers, model->barriers[i].command_buffer, &barriers[i]);
@@ -151,9 +156,8 @@ int build_times(struct build *build) {
 	for (size_t i = model->n_labels; i-- > 0;)
 		cover_at(labels, model->labels[i].parent, &labels[i]);
 
-	SET_TIMES(model->events, model->n_events, events)
 	SET_TIMES(model->command_buffers, model->n_command_buffers, command_buffers)
 	SET_TIMES(model->labels, model->n_labels, labels)
 	SET_TIMES(model->barriers, model->n_barriers, barriers)
-	return add_stalls_and_losses(model);
+	return 0;
 }

@@ -66,7 +66,7 @@ static int measure_labels(struct activity *activity) {
 
 	if (!has_waves || !waveless.items)
 		return -ENOMEM;
-	FOREACH_ARRAY (event, model->events, model->n_events)
+	FOREACH_ARRAY (event, model->events, model->n_labels > 0 ? model->n_events : 0)
 		for (uint32_t label = event->label;
 		     event->waves > 0 && label != MODEL_NONE && !has_waves[label];
 		     label = model->labels[label].parent)

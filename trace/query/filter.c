@@ -201,20 +201,32 @@ static int limit_window(struct selection *selection, struct error *error) {
 	return 0;
 }
 
-static int sort_by_start(struct selection *selection) {
-	_cleanup_free_ struct timed_index *starts = array_new(selection->n_events, sizeof(*starts));
+static int select_events(struct selection *selection) {
+	const struct model *model = selection->model;
+	_cleanup_free_ struct timed_index *starts = array_new(model->n_events, sizeof(*starts));
+	size_t count = 0;
 
 	if (!starts)
 		return -ENOMEM;
-	for (size_t i = 0; i < selection->n_events; i++) {
-		uint32_t index = selection->events[i];
+	for (uint32_t i = 0; i < model->n_events; i++) {
+		const struct model_event *event = &model->events[i];
 
-		starts[i] = (struct timed_index){selection->model->events[index].start_ns, index};
+		if (!was_asked_for(selection, event))
+			continue;
+		if (event->pass != MODEL_NONE)
+			selection->passes[event->pass] = true;
+		if (event->disturbed && !selection->filter.keep_disturbed) {
+			selection->n_disturbed++;
+			continue;
+		}
+		selection->events[count] = i;
+		starts[count++] = (struct timed_index){event->start_ns, i};
 	}
-	if (timed_index_sort(&starts, selection->n_events) < 0)
+	if (timed_index_sort(&starts, count) < 0)
 		return -ENOMEM;
-	for (size_t i = 0; i < selection->n_events; i++)
+	for (size_t i = 0; i < count; i++)
 		selection->events_by_start[i] = starts[i].index;
+	selection->n_events = count;
 	return 0;
 }
 
@@ -246,20 +258,7 @@ int selection_init(struct selection *selection, const struct model *model,
 	r = match_labels(selection, error);
 	if (r < 0)
 		return r;
-
-	for (uint32_t i = 0; i < model->n_events; i++) {
-		const struct model_event *event = &model->events[i];
-
-		if (!was_asked_for(selection, event))
-			continue;
-		if (event->pass != MODEL_NONE)
-			selection->passes[event->pass] = true;
-		if (event->disturbed && !filter->keep_disturbed)
-			selection->n_disturbed++;
-		else
-			selection->events[selection->n_events++] = i;
-	}
-	return sort_by_start(selection) < 0 ? error_oom(error) : 0;
+	return select_events(selection) < 0 ? error_oom(error) : 0;
 }
 
 void selection_done(struct selection *selection) {

@@ -127,8 +127,8 @@ enum measure {
 	MEASURES,
 };
 
-static double measure_frame(const struct frame_summary *summary, size_t index,
-			    enum measure measure) {
+static inline double measure_frame(const struct frame_summary *summary, size_t index,
+				   enum measure measure) {
 	const struct model_frame *frame = &summary->selection->model->frames[index];
 	double duration = frame->duration_ns != MODEL_NO_TIME ? (double)frame->duration_ns : NAN;
 
@@ -166,7 +166,8 @@ static int find_medians(struct frame_summary *summary, double medians[static MEA
 			    (measure != MEASURE_EVENTS ||
 			     summary->selection->model->frames[i].traced)) {
 				values[count] = measure_frame(summary, i, measure);
-				worst = fmax(worst, values[count]);
+				worst = isnan(worst) || values[count] > worst ? values[count]
+									      : worst;
 				count += !isnan(values[count]);
 			}
 		medians[measure] = quantile(values, count, 0.5);

@@ -8,27 +8,28 @@ static void count_events(struct summary *summary) {
 	const struct model *model = summary->model;
 
 	for (uint32_t i = 0; i < model->n_events; i++) {
-		if (!model->events[i].disturbed || selection->filter.keep_disturbed)
+		const struct model_event *event = &model->events[i];
+		bool counts = !event->disturbed || selection->filter.keep_disturbed;
+
+		if (counts)
 			summary->window_cost_ns += summary->costs[i];
 		/* A disturbed event is in no group, but its waves ran. */
-		if (selection_lists_event(selection, i))
-			summary->waves += occupancy_of_event(&summary->occupancy, i).waves;
-	}
-	if (selection_has_event(selection, MODEL_NONE)) {
-		summary->waves += summary->occupancy.other_waves;
-		summary->unmatched_waves =
-			MIN(summary->occupancy.other_waves, model->unmatched_waves);
-	}
-
-	for (size_t i = 0; i < selection->n_events; i++) {
-		const struct model_event *event = &model->events[selection->events[i]];
-
+		if (!selection_lists_event(selection, i))
+			continue;
+		summary->waves += occupancy_of_event(&summary->occupancy, i).waves;
+		if (!counts)
+			continue;
 		summary->draws += event->kind == MODEL_EVENT_DRAW;
 		summary->dispatches += event->kind == MODEL_EVENT_DISPATCH;
 		summary->others += event->kind == MODEL_EVENT_OTHER;
 		summary->inferred += event->inferred;
 		summary->n_cut += filter_cuts(&selection->asked, SPAN_OF(event));
 		summary->n_lossy += event->lossy;
+	}
+	if (selection_has_event(selection, MODEL_NONE)) {
+		summary->waves += summary->occupancy.other_waves;
+		summary->unmatched_waves =
+			MIN(summary->occupancy.other_waves, model->unmatched_waves);
 	}
 	FOREACH_ARRAY (barrier, model->barriers, model->n_barriers)
 		summary->n_barriers += selection_has_barrier(selection, barrier);
@@ -45,15 +46,19 @@ static int measure_eventless(struct summary *summary) {
 	const struct model *model = summary->model;
 	const struct filter *asked = &summary->selection->asked;
 	struct filter any_event = {.from = asked->from, .to = asked->to, .keep_disturbed = true};
-	_cleanup_(selection_done) struct selection all = {0};
+	_cleanup_(selection_done) struct selection wider = {0};
+	const struct selection *all = summary->selection;
 	struct model_span span = summary->activity.span;
 	uint64_t covered_until = 0;
 
 	if (model->unmatched_waves == 0 && model->unlisted_waves == 0)
 		return 0;
-	if (selection_init(&all, model, &any_event, NULL) < 0)
-		return -ENOMEM;
-	FOREACH_ARRAY (index, all.events_by_start, all.n_events) {
+	if (all->n_events < model->n_events) {
+		if (selection_init(&wider, model, &any_event, NULL) < 0)
+			return -ENOMEM;
+		all = &wider;
+	}
+	FOREACH_ARRAY (index, all->events_by_start, all->n_events) {
 		struct model_span event = SPAN_OF(&model->events[*index]);
 
 		summary->eventless_ns +=
@@ -73,10 +78,11 @@ struct parts {
 };
 
 enum {
-	PART_LABELS,
-	PART_SHADERS,
 	PART_FRAMES,
 	PART_JOBS,
+	PART_LABELS,
+	PART_SHADERS,
+	PART_TOTALS,
 	PARTS,
 };
 
@@ -95,9 +101,10 @@ static int add_part(void *userdata, size_t part) {
 	case PART_SHADERS:
 		return grouping_init(&summary->shaders, selection, sources, GROUP_BY_SHADER);
 	case PART_FRAMES:
+		return frame_summary_init(&summary->frames, selection, summary->costs);
+	case PART_TOTALS:
 		count_events(summary);
-		return measure_eventless(summary)
-			       ?: frame_summary_init(&summary->frames, selection, summary->costs);
+		return measure_eventless(summary);
 	default:
 		parts->jobs_result =
 			job_summary_init(&summary->jobs, selection, parts->pid, parts->error);

@@ -160,19 +160,19 @@ void targets_want_registers(struct register_set *set) {
 	memset(set->wanted + CONTEXT_BASE, true, CONTEXT_REGISTERS);
 }
 
-void target_tracker_write(struct target_tracker *tracker, const struct token_register *write) {
-	unsigned offset = write->address - CONTEXT_BASE;
+void target_tracker_write(struct target_tracker *tracker, struct token_register write) {
+	unsigned offset = write.address - CONTEXT_BASE;
 	struct shadow *shadow = &tracker->shadow;
 
-	if (offset >= CONTEXT_REGISTERS || !token_queue_is_graphics(write->queue))
+	if (offset >= CONTEXT_REGISTERS || !token_queue_is_graphics(write.queue))
 		return;
 
 	unsigned slot = tracker->slots[offset];
-	shadow->began |= write->address == REG_CP_VMID;
+	shadow->began |= write.address == REG_CP_VMID;
 	shadow->rolled |= slot != SLOT_STATELESS;
 	if (slot >= N_SLOTS)
 		return;
-	shadow->values[slot] = write->value;
+	shadow->values[slot] = write.value;
 	shadow->written[slot / MAX_COLOR_TARGETS] |= 1U << slot % MAX_COLOR_TARGETS;
 	shadow->changed = true;
 }

@@ -70,7 +70,7 @@ static inline bool targets_may_want(uint32_t address) {
 }
 
 void targets_want_registers(struct register_set *set);
-void target_tracker_write(struct target_tracker *tracker, const struct token_register *write);
+void target_tracker_write(struct target_tracker *tracker, struct token_register write);
 
 /* Whether the graphics queue has begun a command buffer since the last call. */
 bool target_tracker_take_begin(struct target_tracker *tracker);
