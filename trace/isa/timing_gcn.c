@@ -54,12 +54,16 @@ static const struct inst_class {
 	[29] = {ROLE_INSTRUCTION, ISA_TRAP, 0},
 };
 
+/* A step in the making. All waves have several, which should stay in the first cache. */
 struct held {
-	struct step step;
-	uint64_t begin;
-	/* When the wave last stalled before this was issued; 0 if it did not. */
-	uint64_t stalled;
-	bool unanswered;
+	uint64_t begin, latency;
+	union {
+		uint64_t stall;
+		/* While it is unanswered: when the wave last stalled before it; 0 if it did not. */
+		uint64_t stalled;
+	};
+	uint8_t class;
+	bool has_target, doubtful, unanswered;
 };
 
 enum wave_state {
@@ -74,15 +78,17 @@ enum wave_state {
 struct gcn_wave {
 	enum wave_state state;
 	uint64_t stalled;
+	struct walk *walk;
+	struct busy *busy;
 	/* The latest instructions, whose times the next ones may yet correct. All three count on
 	 * without wrapping; none before `answered` lacks its INST token. */
 	unsigned first, answered, end;
 	struct held held[MAX_HELD];
+	uint64_t targets[MAX_HELD];
 };
 
 struct gcn {
 	const struct token_format *format;
-	struct walk *walks;
 	/* In which cycle of a tick SIMD 0 issues. No token says, so it is moved on whenever it
 	 * makes two instructions overlap. */
 	unsigned phase;
@@ -95,7 +101,8 @@ static void *gcn_create(const struct token_stream *stream, struct walk *walks) {
 		return NULL;
 
 	gcn->format = stream->format;
-	gcn->walks = walks;
+	for (size_t i = 0; i < TIMING_SLOTS; i++)
+		gcn->waves[i].walk = &walks[i];
 	return gcn;
 }
 
@@ -108,48 +115,52 @@ static struct held *held_at(struct gcn_wave *wave, unsigned index) {
 }
 
 static uint64_t held_end(const struct held *held) {
-	return held->begin + held->step.latency;
+	return held->begin + held->latency;
 }
 
-static _always_inline_ void release_oldest(struct gcn *gcn, unsigned slot) {
-	struct gcn_wave *wave = &gcn->waves[slot];
+static _always_inline_ void release_oldest(struct gcn_wave *wave) {
+	unsigned index = wave->first++;
+	const struct held *held = held_at(wave, index);
 
-	if (wave->answered == wave->first)
-		wave->answered++;
-
-	struct held *held = held_at(wave, wave->first++);
-	if (!held->unanswered)
-		walk_step(&gcn->walks[slot], held->step, held->begin);
+	wave->answered += wave->answered == index;
+	/* Without its class, there is no telling where the wave went. */
+	if (unlikely(held->unanswered))
+		walk_flush(wave->walk);
 	else
-		/* Without its class, there is no telling where the wave went. */
-		walk_flush(&gcn->walks[slot]);
+		walk_step(wave->walk,
+			  (struct step){.latency = held->latency,
+					.stall = held->stall,
+					.target = held->has_target ? wave->targets[index % MAX_HELD]
+								   : 0,
+					.class = held->class,
+					.has_target = held->has_target,
+					.doubtful = held->doubtful},
+			  held->begin);
+}
+
+static void release_all(struct gcn_wave *wave) {
+	while (wave->first != wave->end)
+		release_oldest(wave);
 }
 
 static void gcn_flush(void *state, unsigned slot) {
-	struct gcn *gcn = state;
-
-	while (gcn->waves[slot].first != gcn->waves[slot].end)
-		release_oldest(gcn, slot);
+	release_all(&((struct gcn *)state)->waves[slot]);
 }
 
-static _always_inline_ struct held *hold(struct gcn *gcn, unsigned slot) {
-	struct gcn_wave *wave = &gcn->waves[slot];
-
+static _always_inline_ struct held *hold(struct gcn_wave *wave) {
 	if (wave->end - wave->first == MAX_HELD)
-		release_oldest(gcn, slot);
+		release_oldest(wave);
 	return held_at(wave, wave->end++);
 }
 
-static void cut_overlap(struct held *held, uint64_t next_begin) {
+static _always_inline_ void cut_overlap(struct held *held, uint64_t next_begin) {
 	if (next_begin >= held_end(held))
 		return;
-
-	held->step.latency = MAX(cycles_between(held->begin, next_begin), TICK);
-	held->step.stall = MIN(held->step.stall, held->step.latency);
+	held->latency = MAX(cycles_between(held->begin, next_begin), TICK);
+	held->stall = MIN(held->stall, held->latency);
 }
 
-static void on_immediate(struct gcn *gcn, unsigned slot, uint64_t time) {
-	struct gcn_wave *wave = &gcn->waves[slot];
+static _always_inline_ void on_immediate(struct gcn_wave *wave, uint64_t time) {
 	struct held *before = held_at(wave, wave->end - 1);
 	uint64_t begin = time;
 
@@ -159,124 +170,118 @@ static void on_immediate(struct gcn *gcn, unsigned slot, uint64_t time) {
 	}
 
 	uint64_t cycles = time - begin + TICK;
-	*hold(gcn, slot) = (struct held){
-		.step = {.class = ISA_IMMEDIATE, .latency = cycles, .stall = cycles},
-		.begin = begin,
-	};
+
+	*hold(wave) = (struct held){begin, cycles, .stall = cycles, .class = ISA_IMMEDIATE};
 	wave->answered += wave->answered + 1 == wave->end;
 }
 
-static _always_inline_ void on_issued(struct gcn *gcn, unsigned slot, uint64_t time) {
-	struct held *held = hold(gcn, slot);
-
-	held->begin = time;
-	held->stalled = TAKE(gcn->waves[slot].stalled, 0);
-	held->unanswered = true;
-	held->step.latency = held->step.stall = 0;
-	held->step.class = ISA_OTHER;
-	held->step.has_target = held->step.doubtful = false;
-}
-
-static void on_issue(struct gcn *gcn, uint64_t bits, uint64_t time) {
-	unsigned first_slot = token_bits(bits, 6, 5) * SIMD_SLOTS;
+static _always_inline_ void on_issue(struct gcn *gcn, uint64_t bits, uint64_t time) {
+	struct gcn_wave *waves = &gcn->waves[token_bits(bits, 6, 5) * SIMD_SLOTS];
 
 	for (uint32_t states = token_bits(bits, 27, 8); states;) {
-		unsigned shift = __builtin_ctz(states) & ~1U, slot = first_slot + shift / 2;
-		unsigned state = states >> shift & 3;
-		struct gcn_wave *wave = &gcn->waves[slot];
+		unsigned shift = __builtin_ctz(states) & ~1U, state = states >> shift & 3;
+		struct gcn_wave *wave = &waves[shift / 2];
 
-		states &= ~(3U << shift);
-		if (wave->state != WAVE_RUNNING)
+		states ^= state << shift;
+		if (unlikely(wave->state != WAVE_RUNNING))
 			continue;
+		if (state == ISSUE_ISSUED) {
+			struct held *held = hold(wave);
 
-		if (state == ISSUE_ISSUED)
-			on_issued(gcn, slot, time);
-		else if (state == ISSUE_STALLED)
+			*held = (struct held){time, .stalled = TAKE(wave->stalled, 0),
+					      .class = ISA_OTHER, .unanswered = true};
+		} else if (state == ISSUE_STALLED) {
 			wave->stalled = time;
-		else
-			on_immediate(gcn, slot, time);
+		} else {
+			on_immediate(wave, time);
+		}
 	}
 }
 
 static void forget(struct gcn_wave *wave, unsigned index) {
-	for (wave->end--; index != wave->end; index++)
+	for (wave->end--; index != wave->end; index++) {
 		*held_at(wave, index) = *held_at(wave, index + 1);
+		wave->targets[index % MAX_HELD] = wave->targets[(index + 1) % MAX_HELD];
+	}
 }
 
 /* The instruction began when the wave stalled for it, or when the one before it ended. */
-static void add_stall(struct held *held, uint64_t earliest) {
-	uint64_t begin = MAX(held->stalled, earliest);
-
-	held->step.stall = cycles_between(begin, held->begin);
-	held->step.latency = MAX(cycles_between(begin, held_end(held)), TICK);
+static _always_inline_ void add_stall(struct held *held, uint64_t begin) {
+	held->stall = cycles_between(begin, held->begin);
+	held->latency = MAX(cycles_between(begin, held_end(held)), TICK);
 	held->begin = begin;
 }
 
-static void answer(struct gcn *gcn, unsigned slot, struct inst_class inst, uint64_t time) {
+static _always_inline_ void answer(struct gcn *gcn, unsigned slot, const struct inst_class *inst,
+				   uint64_t time) {
 	struct gcn_wave *wave = &gcn->waves[slot];
+	const unsigned first = wave->first, end = wave->end;
+	unsigned index = wave->answered;
 
-	while (wave->answered != wave->end && !held_at(wave, wave->answered)->unanswered)
-		wave->answered++;
-	if (wave->answered == wave->end)
+	while (index != end && !held_at(wave, index)->unanswered)
+		index++;
+	wave->answered = index;
+	if (unlikely(index == end))
 		return;
 
-	struct held *held = held_at(wave, wave->answered);
-	struct held *before =
-		wave->answered != wave->first ? held_at(wave, wave->answered - 1) : NULL;
+	struct held *held = held_at(wave, index), *before = held_at(wave, index - 1);
+	const uint64_t issued = held->begin, stalled = held->stalled;
 
-	if (wave->end - wave->first >= 2 && held->begin < held_end(held_at(wave, wave->end - 2)))
-		gcn->phase++;
-	if (before)
-		cut_overlap(before, held->begin);
-	if (inst.role == ROLE_REPEAT) {
-		forget(wave, wave->answered);
+	gcn->phase += (end - first >= 2) & (issued < held_end(held_at(wave, end - 2)));
+	if (index != first)
+		cut_overlap(before, issued);
+	if (unlikely(inst->role == ROLE_REPEAT)) {
+		forget(wave, index);
 		return;
 	}
 
-	unsigned delay = ((gcn->phase + slot / SIMD_SLOTS) % TICK + inst.depth) / TICK * TICK;
-	held->unanswered = false;
-	held->step.class = inst.class;
-	held->step.latency = TICK + cycles_between(held->begin + delay, time);
-	wave->answered++;
-	if (class_is_work(inst.class))
-		busy_mark(gcn->walks[slot].busy, held->begin, held->step.latency);
-	if (held->stalled > 0 && held->stalled < held->begin)
-		add_stall(held, before ? held_end(before) : 0);
+	unsigned delay = ((gcn->phase + slot / SIMD_SLOTS) % TICK + inst->depth) / TICK * TICK;
+	uint64_t latency = TICK + cycles_between(issued + delay, time);
 
+	held->unanswered = false;
+	held->class = inst->class;
+	held->latency = latency;
+	held->stall = 0;
+	wave->answered = index + 1;
+	if (class_is_work(inst->class))
+		busy_mark(wave->busy, issued, latency);
+	if (stalled > 0 && stalled < issued)
+		add_stall(held, MAX(stalled, index != first ? held_end(before) : 0));
 	/* An exception enters the handler as s_trap does. */
-	if (inst.class == ISA_TRAP) {
-		held->step.doubtful = true;
+	if (unlikely(inst->class == ISA_TRAP)) {
+		held->doubtful = true;
 		wave->state = WAVE_RETURNING;
 	}
 }
 
-static void on_inst(struct gcn *gcn, uint64_t bits, uint64_t time) {
+static _always_inline_ void on_inst(struct gcn *gcn, uint64_t bits, uint64_t time) {
 	unsigned slot = token_bits(bits, 10, 5);
-	struct inst_class inst = inst_classes[token_bits(bits, 15, 11)];
+	const struct inst_class *inst = &inst_classes[token_bits(bits, 15, 11)];
 	struct gcn_wave *wave = &gcn->waves[slot];
 
-	if (wave->state == WAVE_RUNNING && inst.role != ROLE_GRANT)
+	if (likely(wave->state == WAVE_RUNNING && inst->role != ROLE_GRANT))
 		answer(gcn, slot, inst, time);
-	else if (wave->state == WAVE_RETURNING && inst.class == ISA_JUMP) {
-		gcn_flush(gcn, slot);
-		walk_resume(&gcn->walks[slot]);
+	else if (wave->state == WAVE_RETURNING && inst->class == ISA_JUMP) {
+		release_all(wave);
+		walk_resume(wave->walk);
 		wave->state = WAVE_RUNNING;
 	}
 }
 
 static void on_new_pc(struct gcn *gcn, uint64_t bits) {
-	unsigned slot = token_bits(bits, 10, 5);
-	struct gcn_wave *wave = &gcn->waves[slot];
+	struct gcn_wave *wave = &gcn->waves[token_bits(bits, 10, 5)];
 	uint64_t address = token_bits(bits, 63, 16) * 4;
 
-	if (wave->state != WAVE_RUNNING || walk_give_target(&gcn->walks[slot], address))
+	if (wave->state != WAVE_RUNNING || walk_give_target(wave->walk, address))
 		return;
-
 	for (unsigned i = wave->first; i != wave->end; i++)
-		if (step_give_target(&held_at(wave, i)->step, address))
+		if (held_at(wave, i)->class == ISA_JUMP &&
+		    !TAKE(held_at(wave, i)->has_target, true)) {
+			wave->targets[i % MAX_HELD] = address;
 			return;
-	gcn_flush(gcn, slot);
-	walk_move(&gcn->walks[slot], address);
+		}
+	release_all(wave);
+	walk_move(wave->walk, address);
 }
 
 static void on_context_save(struct gcn *gcn) {
@@ -294,6 +299,8 @@ static size_t gcn_feed(void *state, const struct scan_batch *batch, size_t index
 	for (size_t count = batch->count; index < count; index++) {
 		uint64_t bits = records[index].bits;
 
+		/* Another processor may have framed them. */
+		__builtin_prefetch(&records[index + SCAN_SPARE_RECORDS]);
 		if ((bits & 0xf) == CODE_ISSUE) {
 			on_issue(gcn, bits, time + records[index].time);
 			continue;
@@ -317,6 +324,7 @@ static size_t gcn_feed(void *state, const struct scan_batch *batch, size_t index
 static void gcn_begin(void *state, unsigned slot) {
 	struct gcn *gcn = state;
 
+	gcn->waves[slot].busy = gcn->waves[slot].walk->busy;
 	gcn->waves[slot].state = WAVE_RUNNING;
 	gcn->waves[slot].stalled = 0;
 }
@@ -342,13 +350,13 @@ static void gcn_end(void *state, unsigned slot, uint64_t time) {
 	if (wave->state != WAVE_RUNNING || wave->first == wave->end)
 		return;
 
-	if (last->step.class == ISA_MESSAGE) {
-		last->step.class = ISA_END;
+	if (last->class == ISA_MESSAGE) {
+		last->class = ISA_END;
 		if (wave->end - wave->first >= 2) {
-			uint64_t issued = last->begin + last->step.stall;
+			uint64_t issued = last->begin + last->stall;
 
 			last->begin = MIN(last->begin, held_end(held_at(wave, wave->end - 2)));
-			last->step.latency = issued - last->begin + TICK;
+			last->latency = issued - last->begin + TICK;
 		}
 	}
 	gcn_flush(gcn, slot);

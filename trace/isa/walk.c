@@ -82,6 +82,10 @@ static bool is_silent(const struct walk *walk, const struct step *step, struct o
 		step->class != ISA_BARRIER);
 }
 
+static bool step_lacks_target(const struct step *step) {
+	return step->class == ISA_JUMP && !step->has_target;
+}
+
 static bool is_return(const struct step *step) {
 	return step->class == ISA_JUMP && step->doubtful;
 }
@@ -611,9 +615,12 @@ void walk_resume(struct walk *walk) {
 }
 
 bool walk_give_target(struct walk *walk, uint64_t address) {
-	for (size_t i = 0; i < walk->n_queued; i++)
-		if (step_give_target(&walk->queue[i], address))
+	FOREACH_ARRAY (step, walk->queue, walk->n_queued)
+		if (step_lacks_target(step)) {
+			step->target = address;
+			step->has_target = true;
 			return true;
+		}
 	return false;
 }
 

@@ -21,19 +21,6 @@ struct step {
 	bool outside;
 };
 
-static inline bool step_lacks_target(const struct step *step) {
-	return step->class == ISA_JUMP && !step->has_target;
-}
-
-/* False if the step has no use for it. */
-static inline bool step_give_target(struct step *step, uint64_t address) {
-	if (!step_lacks_target(step))
-		return false;
-	step->target = address;
-	step->has_target = true;
-	return true;
-}
-
 /* A word of code. Without the code, it is not known. */
 struct place {
 	struct tally_code *code;

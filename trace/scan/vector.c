@@ -6,8 +6,8 @@
 #include "trace/scan/strip.h"
 
 /* A single costs so much, and GFX9's words take so many times fewer steps than nibbles do. */
-#define SINGLE_COST 17
-#define UNTIMED_SINGLE_COST 11
+#define SINGLE_COST 21
+#define UNTIMED_SINGLE_COST 15
 #define WORD_SAVING 3
 
 uint64_t vector_cost(const struct vector_table *table, uint64_t nibbles, uint64_t n_records) {
