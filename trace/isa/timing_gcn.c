@@ -9,8 +9,10 @@
 /* The first four bits of the two tokens. */
 #define CODE_INST 10
 #define CODE_ISSUE 13
-/* A power of two, well above the instructions that a wave has in flight. */
-#define MAX_HELD 8
+/* Well above the instructions that a wave has in flight. Older ones are handed on together, once
+ * there are so many in all. */
+#define MAX_IN_FLIGHT 8
+#define MAX_HELD 40
 
 enum {
 	ISSUE_STALLED = 1,
@@ -54,7 +56,7 @@ static const struct inst_class {
 	[29] = {ROLE_INSTRUCTION, ISA_TRAP, 0},
 };
 
-/* A step in the making. All waves have several, which should stay in the first cache. */
+/* A step in the making. */
 struct held {
 	uint64_t begin, latency;
 	union {
@@ -80,9 +82,9 @@ struct gcn_wave {
 	uint64_t stalled;
 	struct walk *walk;
 	struct busy *busy;
-	/* The latest instructions, whose times the next ones may yet correct. All three count on
-	 * without wrapping; none before `answered` lacks its INST token. */
-	unsigned first, answered, end;
+	/* The latest instructions, whose times the next ones may yet correct. None before
+	 * `answered` lacks its INST token. */
+	struct held *answered, *end;
 	struct held held[MAX_HELD];
 	uint64_t targets[MAX_HELD];
 };
@@ -101,8 +103,10 @@ static void *gcn_create(const struct token_stream *stream, struct walk *walks) {
 		return NULL;
 
 	gcn->format = stream->format;
-	for (size_t i = 0; i < TIMING_SLOTS; i++)
-		gcn->waves[i].walk = &walks[i];
+	FOREACH_ARRAY (wave, gcn->waves, TIMING_SLOTS) {
+		wave->walk = &walks[wave - gcn->waves];
+		wave->answered = wave->end = wave->held;
+	}
 	return gcn;
 }
 
@@ -110,47 +114,55 @@ static unsigned gcn_slot(struct wave_place place) {
 	return place.simd * SIMD_SLOTS + place.slot % SIMD_SLOTS;
 }
 
-static struct held *held_at(struct gcn_wave *wave, unsigned index) {
-	return &wave->held[index % MAX_HELD];
-}
-
 static uint64_t held_end(const struct held *held) {
 	return held->begin + held->latency;
 }
 
-static _always_inline_ void release_oldest(struct gcn_wave *wave) {
-	unsigned index = wave->first++;
-	const struct held *held = held_at(wave, index);
+/* Takes the steps from `first` up to `end` out. */
+static void remove_held(struct gcn_wave *wave, struct held *first, struct held *end) {
+	size_t left = wave->end - end;
 
-	wave->answered += wave->answered == index;
-	/* Without its class, there is no telling where the wave went. */
-	if (unlikely(held->unanswered))
-		walk_flush(wave->walk);
-	else
-		walk_step(wave->walk,
-			  (struct step){.latency = held->latency,
-					.stall = held->stall,
-					.target = held->has_target ? wave->targets[index % MAX_HELD]
-								   : 0,
-					.class = held->class,
-					.has_target = held->has_target,
-					.doubtful = held->doubtful},
-			  held->begin);
+	memmove(&wave->targets[first - wave->held], &wave->targets[end - wave->held],
+		left * sizeof(*wave->targets));
+	memmove(first, end, left * sizeof(*first));
+	wave->answered =
+		wave->answered > end ? wave->answered - (end - first) : MIN(wave->answered, first);
+	wave->end = first + left;
 }
 
-static void release_all(struct gcn_wave *wave) {
-	while (wave->first != wave->end)
-		release_oldest(wave);
+/* Hands on all but the latest `kept`. */
+static void release(struct gcn_wave *wave, size_t kept) {
+	struct walk *walk = wave->walk;
+	size_t count = wave->end - wave->held - kept;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct held *held = &wave->held[i];
+
+		/* Without its class, there is no telling where the wave went. */
+		if (unlikely(held->unanswered))
+			walk_flush(walk);
+		else
+			walk_step(walk,
+				  (struct step){.latency = held->latency,
+						.stall = held->stall,
+						.target = held->has_target ? wave->targets[i] : 0,
+						.class = held->class,
+						.has_target = held->has_target,
+						.doubtful = held->doubtful},
+				  held->begin);
+	}
+	remove_held(wave, wave->held, wave->held + count);
 }
 
 static void gcn_flush(void *state, unsigned slot) {
-	release_all(&((struct gcn *)state)->waves[slot]);
+	release(&((struct gcn *)state)->waves[slot], 0);
 }
 
 static _always_inline_ struct held *hold(struct gcn_wave *wave) {
-	if (wave->end - wave->first == MAX_HELD)
-		release_oldest(wave);
-	return held_at(wave, wave->end++);
+	if (unlikely(wave->end == wave->held + MAX_HELD ||
+		     wave->end - wave->answered == MAX_IN_FLIGHT))
+		release(wave, MAX_IN_FLIGHT - 1);
+	return wave->end++;
 }
 
 static _always_inline_ void cut_overlap(struct held *held, uint64_t next_begin) {
@@ -161,12 +173,11 @@ static _always_inline_ void cut_overlap(struct held *held, uint64_t next_begin) 
 }
 
 static _always_inline_ void on_immediate(struct gcn_wave *wave, uint64_t time) {
-	struct held *before = held_at(wave, wave->end - 1);
 	uint64_t begin = time;
 
-	if (wave->first != wave->end && !before->unanswered) {
-		cut_overlap(before, time);
-		begin = MIN(held_end(before), time);
+	if (wave->end > wave->held && !wave->end[-1].unanswered) {
+		cut_overlap(wave->end - 1, time);
+		begin = MIN(held_end(wave->end - 1), time);
 	}
 
 	uint64_t cycles = time - begin + TICK;
@@ -198,13 +209,6 @@ static _always_inline_ void on_issue(struct gcn *gcn, uint64_t bits, uint64_t ti
 	}
 }
 
-static void forget(struct gcn_wave *wave, unsigned index) {
-	for (wave->end--; index != wave->end; index++) {
-		*held_at(wave, index) = *held_at(wave, index + 1);
-		wave->targets[index % MAX_HELD] = wave->targets[(index + 1) % MAX_HELD];
-	}
-}
-
 /* The instruction began when the wave stalled for it, or when the one before it ended. */
 static _always_inline_ void add_stall(struct held *held, uint64_t begin) {
 	held->stall = cycles_between(begin, held->begin);
@@ -215,23 +219,22 @@ static _always_inline_ void add_stall(struct held *held, uint64_t begin) {
 static _always_inline_ void answer(struct gcn *gcn, unsigned slot, const struct inst_class *inst,
 				   uint64_t time) {
 	struct gcn_wave *wave = &gcn->waves[slot];
-	const unsigned first = wave->first, end = wave->end;
-	unsigned index = wave->answered;
+	struct held *held = wave->answered, *end = wave->end;
 
-	while (index != end && !held_at(wave, index)->unanswered)
-		index++;
-	wave->answered = index;
-	if (unlikely(index == end))
+	while (held != end && !held->unanswered)
+		held++;
+	wave->answered = held;
+	if (unlikely(held == end))
 		return;
 
-	struct held *held = held_at(wave, index), *before = held_at(wave, index - 1);
 	const uint64_t issued = held->begin, stalled = held->stalled;
 
-	gcn->phase += (end - first >= 2) & (issued < held_end(held_at(wave, end - 2)));
-	if (index != first)
-		cut_overlap(before, issued);
+	if (end - wave->held >= 2 && unlikely(issued < held_end(end - 2)))
+		gcn->phase++;
+	if (held > wave->held)
+		cut_overlap(held - 1, issued);
 	if (unlikely(inst->role == ROLE_REPEAT)) {
-		forget(wave, index);
+		remove_held(wave, held, held + 1);
 		return;
 	}
 
@@ -242,11 +245,11 @@ static _always_inline_ void answer(struct gcn *gcn, unsigned slot, const struct 
 	held->class = inst->class;
 	held->latency = latency;
 	held->stall = 0;
-	wave->answered = index + 1;
+	wave->answered = held + 1;
 	if (class_is_work(inst->class))
 		busy_mark(wave->busy, issued, latency);
 	if (stalled > 0 && stalled < issued)
-		add_stall(held, MAX(stalled, index != first ? held_end(before) : 0));
+		add_stall(held, MAX(stalled, held > wave->held ? held_end(held - 1) : 0));
 	/* An exception enters the handler as s_trap does. */
 	if (unlikely(inst->class == ISA_TRAP)) {
 		held->doubtful = true;
@@ -262,7 +265,7 @@ static _always_inline_ void on_inst(struct gcn *gcn, uint64_t bits, uint64_t tim
 	if (likely(wave->state == WAVE_RUNNING && inst->role != ROLE_GRANT))
 		answer(gcn, slot, inst, time);
 	else if (wave->state == WAVE_RETURNING && inst->class == ISA_JUMP) {
-		release_all(wave);
+		release(wave, 0);
 		walk_resume(wave->walk);
 		wave->state = WAVE_RUNNING;
 	}
@@ -274,13 +277,12 @@ static void on_new_pc(struct gcn *gcn, uint64_t bits) {
 
 	if (wave->state != WAVE_RUNNING || walk_give_target(wave->walk, address))
 		return;
-	for (unsigned i = wave->first; i != wave->end; i++)
-		if (held_at(wave, i)->class == ISA_JUMP &&
-		    !TAKE(held_at(wave, i)->has_target, true)) {
-			wave->targets[i % MAX_HELD] = address;
+	for (struct held *held = wave->held; held < wave->end; held++)
+		if (held->class == ISA_JUMP && !TAKE(held->has_target, true)) {
+			wave->targets[held - wave->held] = address;
 			return;
 		}
-	release_all(wave);
+	release(wave, 0);
 	walk_move(wave->walk, address);
 }
 
@@ -345,17 +347,18 @@ static void gcn_preempt(void *state, unsigned slot, enum wave_start_kind kind, u
 static void gcn_end(void *state, unsigned slot, uint64_t time) {
 	struct gcn *gcn = state;
 	struct gcn_wave *wave = &gcn->waves[slot];
-	struct held *last = held_at(wave, wave->end - 1);
 
-	if (wave->state != WAVE_RUNNING || wave->first == wave->end)
+	if (wave->state != WAVE_RUNNING || wave->end == wave->held)
 		return;
+
+	struct held *last = wave->end - 1;
 
 	if (last->class == ISA_MESSAGE) {
 		last->class = ISA_END;
-		if (wave->end - wave->first >= 2) {
+		if (last > wave->held) {
 			uint64_t issued = last->begin + last->stall;
 
-			last->begin = MIN(last->begin, held_end(held_at(wave, wave->end - 2)));
+			last->begin = MIN(last->begin, held_end(last - 1));
 			last->latency = issued - last->begin + TICK;
 		}
 	}
