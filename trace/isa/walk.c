@@ -101,7 +101,7 @@ static struct place locate(struct tally *tally, uint64_t address) {
 }
 
 /* Of no words if the place is unknown, or has left the code. */
-static inline struct op op_at(struct tally *tally, struct place *at) {
+static _always_inline_ struct op op_at(struct tally *tally, struct place *at) {
 	if (unlikely(at->code && (uint64_t)at->word >= at->code->n_words)) {
 		const struct rgp_shader *shader = at->code->shader;
 
@@ -123,7 +123,8 @@ struct match {
 	bool after_silent;
 };
 
-static inline struct match seek(const struct walk *walk, struct place at, const struct step *step) {
+static _always_inline_ struct match seek(const struct walk *walk, struct place at,
+					 const struct step *step) {
 	struct match match = {.at = at};
 
 	match.op = op_at(walk->tally, &match.at);
@@ -225,6 +226,14 @@ static _always_inline_ struct isa_cost cost_of(const struct walk *walk, const st
 				 held > 0 ? busy_count(walk->busy, step->begin, held) : 0};
 }
 
+/* Of a game's many shaders, few are in the cache. */
+static void prefetch(const void *bytes, size_t size) {
+	for (size_t i = 0; i < MIN(size, PREFETCHED); i += CACHE_LINE)
+		__builtin_prefetch((const char *)bytes + i);
+	/* gcc drops a function that does nothing but prefetch. */
+	__asm__ volatile("");
+}
+
 static void count_wave(struct walk *walk) {
 	struct tally_table *table = walk->origin ? tally_table(walk->tally, walk->origin) : NULL;
 
@@ -233,13 +242,8 @@ static void count_wave(struct walk *walk) {
 	if (!table)
 		return;
 	table->waves++;
-	/* Of a game's many shaders, few are in the cache. */
-	for (size_t i = 0; i < MIN(walk->origin->n_words * sizeof(*table->cells), PREFETCHED);
-	     i += CACHE_LINE)
-		__builtin_prefetch((const char *)table->cells + i, 1);
-	for (size_t i = 0; i < MIN(table->n_causes * sizeof(*table->causes), PREFETCHED);
-	     i += CACHE_LINE)
-		__builtin_prefetch((const char *)table->causes + i, 1);
+	prefetch(table->cells, walk->origin->n_words * sizeof(*table->cells));
+	prefetch(table->causes, table->n_causes * sizeof(*table->causes));
 }
 
 /* The tally then holds the place's table, unless this gives false. */
@@ -595,6 +599,15 @@ bool walk_make_room(struct walk *walk) {
 }
 
 void walk_begin(struct walk *walk, const struct entries *entries, uint64_t time) {
+	const struct rgp_shader *likeliest = entries->items->code;
+	const struct tally_code *code =
+		likeliest ? walk->tally->store->codes[likeliest - walk->tally->store->code->shaders]
+			  : NULL;
+
+	if (code) {
+		prefetch(likeliest->code, likeliest->size);
+		prefetch((const void *)code->ops, likeliest->size);
+	}
 	walk_end(walk);
 	walk->counted = false;
 	walk->due = 0;

@@ -112,6 +112,7 @@ static _always_inline_ void walk_step(struct walk *walk, struct step step, uint6
 	uint64_t horizon = walk->horizon == WALK_NO_TIME ? time : walk->horizon;
 	struct step *queued = &walk->queue[walk->n_queued++];
 
+	__builtin_prefetch(queued + 3, 1);
 	walk->horizon = MAX(horizon, time + step.latency);
 	queued->begin = time;
 	queued->latency = step.latency;
