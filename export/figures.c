@@ -87,30 +87,40 @@ struct figure_rows {
 	struct emit_key keys[MAX_FIGURES][2];
 };
 
+static __attribute__((noinline)) void emit_cell(const struct figure_rows *rows,
+						struct emitter *json, struct figure_row *row,
+						size_t column, const struct figure_value *value) {
+	enum figure_unit unit = rows->list.items[column].unit;
+
+	emit_key(json, &rows->keys[column][0]);
+	if (unit_is_time(unit) && rows->summary->model->clock.basis == MODEL_CLOCK_CYCLES) {
+		emit_null(json, NULL);
+		emit_key(json, &rows->keys[column][1]);
+	}
+	if (unit == UNIT_COUNTERS)
+		emit_counters(json, NULL, row);
+	else if (!value->known || (unit_is_time(unit) && value->number == MODEL_NO_TIME))
+		emit_null(json, NULL);
+	else
+		emit_known_value(json, NULL, unit, value);
+}
+
 static void emit_figure_row(const void *userdata, struct emitter *json, size_t index) {
 	const struct figure_rows *rows = userdata;
-	bool in_cycles = rows->summary->model->clock.basis == MODEL_CLOCK_CYCLES;
 	struct figure_row row;
 
 	if (!rows->get_row(rows->userdata, &row, index))
 		return;
 	emit_row(json, NULL);
-	for (size_t i = 0; i < rows->list.count; i++) {
-		const struct figure *figure = &rows->list.items[i];
-		struct figure_value value = figure->get(&row);
+	/* Unrolled, each column has a call of its own, whose target the processor can predict. */
+#pragma GCC unroll 64
+	for (size_t i = 0; i < MAX_FIGURES; i++) {
+		if (i == rows->list.count)
+			break;
 
-		emit_key(json, &rows->keys[i][0]);
-		if (unit_is_time(figure->unit) && in_cycles) {
-			emit_null(json, NULL);
-			emit_key(json, &rows->keys[i][1]);
-		}
-		if (figure->unit == UNIT_COUNTERS)
-			emit_counters(json, NULL, &row);
-		else if (!value.known ||
-			 (unit_is_time(figure->unit) && value.number == MODEL_NO_TIME))
-			emit_null(json, NULL);
-		else
-			emit_known_value(json, NULL, figure->unit, &value);
+		struct figure_value value = rows->list.items[i].get(&row);
+
+		emit_cell(rows, json, &row, i, &value);
 	}
 	emit_end(json);
 }
