@@ -18,6 +18,7 @@ struct spm_data {
 	enum gfx_level level;
 	uint32_t interval; /* shader clocks */
 	size_t n_samples;
+	size_t n_missing;     /* further ones, which never reached the ring */
 	uint64_t *timestamps; /* oldest first */
 	struct spm_series *series;
 	size_t n_series;

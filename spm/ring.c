@@ -87,6 +87,20 @@ static void transpose(const struct spm_ring_format *format, const uint16_t *batc
 	}
 }
 
+/* A write that goes astray leaves zeros where its sample should be. Gives how many are left. */
+static size_t drop_missing(const struct spm_ring_format *format, uint16_t *batch, size_t count) {
+	size_t stride = format->sample_size / sizeof(*batch), kept = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		if (memcmp(batch + i * stride, &(uint64_t){0}, sizeof(uint64_t)) == 0)
+			continue;
+		if (kept < i)
+			memcpy(batch + kept * stride, batch + i * stride, format->sample_size);
+		kept++;
+	}
+	return kept;
+}
+
 int spm_ring_decode(const struct spm_ring_format *format, const void *ring, struct spm_data *ret,
 		    struct error *error) {
 	const uint8_t *samples = (const uint8_t *)ring + SPM_LINE_SIZE;
@@ -109,8 +123,13 @@ int spm_ring_decode(const struct spm_ring_format *format, const void *ring, stru
 		count = MIN(MIN(data.n_samples - done, format->capacity - position), BATCH);
 		memcpy(batch, samples + position * format->sample_size,
 		       count * format->sample_size);
-		transpose(format, batch, done, count, &data);
+
+		size_t kept = drop_missing(format, batch, count);
+
+		transpose(format, batch, done - data.n_missing, kept, &data);
+		data.n_missing += count - kept;
 	}
+	data.n_samples -= data.n_missing;
 	*ret = data;
 	return 0;
 }

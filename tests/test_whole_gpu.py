@@ -234,12 +234,25 @@ def test_doctor_without_service_or_gpu(option, obstacle):
     ("dead-counter", [], "dead-counter"),
     ("trace-dies", [], "trace-died"),
     ("counters-die", ["--duration", "500ms"], "lost-samples"),
+    ("counters-astray", [], "lost-samples"),
 ])
 @pytest.mark.parametrize("chip", ["navi10", "phoenix"])
 def test_the_verdict_names_the_fault(chip, fault, arguments, found):
     with Simulator("--chip", chip, "--fault", fault) as sim:
         result = sim.sqttctl_json("capture", *arguments, code=3)
     assert causes(result) - {"no-waves"} == {found}
+
+
+def test_samples_that_went_astray_are_not_zeros(tmp_path):
+    path = tmp_path / "astray.rgp"
+    with Simulator("--fault", "counters-astray") as sim:
+        result = sim.sqttctl_json("capture", "-o", path, code=3)
+    assert result["faults"][0]["message"].startswith("100 of the counter samples")
+    window = result["window"]["end_ns"] - result["window"]["start_ns"]
+    for counter in sqttctl_json("report", path, code=3)["counters"]:
+        if counter["samples"]:
+            assert counter["samples"] == result["counters"]["samples"]
+            assert counter["duration_ns"] < 1.1 * window
 
 
 @pytest.mark.slow

@@ -22,7 +22,7 @@ _sqttd_sim() {
 		[[ $cur != */* ]] || _filedir json
 		;;
 	--kernel) choices='6.1 6.6 6.12 6.17 6.18 7.0' ;;
-	--fault) choices='all-vmid dead-counter trace-dies lost-packets lost-bursts no-force-en window-closes stalls preemption counters-die' ;;
+	--fault) choices='all-vmid dead-counter trace-dies lost-packets lost-bursts no-force-en window-closes stalls preemption counters-die counters-astray' ;;
 	--polkit) choices='allow deny deny-any deny-own challenge absent' ;;
 	--replay | --config | --truth) _filedir ;;
 	--kernel-only | --log-ibs) _filedir -d ;;

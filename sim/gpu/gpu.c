@@ -18,9 +18,10 @@
 #define JOB_CYCLES 6000 /* for what the kernel puts before and after a job */
 
 unsigned sim_fault_from_name(const char *name) {
-	static const char *const names[] = {
-		"all-vmid",    "dead-counter",  "trace-dies", "lost-packets", "lost-bursts",
-		"no-force-en", "window-closes", "stalls",     "preemption",   "counters-die"};
+	static const char *const names[] = {"all-vmid",      "dead-counter",   "trace-dies",
+					    "lost-packets",  "lost-bursts",    "no-force-en",
+					    "window-closes", "stalls",         "preemption",
+					    "counters-die",  "counters-astray"};
 
 	for (unsigned i = 0; i < ELEMENTSOF(names); i++)
 		if (strcmp(name, names[i]) == 0)

@@ -62,6 +62,7 @@ enum sim_fault {
 	SIM_FAULT_STALLS = 1 << 7,        /* "stalls": every engine marks stalls now and then */
 	SIM_FAULT_PREEMPTION = 1 << 8,    /* "preemption": some waves are saved and restored */
 	SIM_FAULT_COUNTERS_DIE = 1 << 9, /* "counters-die": only the first samples reach the ring */
+	SIM_FAULT_COUNTERS_ASTRAY = 1 << 10, /* "counters-astray": some leave a hole in the ring */
 };
 
 /* The fault of that name, or 0. */

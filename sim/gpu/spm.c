@@ -365,8 +365,11 @@ static void write_sample(struct sim_gpu *gpu, uint64_t cycle) {
 		return;
 	counters_measure(gpu, cycle, spm->interval, &levels);
 	update_values(spm, timestamp, levels.counted);
-	write_ring(gpu, LINE_BYTES + spm->position, spm->values, first);
-	write_ring(gpu, LINE_BYTES, (const char *)spm->values + first, size - first);
+	if (!(gpu->faults & SIM_FAULT_COUNTERS_ASTRAY) ||
+	    spm->position / size / DYING_SAMPLES != 1) {
+		write_ring(gpu, LINE_BYTES + spm->position, spm->values, first);
+		write_ring(gpu, LINE_BYTES, (const char *)spm->values + first, size - first);
+	}
 	spm->position = (spm->position + size) % room;
 	truth_sample(gpu, timestamp, &levels);
 	spm->idle_samples = levels.real[BUSY_CYCLES] ? 0 : spm->idle_samples + 1;

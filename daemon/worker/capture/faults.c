@@ -149,6 +149,11 @@ int faults_of_sampling(struct verdict *verdict, const struct spm_data *samples,
 		"lost-samples", "counter ring", .engine = -1,
 		.remedy = "Capture again. If the GPU has been reset, restart the machine first."};
 
+	if (samples->n_missing > 0) {
+		SET_TEXT(fault.message, "%zu of the counter samples never reached their ring.",
+			 samples->n_missing);
+		return verdict_add_fault(verdict, VERDICT_LOSSY, &fault);
+	}
 	if (!jobs || samples->n_samples == 0 || samples->wrapped)
 		return 0;
 

@@ -13,7 +13,7 @@ int faults_of_trace(struct verdict *verdict, const struct tracer *tracer);
 /* `alone`: the capture has nothing but counters. */
 int faults_of_counters(struct verdict *verdict, const struct spm_data *samples,
 		       const struct spm_health *health, bool alone);
-/* Whether the samples last as long as the work. `jobs` may be NULL. */
+/* Whether the samples are all there, and last as long as the work. `jobs` may be NULL. */
 int faults_of_sampling(struct verdict *verdict, const struct spm_data *samples,
 		       const struct attempt *attempt, const struct job_trace *jobs);
 
