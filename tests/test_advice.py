@@ -61,6 +61,15 @@ def test_mesas_copies_are_named(mesa_capture):
     assert why(path)[0].endswith("under labels that launch none, such as fill, copy.")
 
 
+def test_a_long_name_is_cut_between_words(mesa_capture, tmp_path):
+    path, names = mesa_capture("cube"), tmp_path / "names"
+    name = "shade<" + ", ".join(["material_parameters"] * 6) + ">"
+    names.write_text("".join(f"{shader['shader_id']} {name}\n"
+                             for shader in report(path)["shaders"]))
+    text = " ".join(words("--names-from", names, path))
+    assert "- shade<material_parameters, material_parameters, ... " in text.replace("...:", "... ")
+
+
 def test_a_limit_of_less_than_two_waves(mesa_capture):
     path = mesa_capture("lds20k")
     assert " 9.4% LDS " in line_of(words("--by", "shader", path), "cs ")

@@ -145,6 +145,15 @@ def test_a_faster_kernel_passes(window):
     assert only(result, "faster")["change"] == pytest.approx(-0.5, abs=0.02)
 
 
+def test_the_result_says_faster_only_past_the_threshold(window):
+    def result(scale):
+        text = sqttctl("diff", window(FRAME), window([edited(k, scale) for k in FRAME])).stdout
+        return " ".join(text[text.index("Result"):].split())
+
+    assert re.search(r"a frame is faster, taking 5\d\.\d% less", result(0.45))
+    assert "faster" not in result(0.95)
+
+
 def test_neighbours_that_were_both_edited_keep_their_order(window):
     result = diff(window(FRAME, 2), window([A, edited(B, 1), edited(C), D], 1), code=REGRESSION)
     assert outcomes(result) == [("same", "hash")] * 2 + [("same", "position"),

@@ -350,12 +350,18 @@ static struct phrase explain_result(const struct view *view) {
 	if (comparison->slower)
 		phrase_add(&why, "%s takes %.1f%% longer on the GPU", round,
 			   comparison->change * 100);
+	if (comparison->faster)
+		phrase_add(&why, "%s is faster, taking %.1f%% less time on the GPU", round,
+			   -comparison->change * 100);
 	if (comparison->n_regressions > 0)
 		phrase_add(&why, "%zu shader%s slower by more than %g%% for the same work",
 			   comparison->n_regressions,
 			   comparison->n_regressions == 1 ? " is" : "s are",
 			   request->threshold * 100);
-	if (comparison->result == COMPARE_PASS && request->n_files[COMPARE_OLD] > 0)
+	if (comparison->result == COMPARE_PASS && comparison->faster)
+		phrase_add(&why, "no shader is clearly slower by more than %g%%",
+			   request->threshold * 100);
+	else if (comparison->result == COMPARE_PASS && request->n_files[COMPARE_OLD] > 0)
 		phrase_add(&why, "neither %s nor a shader is clearly slower by more than %g%%",
 			   round, request->threshold * 100);
 	if (comparison->over_budget ||

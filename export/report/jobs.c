@@ -3,7 +3,13 @@
 #include "export/figures.h"
 #include "export/verdict.h"
 
+/* As all the rest of a report calls it. */
 static const char *process_name(const struct job_summary *summary, uint32_t process) {
+	return process != JOB_NONE ? summary->selection->model->processes[process].name : NULL;
+}
+
+/* As the kernel does, which keeps only the beginning of a long one. */
+static const char *kernel_name(const struct job_summary *summary, uint32_t process) {
 	return process != JOB_NONE ? summary->trace->processes[process].name : NULL;
 }
 
@@ -60,7 +66,7 @@ int job_summary_print_processes(FILE *out, const struct job_summary *summary, si
 	for (size_t i = 0; i < MIN(trace->n_processes, top) && summary->processes[i].jobs; i++) {
 		const struct job_process *process = &trace->processes[summary->processes[i].index];
 
-		table_text(&table, process->name);
+		table_text(&table, process_name(summary, summary->processes[i].index));
 		if (process->pid != 0)
 			table_cell(&table, "%u", process->pid);
 		else
@@ -161,7 +167,7 @@ int job_summary_print_gaps(FILE *out, const struct job_summary *summary, size_t 
 
 	const struct job_process *process = &summary->trace->processes[summary->process];
 	int r = table_print_section(&table, out, "Longest gaps in the jobs of %s (pid %u)",
-				    process->name, process->pid);
+				    process_name(summary, summary->process), process->pid);
 
 	for (unsigned cause = 0; cause < JOB_GAP_CAUSES; cause++)
 		if (summary->gap_ns[cause] > 0)
@@ -211,7 +217,7 @@ static void emit_tallies(struct emitter *json, const struct job_summary *summary
 	emit_array(json, "processes");
 	for (size_t i = 0; i < trace->n_processes; i++) {
 		emit_row(json, NULL);
-		emit_string(json, "name", process_name(summary, summary->processes[i].index));
+		emit_string(json, "name", kernel_name(summary, summary->processes[i].index));
 		emit_pid(json, summary, "pid", summary->processes[i].index);
 		emit_tally(json, &summary->processes[i]);
 		emit_end(json);
@@ -260,7 +266,7 @@ static void emit_gap(const void *userdata, struct emitter *json, size_t index) {
 	emit_u64(json, "another_process_ns", gap->share_ns[JOB_GAP_OTHER_PROCESS]);
 	emit_pid(json, summary, "pid", summary->process);
 	emit_string(json, "ring", summary->trace->rings[gap->ring].name);
-	emit_string(json, "other", process_name(summary, gap->other));
+	emit_string(json, "other", kernel_name(summary, gap->other));
 	emit_end(json);
 }
 

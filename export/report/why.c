@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "export/report/tables.h"
@@ -180,15 +181,25 @@ static void add_reason(struct phrase *why, struct waits *waits, const struct sum
 	}
 }
 
-/* A template's name can fill a screen. */
+static bool is_in_word(char letter) {
+	return isalnum((unsigned char)letter) || letter == '_' || letter & 0x80;
+}
+
+/* A template's name can fill a screen. It is cut between two words, unless little would be left. */
 static struct shader_title short_name(const struct group *group) {
 	const size_t longest = 64;
 	struct shader_title name = {""};
+	size_t length = longest;
 
-	if (group)
-		copy_text(name.text, longest + 1, group->name);
-	if (group && strlen(group->name) > longest)
-		memcpy(strchr(name.text, '\0'), "...", sizeof("..."));
+	if (!group || strlen(group->name) <= longest) {
+		copy_text(name.text, sizeof(name.text), group ? group->name : "");
+		return name;
+	}
+	while (length > longest / 2 && is_in_word(group->name[length - 1]) &&
+	       is_in_word(group->name[length]))
+		length--;
+	copy_text(name.text, (length > longest / 2 ? length : longest) + 1, group->name);
+	memcpy(strchr(name.text, '\0'), "...", sizeof("..."));
 	return name;
 }
 

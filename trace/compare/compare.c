@@ -247,7 +247,7 @@ static int judge(struct comparison *comparison) {
 	    (request->budget_ns > 0 && totals_judge_budget(comparison) < 0))
 		return -ENOMEM;
 	if (unlike) {
-		comparison->slower = false;
+		comparison->slower = comparison->faster = false;
 		comparison->n_regressions = 0;
 		FOREACH_ARRAY (row, comparison->rows, comparison->n_rows)
 			row->regression = false;

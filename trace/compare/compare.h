@@ -162,6 +162,8 @@ struct comparison {
 	/* The grounds for a regression, together with the rows that are one. */
 	bool slower, over_budget;
 	size_t n_regressions;
+	/* By the same measure as `slower`. */
+	bool faster;
 
 	/* The largest share first. */
 	struct compare_row *rows;

@@ -156,6 +156,7 @@ int totals_judge_change(struct comparison *comparison) {
 		return 0;
 	if (!isnan(margin)) {
 		comparison->slower = change > threshold && change > margin;
+		comparison->faster = -change > threshold && -change > margin;
 		return comparison->slower || change + margin <=
 						     threshold + PASS_LEEWAY * (change <= threshold)
 			       ? 0
@@ -167,6 +168,7 @@ int totals_judge_change(struct comparison *comparison) {
 	if (comparison->basis == COMPARE_FRAMES && fabs(log(change + 1)) < log(BEYOND_NOISE))
 		return add_too_few(comparison);
 	comparison->slower = change > threshold;
+	comparison->faster = -change > threshold;
 	return 0;
 }
 
