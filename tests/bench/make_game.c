@@ -135,19 +135,7 @@ static struct rgp_capture *describe(void) {
 	capture->awaits_result = true;
 	capture->api = (struct rgp_api){.present = true, .type = RGP_API_VULKAN};
 	capture->cpu = (struct rgp_cpu){.present = true, .timestamp_hz = NSEC_PER_SEC};
-	capture->asic = (struct rgp_asic){
-		.present = true,
-		.level = GFX11,
-		.name = "benchmark input",
-		.timestamp_hz = NSEC_PER_SEC / NS_PER_TICK,
-		.trace_shader_hz = NSEC_PER_SEC / NS_PER_TICK * GAME_CYCLES_PER_TICK,
-		.engines = GAME_ENGINES,
-		.cus_per_engine = 16,
-		.simds_per_cu = 2,
-		.waves_per_simd = 16,
-		.vgprs_per_simd = 1536,
-		.vgpr_step = 24,
-	};
+	capture->asic = benchmark_asic(GAME_ENGINES);
 	*(struct rgp_calibration *)must(ARRAY_PUSH(capture->calibrations, capture->n_calibrations,
 						   capture->calibrations_capacity)) =
 		(struct rgp_calibration){FIRST_NS, GAME_FIRST_TICK};

@@ -318,19 +318,7 @@ int main(int argc, char **argv) {
 	if (engines == 0)
 		errx(2, "usage: make_large OUT BYTES ENGINES RECIPE [FILE...]");
 	capture->api = (struct rgp_api){.present = true, .type = RGP_API_VULKAN};
-	capture->asic = (struct rgp_asic){
-		.present = true,
-		.level = GFX11,
-		.name = "benchmark input",
-		.timestamp_hz = 100000000,
-		.trace_shader_hz = 2500000000,
-		.engines = engines,
-		.cus_per_engine = 16,
-		.simds_per_cu = 2,
-		.waves_per_simd = 16,
-		.vgprs_per_simd = 1536,
-		.vgpr_step = 24,
-	};
+	capture->asic = benchmark_asic(engines);
 
 	/* A stream of a round size would pass for a full buffer. */
 	struct recipe recipe = {.bytes_per_engine =

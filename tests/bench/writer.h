@@ -6,6 +6,7 @@
 #include <err.h>
 
 #include "common/util/macro.h"
+#include "rgp/capture.h"
 #include "rgp/sink.h"
 
 struct writer {
@@ -20,6 +21,23 @@ static inline void *must(void *pointer) {
 	if (!pointer)
 		errx(1, "out of memory");
 	return pointer;
+}
+
+/* A made-up GFX11 chip, with 10 ns a tick and 25 cycles in each. */
+static inline struct rgp_asic benchmark_asic(uint32_t engines) {
+	return (struct rgp_asic){
+		.present = true,
+		.level = GFX11,
+		.name = "benchmark input",
+		.timestamp_hz = 100000000,
+		.trace_shader_hz = 2500000000,
+		.engines = engines,
+		.cus_per_engine = 16,
+		.simds_per_cu = 2,
+		.waves_per_simd = 16,
+		.vgprs_per_simd = 1536,
+		.vgpr_step = 24,
+	};
 }
 
 static inline void flush(struct writer *writer) {
