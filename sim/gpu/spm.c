@@ -365,8 +365,8 @@ static void write_sample(struct sim_gpu *gpu, uint64_t cycle) {
 		return;
 	counters_measure(gpu, cycle, spm->interval, &levels);
 	update_values(spm, timestamp, levels.counted);
-	if (!(gpu->faults & SIM_FAULT_COUNTERS_ASTRAY) ||
-	    spm->position / size / DYING_SAMPLES != 1) {
+	if (!(gpu->faults & SIM_FAULT_COUNTERS_ASTRAY) || spm->position < DYING_SAMPLES * size ||
+	    spm->position >= DYING_SAMPLES * size * 2) {
 		write_ring(gpu, LINE_BYTES + spm->position, spm->values, first);
 		write_ring(gpu, LINE_BYTES, (const char *)spm->values + first, size - first);
 	}
