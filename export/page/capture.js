@@ -72,8 +72,8 @@ class Capture {
       name: `${formatCount(count)} short`,
     }));
     this.gaps = data.gaps.map((gap, number) => ({
-      ...gap, kind: "gap", number, end: gap.start + gap.duration, process: this.processName(gap.pid, "jobName"),
-      other: this.processName(gap.other, "jobName"),
+      ...gap, kind: "gap", number, end: gap.start + gap.duration, process: this.processName(gap.pid),
+      other: this.processName(gap.other),
     }));
     this.byKind = groupBy([...this.slices, ...this.merged, ...this.gaps, ...this.groups], item => item.kind);
     this.frames = this.all("frame");
@@ -99,9 +99,9 @@ class Capture {
     return this.flags.filter(flag => figureOf(flag, event));
   }
 
-  processName(pid, key) {
+  processName(pid) {
     const process = this.processes.get(pid);
-    return process && (process[key + "Title"] ??= processTitle(process[key], pid));
+    return process && (process.title ??= processTitle(process.name, pid));
   }
 
   groupOfEvent(number) {
@@ -111,7 +111,7 @@ class Capture {
   readSlice([kindNumber, track, name, start, duration, pid, number, depth, keys, ...values]) {
     const kind = this.data.kinds[kindNumber];
     const slice = {kind, number, track, name: this.data.names[name], start, duration, end: start + duration, depth,
-                   process: this.processName(pid, kind.endsWith("job") ? "jobName" : "name")};
+                   process: this.processName(pid)};
     if (keys != null)
       this.latestKeys[kindNumber] = keys.split(",").slice(1);
     slice.args = Object.fromEntries(values.map((value, i) => [this.latestKeys[kindNumber][i], value]));
@@ -120,7 +120,6 @@ class Capture {
     if (kind === "pass" || kind === "span")
       slice.colour = passColour(slice.name);
     if (kind === "job") {
-      slice.name = this.processes.get(pid)?.jobName ?? slice.name;
       slice.colour = slice.process && processColour(slice.name);
       slice.wait = Number(slice.args.scheduler_wait_ns ?? 0) + Number(slice.args.ring_wait_ns ?? 0);
     }
@@ -137,7 +136,7 @@ class Capture {
       stages.forEach(shader => group?.stages.add(shader));
       return {
         kind: "event", row, number: number[row], track: track[row], name: data.names[name[row]], start: work.start[at],
-        duration: work.duration[at], end: work.start[at] + work.duration[at], process: this.processName(pid[row], "name"),
+        duration: work.duration[at], end: work.start[at] + work.duration[at], process: this.processName(pid[row]),
         label: data.labels[label[row]], shaders: stages, shader: stages[0], group,
         colour: group?.colour ?? shaderColour(stages[0]?.name ?? data.names[name[row]]),
       };

@@ -43,7 +43,7 @@ function stretchPane(timeline) {
       [element("span", {}, swatch(group.colour), group.kind ? link(group.name, () => app.select(timeline, group), group.name) : group.name),
        formatShare(share), clock.duration(cost), formatCount(events)])),
     smallTable(["Process", "Busy", "Time", "Jobs"], stretch.processes.map(({process, share, busy, jobs}) =>
-      [processTitle(process.jobName, process.pid), formatShare(share), clock.duration(busy), formatCount(jobs)])),
+      [processTitle(process.name, process.pid), formatShare(share), clock.duration(busy), formatCount(jobs)])),
     figureList(figures),
     ...[...groupBy(capture.all("unknown", "disturbed"), span => span.name)].map(([name, spans]) => {
       const time = d3.sum(spans, span => overlap(span.start, span.end, from, to));

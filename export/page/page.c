@@ -66,16 +66,12 @@ static void emit_header(struct page *page) {
 /* A report calls a job's process as the kernel does, and an event's by its whole name. */
 static void emit_processes(struct page *page) {
 	const struct model *model = page->timeline->model;
-	const struct job_trace *trace = model->jobs;
 
 	emit_list(page->json, "processes");
 	for (size_t i = 0; i < model->n_processes; i++) {
 		emit_row(page->json, NULL);
 		emit_u64(page->json, "pid", model->processes[i].pid);
 		page_emit_name(page, "name", model->processes[i].name);
-		page_emit_name(page, "jobName",
-			       trace && i < trace->n_processes ? trace->processes[i].name
-							       : model->processes[i].name);
 		emit_end(page->json);
 	}
 	emit_end(page->json);
