@@ -31,8 +31,9 @@ foreach source : [
 ]
   executable(fs.stem(source), source, dependencies: [test_deps, cmocka, libelf])
 endforeach
+# The instructions wrap around, and SIMDe spells them with signed numbers.
 executable('test_scan_emulated', 'unit/test_scan.c', 'support/emulated_avx512.c',
-  c_args: '-Wno-psabi',
+  c_args: ['-Wno-psabi', '-fwrapv'],
   dependencies: [test_deps, cmocka],
 )
 
