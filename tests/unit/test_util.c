@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include <fcntl.h>
+#include <malloc.h>
 #include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -129,6 +130,24 @@ static void arrays_grow_and_keep_their_items(void **state) {
 		assert_int_equal(items[i], i);
 }
 
+/* The sizes lie on both sides of where huge pages begin, and freed memory is there to be reused. */
+static void large_arrays_are_zeroed_and_keep_their_items(void **state) {
+	arrays_use_huge_pages();
+	for (size_t count = 50000; count < 1000000; count += count / 3) {
+		_cleanup_free_ uint64_t *items = array_new(count, sizeof(*items));
+		size_t capacity = count, wrong = 0;
+
+		for (size_t i = 0; i < count; i++)
+			wrong += TAKE(items[i], i) != 0;
+		assert_true(ARRAY_GROW(items, capacity, count + 1));
+		assert_in_range(capacity, count + 1, malloc_usable_size(items) / sizeof(*items));
+		for (size_t i = 0; i < count; i++)
+			wrong += items[i] != i;
+		assert_int_equal(wrong, 0);
+	}
+	assert_null(array_new(SIZE_MAX / 4, sizeof(uint64_t)));
+}
+
 static void reads_have_a_limit_and_writes_a_result(void **state) {
 	_cleanup_close_ int fd = memfd_create("test", MFD_CLOEXEC);
 	_cleanup_close_ int full = open("/dev/full", O_WRONLY | O_CLOEXEC);
@@ -244,6 +263,7 @@ int main(void) {
 		cmocka_unit_test(json_values_and_absent_members),
 		cmocka_unit_test(json_as_editors_save_it),
 		cmocka_unit_test(arrays_grow_and_keep_their_items),
+		cmocka_unit_test(large_arrays_are_zeroed_and_keep_their_items),
 		cmocka_unit_test(selection_gives_what_sorting_gives),
 		cmocka_unit_test(sorts_and_shortlists_are_stable),
 		cmocka_unit_test(sequences_keep_their_numbers_apart),
