@@ -43,19 +43,22 @@ static void list_main_events(struct main_events *events, const struct model *mod
 	*events = found;
 }
 
-/* A frame is drawn on a graphics queue, however much else runs beside it. That mostly is the first.
- */
+/* A frame is drawn on a graphics queue, however much else runs beside it. The queue of an event in
+ * the middle mostly is that one, and then one pass does. */
 int main_events_init(struct main_events *events, const struct model *model) {
 	_cleanup_free_ double *weights = array_new(model->n_queues, sizeof(*weights));
+	uint32_t heaviest = 0;
 
-	*events = (struct main_events){array_new(model->n_events, sizeof(*events->items))};
+	*events = (struct main_events){
+		array_new(model->n_events, sizeof(*events->items)),
+		.queue = model->n_events > 0 ? model->events[model->n_events / 2].queue : 0};
 	if (!weights || !events->items)
 		return -ENOMEM;
 	list_main_events(events, model, weights);
 	for (uint32_t queue = 0; queue < model->n_queues; queue++)
-		if (weights[queue] > 1.5 * weights[events->queue])
-			events->queue = queue;
-	if (events->queue != 0)
+		if (weights[queue] > 1.5 * weights[heaviest])
+			heaviest = queue;
+	if (TAKE(events->queue, heaviest) != heaviest)
 		list_main_events(events, model, weights);
 	return 0;
 }

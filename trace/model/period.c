@@ -115,7 +115,7 @@ static int compare_phases(const struct score *a, const struct score *b) {
 }
 
 /* The longest pause of a round may lie anywhere in it, which shows in rounds that differ more. */
-static int try_snapping(struct search *search, const struct candidate *original,
+static int try_snapping(const struct search *search, const struct candidate *original,
 			struct candidate *best) {
 	struct candidate snapped = *original;
 	const struct score *score = &snapped.score;
@@ -137,11 +137,15 @@ static int try_snapping(struct search *search, const struct candidate *original,
 }
 
 /* What the rounds hold stays the measure of the candidate, wherever they are cut. */
-static int find_phase(struct search *search, struct candidate *candidate) {
+static int find_phase(const struct search *search, struct candidate *candidate) {
+	_cleanup_free_ uint32_t *at = reallocarray(NULL, search->sample.count + 1, sizeof(*at));
 	struct candidate anchored = *candidate, best = *candidate;
+	struct cuts cuts = {at};
 
-	rule_apply(&candidate->rule, &search->sample, &search->cuts);
-	int r = rules_find_phase(&search->sample, search->cuts, &anchored.rule);
+	if (!at)
+		return -ENOMEM;
+	rule_apply(&candidate->rule, &search->sample, &cuts);
+	int r = rules_find_phase(&search->sample, cuts, &anchored.rule);
 	if (r < 0 || (r > 0 && evaluate(search, &anchored) < 0))
 		return -ENOMEM;
 	if (anchored.score.n_rounds > 0 &&
@@ -202,22 +206,39 @@ static int compare_candidates(const void *left, const void *right) {
 		CMP(y->agreement, x->agreement) ?: CMP(a->number, b->number);
 }
 
+/* Of the candidates with one number of rounds, only the first whose cuts are allowed stays so. The
+ * call for the first of them sees to all. */
+static int find_phases(void *userdata, size_t index) {
+	struct search *search = userdata;
+	struct candidate *first = &search->candidates[index];
+	bool found = false;
+
+	if (index > 0 && first[-1].score.n_rounds == first->score.n_rounds)
+		return 0;
+	FOREACH_ARRAY (candidate, first, search->n_candidates - index) {
+		if (candidate->score.n_rounds != first->score.n_rounds)
+			break;
+		if (found)
+			candidate->score.allowed = false;
+		else if (find_phase(search, candidate) < 0)
+			return -ENOMEM;
+		found |= candidate->score.allowed;
+	}
+	return 0;
+}
+
 /* Gives NULL if no rule fits. */
 static int choose_candidate(struct search *search, const struct candidate **ret) {
-	const struct candidate *best = NULL, *last = NULL;
+	const struct candidate *best = NULL;
 
 	ARRAY_SORT(search->candidates, search->n_candidates, compare_candidates);
-	FOREACH_ARRAY (candidate, search->candidates, search->n_candidates) {
-		if (last && last->score.n_rounds == candidate->score.n_rounds)
-			continue;
-		if (find_phase(search, candidate) < 0)
-			return -ENOMEM;
-		if (!candidate->score.allowed)
-			continue;
-		last = candidate;
-		if (!best || is_better_period(&candidate->score, &best->score))
+	if (parallel_for(search->n_candidates, parallel_threads_for(search->sample.count),
+			 find_phases, search) < 0)
+		return -ENOMEM;
+	FOREACH_ARRAY (candidate, search->candidates, search->n_candidates)
+		if (candidate->score.allowed &&
+		    (!best || is_better_period(&candidate->score, &best->score)))
 			best = candidate;
-	}
 	*ret = best;
 	return 0;
 }
