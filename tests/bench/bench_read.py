@@ -85,7 +85,8 @@ def measure(options, table, row, path):
         "report": (sqttctl(options, "report", path), options.runs),
         "small": (sqttctl(options, "report", small), options.runs),
         "json": (sqttctl(options, "report", "--json", path), options.runs),
-        "isa": (sqttctl(options, "isa", path), row.isa is not None),
+        "isa": (sqttctl(options, "isa", path),
+                0 if row.isa is None else (options.runs + 1) // 2),
     })
 
     def speed(name, target):

@@ -25,7 +25,7 @@ def parse_options(description, names, size_help, size, cpu_time=True):
     parser.add_argument("--build", type=Path, required=True)
     parser.add_argument("--shared", type=Path, help="without it, the real inputs are left out")
     parser.add_argument("--size", type=int, default=size, help=size_help)
-    parser.add_argument("--runs", type=int, default=3, help="the best of so many counts")
+    parser.add_argument("--runs", type=int, default=5, help="the best of so many counts")
     if cpu_time:
         parser.add_argument("--cpu-time", action="store_true",
                             help="on a busy machine: CPU time per core instead of wall time")
