@@ -15,6 +15,8 @@ import inputs
 from measure import MIB, Cost, Table, best_in_turns, parse_options, run
 
 GFX11, GFX12 = "gfx1100/*/capture.rgp", "gfx1200/*/capture.rgp"
+# What `report` should reach on token streams.
+FAST = 2.0 if "avx512vbmi" in Path("/proc/cpuinfo").read_text() else 1.5
 
 
 class Input(NamedTuple):
@@ -34,7 +36,7 @@ def game(title, write, **targets):
 
 
 def real(title, *recipe):
-    return Input(title, inputs.streams(*recipe), 1.5, json=1.0, isa=0.25, real=True)
+    return Input(title, inputs.streams(*recipe), FAST, json=1.0, isa=0.25, real=True)
 
 
 INPUTS = {
@@ -47,10 +49,10 @@ INPUTS = {
     "gfx11-one": real("Real GFX11 streams, 1 engine", 1, "real", GFX11),
     "gfx12": real("Real GFX12 streams, 4 engines", 4, "real", GFX12),
     "dense": real("Real busy MI355, 1 engine", 1, "repeat", "gfx950/dense_rocprofv3/se0.sqtt"),
-    "seeded": Input("Seeded instructions, 4 engines", inputs.streams(4, "instructions"), 1.5),
-    "seeded-one": Input("Seeded instructions, 1 engine", inputs.streams(1, "instructions"), 1.5),
-    "waves": Input("Seeded waves alone, 4 engines", inputs.streams(4, "waves"), 1.5),
-    "waves-one": Input("Seeded waves alone, 1 engine", inputs.streams(1, "waves"), 1.5),
+    "seeded": Input("Seeded instructions, 4 engines", inputs.streams(4, "instructions"), FAST),
+    "seeded-one": Input("Seeded instructions, 1 engine", inputs.streams(1, "instructions"), FAST),
+    "waves": Input("Seeded waves alone, 4 engines", inputs.streams(4, "waves"), FAST),
+    "waves-one": Input("Seeded waves alone, 1 engine", inputs.streams(1, "waves"), FAST),
 }
 
 
