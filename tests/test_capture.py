@@ -95,13 +95,13 @@ def test_default_name_summary_and_result_file(sim):
     assert result["bytes"] == os.path.getsize(name)
 
 
-@pytest.mark.slow
 def test_a_report_calls_the_target_by_one_name(sim):
     sim.sqttctl("capture", *SHORT, "-o", "x.rgp")
     text = sqttctl("report", "x.rgp").stdout + sqttctl("report", "--by=job", "x.rgp").stdout
     assert "the jobs of sqttd-sim-workload" in text and "sample-game" not in text
 
 
+@pytest.mark.slow
 def test_a_programs_name_stays_a_harmless_file_name(sim):
     with workload(sim, name="-$(x) \033[2J") as process:
         done = sim.sqttctl("capture", *SHORT, "--pid", process.pid)
