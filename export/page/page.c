@@ -63,7 +63,6 @@ static void emit_header(struct page *page) {
 	emit_end(json);
 }
 
-/* A report calls a job's process as the kernel does, and an event's by its whole name. */
 static void emit_processes(struct page *page) {
 	const struct model *model = page->timeline->model;
 
